@@ -20,7 +20,7 @@ const (
 	RingBytes     = RingRecords * int(unsafe.Sizeof(Record{}))
 )
 
-// The descriptors that the exporter starts with.
+// The descriptors that the sidecar starts with.
 const (
 	FDMemory = 3
 	FDStderr = 4
@@ -169,7 +169,7 @@ type Header struct {
 	Rings     [MaxRings]Ring
 }
 
-// Plan is the exporter's answer to the library at start.
+// Plan is the sidecar's answer to the library at start.
 type Plan struct {
 	Version                    uint32
 	Flags                      uint32

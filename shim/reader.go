@@ -42,7 +42,7 @@ type cursor struct {
 	next       Entry
 }
 
-// A writer that waits for room learns of it, and that the reader lives, this often.
+// A writer that waits for space learns of it, and that the reader lives, this often.
 const publishEvery = 2048
 
 // NewReader reads the shared memory of a program that has not written any record yet.
@@ -130,7 +130,7 @@ func (r *Reader) addCursors() {
 	}
 }
 
-// reinsert puts c, which stands for the first of r.ready, in its place by time.
+// reinsert puts c, which stands for the first of r.ready, in order by time.
 func (r *Reader) reinsert(c *cursor) {
 	i := 0
 	for ; i+1 < len(r.ready) && r.ready[i+1].next.Time <= c.next.Time; i++ {

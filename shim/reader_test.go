@@ -64,7 +64,7 @@ func TestTextSurvivesTheRingsEnd(t *testing.T) {
 		}
 	}
 	if ring := &memory.Header.Rings[0]; ring.Tail.Load() != ring.Head.Load() {
-		t.Error("the writer was not given its room back")
+		t.Error("the writer was not given its space back")
 	}
 }
 

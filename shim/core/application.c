@@ -101,7 +101,7 @@ static void span_begin(const char *name) {
     frame.nearest.span = context_span_id(frame.id);
   }
   if (spans->unrecorded == 0 && spans->depth < MAX_DEPTH &&
-      writer_put(writer, &record, ROOM_TO_BEGIN, name, length)) {
+      writer_put(writer, &record, MARGIN_TO_BEGIN, name, length)) {
     spans->stack[spans->depth++] = frame;
   } else {
     spans->unrecorded++;
@@ -125,7 +125,7 @@ static void span_end(void) {
     spans->outside_depth = spans->depth;
   }
   record.scope.enclosing = innermost_id(spans);
-  writer_put(writer, &record, ROOM_TO_END, NULL, 0);
+  writer_put(writer, &record, MARGIN_TO_END, NULL, 0);
 }
 
 // A value that replaces another costs only what it is longer by.
@@ -167,7 +167,7 @@ static void set_attribute(enum attribute_type type, const char *key, uint64_t bi
       charge_attribute(spans, frame, key, key_length, ATTRIBUTE_BYTES + key_length + value_length);
     }
   }
-  writer_put(writer, &record, ROOM_TO_BEGIN, text, key_length + value_length);
+  writer_put(writer, &record, MARGIN_TO_BEGIN, text, key_length + value_length);
 }
 
 static void set_int(const char *key, int64_t value) {
@@ -191,7 +191,7 @@ static void complain_once_of_traceparent(struct writer *writer) {
   static atomic_flag said = ATOMIC_FLAG_INIT;
   if (!atomic_flag_test_and_set(&said)) {
     struct record record = {.kind = RECORD_NOTICE};
-    writer_put(writer, &record, ROOM_TO_BEGIN, line, sizeof line - 1);
+    writer_put(writer, &record, MARGIN_TO_BEGIN, line, sizeof line - 1);
   }
 }
 
@@ -214,7 +214,7 @@ static void set_parent(const char *traceparent) {
   struct record record = {.kind = RECORD_PARENT, .code = parent.sampled};
   record.scope = (struct scope){spans->outside.id, innermost_id(spans), 0,
                                 parent.trace_high, parent.trace_low,    parent.span};
-  if (!writer_put(writer, &record, ROOM_INSIDE_REGION, NULL, 0)) {
+  if (!writer_put(writer, &record, MARGIN_INSIDE_REGION, NULL, 0)) {
     spans->outside.id = 0;
   }
 }
@@ -228,7 +228,7 @@ static int get_traceparent(char *out) {
   // Once the program has the id, the span must be sent and never folded.
   struct record record = {.kind = RECORD_SHARE,
                           .scope = {frame.nearest_id, 0, frame.step, 0, 0, 0}};
-  if (!writer_put(writer, &record, ROOM_TO_BEGIN, NULL, 0)) {
+  if (!writer_put(writer, &record, MARGIN_TO_BEGIN, NULL, 0)) {
     frame.nearest = context_of_step(0); // the process span always is
   }
   context_format(&frame.nearest, out);
@@ -243,7 +243,7 @@ static void step(void) {
   }
   struct record record = {.kind = RECORD_STEP, .flags = at_home ? FLAG_HOME : 0};
   record.scope.step = word / 2 + 1;
-  if (!writer_put(writer_current(), &record, ROOM_INSIDE_REGION, NULL, 0)) {
+  if (!writer_put(writer_current(), &record, MARGIN_INSIDE_REGION, NULL, 0)) {
     rings_tally(TALLY_OTHER, 0);
   }
 }

@@ -1,4 +1,4 @@
-// Trace contexts, as far as omptel_get_traceparent must know them without asking the exporter.
+// Trace contexts, as far as omptel_get_traceparent must know them without asking the sidecar.
 // Package spans computes the same ids.
 #ifndef OMPTEL_CONTEXT_H
 #define OMPTEL_CONTEXT_H

@@ -1,4 +1,4 @@
-// The memory that a traced program shares with its exporter. shim/layout.go mirrors these
+// The memory that a traced program shares with its sidecar. shim/layout.go mirrors these
 // structs, and a test holds the two together. None of it is ever stored, so it may change in
 // any release, together with LAYOUT_VERSION.
 #ifndef OMPTEL_LAYOUT_H
@@ -16,7 +16,7 @@ enum {
   MAX_TEXT = 4608,
 };
 
-// The descriptors that the exporter starts with.
+// The descriptors that the sidecar starts with.
 enum { FD_MEMORY = 3, FD_STDERR = 4, FD_PLAN = 5 };
 
 // Each comment gives the record's code, payload and text.
@@ -148,7 +148,7 @@ struct header {
   struct ring rings[MAX_RINGS];
 };
 
-// The exporter's answer at start, through FD_PLAN. It has read the environment, so C need not.
+// The sidecar's answer at start, through FD_PLAN. It has read the environment, so C need not.
 struct plan {
   uint32_t version;
   uint32_t flags;

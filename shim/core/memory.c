@@ -36,7 +36,7 @@ static bool kernel_trusts_tsc(void) {
   return trusted;
 }
 
-// The exporter waits for a lock that only this mapping holds. So the lock frees on any death
+// The sidecar waits for a lock that only this mapping holds. So the lock frees on any death
 // and on exec, no child inherits it, and closing every descriptor does not touch it.
 static void *map_with_lock(int descriptor, size_t bytes) {
   char path[32];

@@ -5,11 +5,11 @@
 
 #include <stddef.h>
 
-// The memory that is shared with the exporter.
+// The memory that is shared with the sidecar.
 struct memory {
   struct header *header;
   size_t bytes;
-  int descriptor; // for the exporter; the program keeps only the mapping
+  int descriptor; // for the sidecar; the program keeps only the mapping
 };
 
 // Returns NULL, or else why the memory is not to be had.

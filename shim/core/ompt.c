@@ -36,7 +36,7 @@ static inline void record_region(int kind, unsigned flags, int device, uint64_t 
     }
   }
   if (flags & FLAG_BEGIN) {
-    if (!writer_has_room(writer, 1, ROOM_TO_BEGIN)) {
+    if (!writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
       rings_tally(tally_index(TALLY_REGIONS, kind, TALLY_SUBMIT - TALLY_REGIONS), 0);
       if (writer->ring != NULL) {
         writer->skipping_region = (flags & FLAG_END) == 0;
@@ -49,7 +49,7 @@ static inline void record_region(int kind, unsigned flags, int device, uint64_t 
       *slot = id;
     }
   }
-  if (writer_has_room(writer, 1, ROOM_TO_END)) {
+  if (writer_has_space(writer, 1, MARGIN_TO_END)) {
     writer_next(writer, RECORD_REGION, flags, kind)->region =
         (struct region){id, (uintptr_t)slot, task, (uintptr_t)code, location, device};
     writer_publish(writer);
@@ -72,8 +72,8 @@ __attribute__((always_inline)) static inline void record_operation(unsigned kind
   if (!begins && operation.id == skipped) {
     return;
   }
-  enum room room = flags & FLAG_NO_REGION ? ROOM_TO_BEGIN : ROOM_INSIDE_REGION;
-  bool fits = writer_has_room(writer, 1, begins ? room : ROOM_TO_END);
+  enum margin margin = flags & FLAG_NO_REGION ? MARGIN_TO_BEGIN : MARGIN_INSIDE_REGION;
+  bool fits = writer_has_space(writer, 1, begins ? margin : MARGIN_TO_END);
   if (begins && (flags & FLAG_LEGACY) == 0) {
     operation.id = fits ? writer_new_id(writer) : skipped;
     if (slot != NULL) {
@@ -149,7 +149,7 @@ static void on_task_create(const ompt_data *parent, const void *frame, ompt_data
   }
   struct writer *writer = writer_current();
   *task = task_mark;
-  if (writer_has_room(writer, 1, ROOM_TO_BEGIN)) {
+  if (writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
     *task |= writer_new_id(writer);
     writer_next(writer, RECORD_TASK, 0, 0)->region = (struct region){.task = *task};
     writer_publish(writer);
@@ -158,7 +158,7 @@ static void on_task_create(const ompt_data *parent, const void *frame, ompt_data
 
 static void record_event(unsigned kind, int code, const char *text, size_t length) {
   struct record record = {.kind = (uint8_t)kind, .code = code};
-  writer_put(writer_current(), &record, ROOM_TO_END, text, length);
+  writer_put(writer_current(), &record, MARGIN_TO_END, text, length);
 }
 
 static void start_device_time(void) {
@@ -189,7 +189,7 @@ static void on_device_load(int device, const char *file, int64_t offset, const v
   (void)module;
   source_modules_changed();
   struct record record = {.kind = RECORD_DEVICE_LOAD, .code = device, .operation.bytes = bytes};
-  if (!writer_put(writer_current(), &record, ROOM_TO_BEGIN, NULL, 0)) {
+  if (!writer_put(writer_current(), &record, MARGIN_TO_BEGIN, NULL, 0)) {
     rings_tally(TALLY_LOAD, bytes);
   }
   start_device_time();

@@ -9,8 +9,8 @@ struct plugin_host {
   // The clock of the records.
   uint64_t (*ticks)(void);
   // Writes a record to the calling thread's ring, and gives it its time and seal.
-  bool (*put)(const struct record *record, enum room room, const char *text, size_t length);
-  // Makes sure that the exporter can resolve this code address.
+  bool (*put)(const struct record *record, enum margin margin, const char *text, size_t length);
+  // Makes sure that the sidecar can resolve this code address.
   void (*note_code)(const void *address);
   // Counts one span that could not be recorded.
   void (*count_lost)(void);

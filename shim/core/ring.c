@@ -1,4 +1,4 @@
-// The slow paths of the rings: handing them out, waiting for room, and the wait at exit.
+// The slow paths of the rings: handing them out, waiting for space, and the wait at exit.
 #include "ring.h"
 
 #include "notice.h"
@@ -15,9 +15,9 @@
 enum {
   WAKE_RECORDS = RING_RECORDS / 4,
   STALL_MS = 2000,       // a reader without a pulse for this long is taken for dead
-  ROOM_WAIT_MS = 10000,  // the longest wait for a reader that lives
+  SPACE_WAIT_MS = 10000, // the longest wait for a reader that lives
   EXIT_GRACE_MS = 1000,  // for the spool, after the collector's time is up
-  ROOM_POLL_US = 200,    //
+  SPACE_POLL_US = 200,   //
   EXIT_POLL_US = 100000, //
 };
 
@@ -70,7 +70,7 @@ static bool wait_for_reader(struct patience *patience) {
   uint64_t before = clock_ticks(false);
   struct timespec nap = {.tv_nsec = (long)patience->poll_us * 1000};
   syscall(SYS_futex, pulse, FUTEX_WAIT, patience->pulse, &nap, NULL, 0);
-  // A job that was suspended, exporter and all, has not been waiting all that time.
+  // A job that was suspended, sidecar and all, has not been waiting all that time.
   uint64_t slept = (clock_ticks(false) - before) / 1000 + 1;
   slept = slept < 2ULL * EXIT_POLL_US ? slept : 2ULL * EXIT_POLL_US;
   patience->left_us -= slept < patience->left_us ? slept : patience->left_us;
@@ -101,33 +101,34 @@ static void hold_while_closing(void) {
   }
 }
 
-static bool find_room(struct writer *writer, unsigned count, enum room room) {
+static bool find_space(struct writer *writer, unsigned count, enum margin margin) {
   hold_while_closing();
-  if (!rings_are_open() || (writer->skipping_region && room == ROOM_INSIDE_REGION)) {
+  if (!rings_are_open() || (writer->skipping_region && margin == MARGIN_INSIDE_REGION)) {
     return false;
   }
   uint64_t free = free_records(writer);
   if (RING_RECORDS - free >= WAKE_RECORDS && !reader_was_given_up()) {
     wake_reader();
   }
-  struct patience patience = {.poll_us = ROOM_POLL_US, .left_us = ROOM_WAIT_MS * 1000ULL};
-  while (free < ROOM_TO_BEGIN + count && wait_for_reader(&patience)) {
+  struct patience patience = {.poll_us = SPACE_POLL_US, .left_us = SPACE_WAIT_MS * 1000ULL};
+  while (free < MARGIN_TO_BEGIN + count && wait_for_reader(&patience)) {
     free = free_records(writer);
   }
-  uint64_t stretch = free > ROOM_TO_BEGIN && !writer->skipping_region ? free - ROOM_TO_BEGIN : 0;
+  uint64_t stretch =
+      free > MARGIN_TO_BEGIN && !writer->skipping_region ? free - MARGIN_TO_BEGIN : 0;
   stretch = stretch < WAKE_RECORDS / 2 ? stretch : WAKE_RECORDS / 2;
   atomic_store_explicit(&writer->limit, writer->head + stretch, memory_order_relaxed);
-  return free >= room + count;
+  return free >= margin + count;
 }
 
-bool writer_make_room(struct writer *writer, unsigned count, enum room room) {
+bool writer_make_space(struct writer *writer, unsigned count, enum margin margin) {
   if (writer->ring == NULL) {
     return false;
   }
   int saved_errno = errno;
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  bool found = find_room(writer, count, room);
+  bool found = find_space(writer, count, margin);
   pthread_setcancelstate(cancel_state, NULL);
   errno = saved_errno;
   return found;
@@ -137,10 +138,10 @@ void writer_renew_ids(struct writer *writer) {
   writer->next_id = atomic_fetch_add(&rings->id_blocks, 1) * ID_BLOCK + 1;
 }
 
-bool writer_put(struct writer *writer, const struct record *record, enum room room,
+bool writer_put(struct writer *writer, const struct record *record, enum margin margin,
                 const char *text, size_t length) {
   length = length < MAX_TEXT ? length : MAX_TEXT;
-  if (!writer_has_room(writer, 1 + (length + PAYLOAD_BYTES - 1) / PAYLOAD_BYTES, room)) {
+  if (!writer_has_space(writer, 1 + (length + PAYLOAD_BYTES - 1) / PAYLOAD_BYTES, margin)) {
     return false;
   }
   for (size_t done = 0; done < length; done += PAYLOAD_BYTES) {
@@ -169,7 +170,7 @@ static void release_writer(void *value) {
   struct writer *writer = value;
   thread_writer = NULL;
   writer->skipping_region = false;
-  writer_put(writer, &(struct record){.kind = RECORD_THREAD_END}, ROOM_TO_END, NULL, 0);
+  writer_put(writer, &(struct record){.kind = RECORD_THREAD_END}, MARGIN_TO_END, NULL, 0);
   atomic_store(&writer->taken, false);
 }
 
@@ -188,7 +189,7 @@ static void announce(struct writer *writer) {
   pthread_setspecific(release_key, writer);
   errno = saved_errno;
   writer->claims++;
-  writer_put(writer, &begin, ROOM_TO_END, NULL, 0);
+  writer_put(writer, &begin, MARGIN_TO_END, NULL, 0);
 }
 
 static bool make_writable(const struct writer *writer) {

@@ -8,9 +8,13 @@
 #include <stddef.h>
 #include <time.h>
 
-// How many free records a write needs. They differ only once the reader has stalled: then new
-// work is refused first, so that what was begun can still be ended.
-enum room { ROOM_TO_END = 0, ROOM_INSIDE_REGION = 512, ROOM_TO_BEGIN = 4096 };
+// How many records a write must leave free. When the reader has stalled, new work is refused
+// first, so that what was begun can still be ended.
+enum margin { MARGIN_TO_END = 0, MARGIN_INSIDE_REGION = 512, MARGIN_TO_BEGIN = 4096 };
+#define room margin // the former names, until the plugins have moved
+#define ROOM_TO_END MARGIN_TO_END
+#define ROOM_INSIDE_REGION MARGIN_INSIDE_REGION
+#define ROOM_TO_BEGIN MARGIN_TO_BEGIN
 
 // A thread's private state. A forked child finds it zeroed, and so has no ring.
 struct writer {
@@ -20,7 +24,7 @@ struct writer {
   struct ring *ring; // NULL if the thread has none
   uint64_t next_id;  // ids come in blocks, which end at a multiple of ID_BLOCK
   bool uses_tsc;
-  bool skipping_region; // its begin found no room, so all of it is only counted
+  bool skipping_region; // its begin found no space, so all of it is only counted
   uint64_t tail;
   unsigned index;  // below MAX_RINGS: for other per-thread tables,
   unsigned claims; // which start afresh when this changes
@@ -35,20 +39,20 @@ extern __thread struct writer *thread_writer __attribute__((tls_model("initial-e
 bool rings_open(struct header *header);
 // False before rings_open, in a forked child, and after rings_close.
 bool rings_are_open(void);
-// Ends writing, waits at most timeout_ms for the exporter, and reports if that has gone.
+// Ends writing, waits at most timeout_ms for the sidecar, and reports if that has gone.
 void rings_close(int exit_status, uint64_t timeout_ms);
 
 struct writer *writer_claim(void);
-bool writer_make_room(struct writer *writer, unsigned count, enum room room);
+bool writer_make_space(struct writer *writer, unsigned count, enum margin margin);
 void writer_renew_ids(struct writer *writer);
 
-// Writes a record, after its text if there is any. Returns false if there was no room.
-bool writer_put(struct writer *writer, const struct record *record, enum room room,
+// Writes a record, after its text if there is any. Returns false if there was no space.
+bool writer_put(struct writer *writer, const struct record *record, enum margin margin,
                 const char *text, size_t length);
 // Counts what could not be recorded.
 void rings_tally(unsigned index, uint64_t bytes);
 
-// Never NULL: a thread without a ring gets a writer that has no room.
+// Never NULL: a thread without a ring gets a writer that has no space.
 static inline struct writer *writer_current(void) {
   struct writer *writer = thread_writer;
   return __builtin_expect(writer != NULL, 1) ? writer : writer_claim();
@@ -66,13 +70,13 @@ static inline uint64_t clock_ticks(bool uses_tsc) {
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static inline bool writer_has_room(struct writer *writer, unsigned count, enum room room) {
+static inline bool writer_has_space(struct writer *writer, unsigned count, enum margin margin) {
   uint64_t limit = atomic_load_explicit(&writer->limit, memory_order_relaxed);
   return __builtin_expect(writer->head + count <= limit, 1) ||
-         writer_make_room(writer, count, room);
+         writer_make_space(writer, count, margin);
 }
 
-// Starts the next record, for which there must be room. The caller fills in its payload. Without
+// Starts the next record, for which there must be space. The caller fills in its payload. Without
 // a time, it only prepares the reader for a record that follows.
 static inline struct record *writer_next_untimed(struct writer *writer, unsigned kind,
                                                  unsigned flags, int32_t code) {

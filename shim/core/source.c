@@ -39,7 +39,7 @@ static inline struct thread_state *fresh_state(const struct writer *writer) {
 
 __attribute__((noinline, cold)) static void
 send_module(struct writer *writer, struct thread_state *state, uintptr_t address) {
-  if (!writer_has_room(writer, 1, ROOM_TO_BEGIN)) {
+  if (!writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
     return;
   }
   int saved_errno = errno;
@@ -49,7 +49,7 @@ send_module(struct writer *writer, struct thread_state *state, uintptr_t address
   bool found = elf_find_module(address, &module, path);
   struct record record = {.kind = RECORD_MODULE};
   memcpy(record.payload, &module, sizeof module);
-  if (!found || writer_put(writer, &record, ROOM_TO_BEGIN, path, strlen(path))) {
+  if (!found || writer_put(writer, &record, MARGIN_TO_BEGIN, path, strlen(path))) {
     state->modules[state->next_module++ % KNOWN_MODULES] = module;
   }
   errno = saved_errno;
@@ -73,7 +73,7 @@ __attribute__((noinline)) static bool send_string(struct writer *writer, uintptr
   }
   struct record record = {.kind = (uint8_t)kind};
   memcpy(record.payload, &(struct label){address}, sizeof(struct label));
-  if (!writer_put(writer, &record, ROOM_TO_BEGIN, text, strnlen(text, MAX_TEXT))) {
+  if (!writer_put(writer, &record, MARGIN_TO_BEGIN, text, strnlen(text, MAX_TEXT))) {
     return false;
   }
   set[1] = set[0];
@@ -81,7 +81,7 @@ __attribute__((noinline)) static bool send_string(struct writer *writer, uintptr
   return true;
 }
 
-// Returns whether the exporter has the text.
+// Returns whether the sidecar has the text.
 static inline bool note_string(struct writer *writer, unsigned kind, uintptr_t address,
                                const char *text) {
   struct thread_state *state = &threads[writer->index];
@@ -97,7 +97,7 @@ struct batch {
 };
 
 static inline void flush(struct writer *writer, struct batch *batch) {
-  if (batch->count > 0 && writer_has_room(writer, 1, ROOM_TO_BEGIN)) {
+  if (batch->count > 0 && writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
     struct record *record = writer_next_untimed(writer, batch->kind, 0, batch->count);
     memcpy(record->payload, batch->items, sizeof batch->items);
   }

@@ -1,4 +1,4 @@
-// Tells the exporter where regions are in the source, and what their variables are called.
+// Tells the sidecar where regions are in the source, and what their variables are called.
 #ifndef OMPTEL_SOURCE_H
 #define OMPTEL_SOURCE_H
 

@@ -12,7 +12,7 @@ static inline bool module_holds(const struct module *module, uintptr_t address) 
   return address - module->start < module->end - module->start;
 }
 
-// Finds the module around an address. path may be NULL, or has room for PATH_MAX bytes.
+// Finds the module around an address. path may be NULL, or has space for PATH_MAX bytes.
 bool elf_find_module(uintptr_t address, struct module *module, char *path);
 
 struct redirection {

@@ -1,4 +1,4 @@
-// Starts the exporter so that the program cannot tell: no child, no SIGCHLD, no fork handlers,
+// Starts the sidecar so that the program cannot tell: no child, no SIGCHLD, no fork handlers,
 // and no copy of its page tables.
 #include "spawn.h"
 
@@ -55,7 +55,7 @@ IN_CHILD static bool arrange_descriptors(const struct launch *launch) {
   return true;
 }
 
-IN_CHILD static int become_exporter(void *argument) {
+IN_CHILD static int become_sidecar(void *argument) {
   struct launch *launch = argument;
   syscall(SYS_setsid); // else Ctrl-C or a kill of the process group takes it too
   if (!arrange_descriptors(launch)) {
@@ -73,11 +73,11 @@ IN_CHILD static int become_exporter(void *argument) {
   return 1;
 }
 
-// Ends at once, which leaves the exporter to init.
+// Ends at once, which leaves the sidecar to init.
 IN_CHILD static int go_between(void *argument) {
   struct launch *launch = argument;
   int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
-  if (glibc_clone(become_exporter, launch->stacks[1] + STACK_BYTES, flags, launch) < 0) {
+  if (glibc_clone(become_sidecar, launch->stacks[1] + STACK_BYTES, flags, launch) < 0) {
     launch->error = errno;
   }
   return 0;
@@ -143,7 +143,7 @@ static const char *read_plan(int pipe, struct plan *plan) {
   return NULL;
 }
 
-const char *spawn_exporter(const char *path, int memory, bool has_stderr, struct plan *plan) {
+const char *spawn_sidecar(const char *path, int memory, bool has_stderr, struct plan *plan) {
   static struct launch launch; // too large for a thread's stack, and used once
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) {

@@ -5,8 +5,8 @@
 
 #include <stdbool.h>
 
-// Starts the exporter on the shared memory and waits, for a bounded time, for its plan.
+// Starts the sidecar on the shared memory and waits, for a bounded time, for its plan.
 // Returns NULL, or else why there is no plan.
-const char *spawn_exporter(const char *path, int memory, bool has_stderr, struct plan *plan);
+const char *spawn_sidecar(const char *path, int memory, bool has_stderr, struct plan *plan);
 
 #endif

@@ -36,13 +36,13 @@ bool tool_path(char path[PATH_MAX], const char *relative) {
   return snprintf(path, PATH_MAX, "%s/%s", library_folder, relative) < PATH_MAX;
 }
 
-// The exporter knows every reason not to trace. This one is worth not starting it for.
+// The sidecar knows every reason not to trace. This one is worth not starting it for.
 static bool switched_off(void) {
   const char *disabled = getenv("OTEL_SDK_DISABLED");
   return disabled != NULL && strcasecmp(disabled, "true") == 0;
 }
 
-static void connect_to_exporter(void) {
+static void connect_to_sidecar(void) {
   bool has_stderr = fcntl(STDERR_FILENO, F_GETFD) >= 0; // else our own descriptors may land there
   struct memory memory;
   const char *failure = memory_create(&memory);
@@ -51,13 +51,13 @@ static void connect_to_exporter(void) {
     return;
   }
   uses_tsc = memory.header->uses_tsc;
-  char exporter[PATH_MAX];
-  failure = tool_path(exporter, "../bin/omptel")
-                ? spawn_exporter(exporter, memory.descriptor, has_stderr, &tool_plan)
+  char sidecar[PATH_MAX];
+  failure = tool_path(sidecar, "../bin/omptel")
+                ? spawn_sidecar(sidecar, memory.descriptor, has_stderr, &tool_plan)
                 : "its path is too long";
   close(memory.descriptor);
   if (failure != NULL) {
-    notice("cannot start the exporter %s (%s); the program runs untraced", exporter, failure);
+    notice("cannot start the exporter %s (%s); the program runs untraced", sidecar, failure);
   } else if ((tool_plan.flags & PLAN_TRACE) != 0 && !rings_open(memory.header)) {
     notice("cannot open the rings (%s); the program runs untraced", strerror(errno));
   }
@@ -71,7 +71,7 @@ static void start(void) {
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   if (!switched_off()) {
-    connect_to_exporter();
+    connect_to_sidecar();
   }
   pthread_setcancelstate(cancel_state, NULL);
   errno = saved_errno;
@@ -108,9 +108,9 @@ __attribute__((destructor)) static void finish_last(void) {
 
 static uint64_t plugin_ticks(void) { return clock_ticks(uses_tsc); }
 
-static bool plugin_put(const struct record *record, enum room room, const char *text,
+static bool plugin_put(const struct record *record, enum margin margin, const char *text,
                        size_t length) {
-  return writer_put(writer_current(), record, room, text, length);
+  return writer_put(writer_current(), record, margin, text, length);
 }
 
 static void plugin_note_code(const void *address) { source_note_code(writer_current(), address); }

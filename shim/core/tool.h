@@ -12,7 +12,7 @@
 // Set once tool_start has returned true.
 extern struct plan tool_plan;
 
-// Starts the exporter on the first call. Returns whether this process is traced.
+// Starts the sidecar on the first call. Returns whether this process is traced.
 bool tool_start(void);
 
 // Gives the path of a file relative to the folder that this library really is in.
