@@ -1,5 +1,5 @@
 // Omptel traces OpenMP offload programs with OpenTelemetry. It is both the command that users
-// type and the exporter that libomptel.so starts beside each traced process.
+// type and the sidecar that libomptel.so starts beside each traced process.
 //
 // The package is a program, not a public API: docs/commands.md describes what stays compatible.
 package main
@@ -8,9 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/omptel/omptel/internal/terminal"
 )
 
 func main() {
@@ -72,13 +73,7 @@ func (e exitError) Error() string {
 	return e.err.Error()
 }
 
-// warn writes one line to stderr, however many lines the message had.
+// warn writes one line to stderr, whatever the message holds.
 func warn(format string, args ...any) {
-	var parts []string
-	for line := range strings.Lines(fmt.Sprintf(format, args...)) {
-		if line = strings.TrimSpace(line); line != "" {
-			parts = append(parts, line)
-		}
-	}
-	fmt.Fprintln(os.Stderr, "omptel:", strings.Join(parts, " "))
+	fmt.Fprintln(os.Stderr, "omptel:", terminal.Line(fmt.Sprintf(format, args...)))
 }
