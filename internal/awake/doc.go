@@ -1,0 +1,8 @@
+// Package awake is the clock for timeouts. It stands still while the process is stopped, as by
+// SIGSTOP or a frozen cgroup, so that a job that resumes does not find every timeout expired.
+//
+// Linux has no such clock, and a frozen cgroup sends no signal. So a goroutine reads the time at
+// a steady beat, and a longer gap between two readings does not count.
+//
+// The package is a part of the omptel program, not a public API.
+package awake
