@@ -24,7 +24,13 @@ type Config struct {
 	// CompilerSource allows reading lines and variable names from the calls into libomptarget.
 	CompilerSource bool
 	// DeviceTime allows the use of CUPTI.
-	DeviceTime  bool
+	DeviceTime bool
+	// Step is the line whose region or MPI call begins each step. It is zero if there is none.
+	Step SourceLine
+	// Host traces the host's parallel regions, and Content hashes the bytes of every copy.
+	Host, Content bool
+	// StartPaused records nothing until the program calls omp_control_tool.
+	StartPaused bool
 	ServiceName string
 	// EndpointFlag is what --endpoint would have to be for this Collector, less any password.
 	// It is empty for the default, and for what only the environment can say.
@@ -56,6 +62,12 @@ type Config struct {
 type Process struct {
 	PID        int
 	Executable string
+}
+
+// SourceLine is a line of the program. File may be only the end of its path.
+type SourceLine struct {
+	File string
+	Line int
 }
 
 // Setting is one variable and the value in force.

@@ -35,7 +35,7 @@ func TestDefaults(t *testing.T) {
 	spool, _ := filepath.Abs("omptel-spool")
 	want := Config{
 		Sampler: Sampler{1, true}, Launch: Launch{RunID: "r", Size: 1}, SpanRate: 1000, TraceSpans: 10000,
-		ExitTimeout: 5 * time.Second, CompilerSource: true, DeviceTime: true, ServiceName: "jacobi",
+		ExitTimeout: 5 * time.Second, CompilerSource: true, DeviceTime: true, Host: true, ServiceName: "jacobi",
 		Limits: Limits{128, 128, 128, math.MaxInt}, SpoolDir: spool, DiskLimit: 4 << 30, BatchDelay: 5 * time.Second,
 		Collector: &Collector{Protocol: "grpc", Endpoint: "localhost:4317", Headers: map[string]string{}, Timeout: 10 * time.Second},
 		Settings:  got.Settings,
@@ -62,6 +62,18 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+func TestWhatToRecord(t *testing.T) {
+	c, problems := load(t, "OMPTEL_HOST=Off", "OMPTEL_START= PAUSED\r", "OMPTEL_CONTENT=ON")
+	if c.Host || !c.StartPaused || !c.Content || problems != "" {
+		t.Errorf("got %+v %s", c, problems)
+	}
+	for _, step := range []string{"src/a b.c:42", "./src/a b.c : 42\r", "src/a b.c:42:7:"} {
+		if c, problems := load(t, "OMPTEL_STEP="+step); c.Step != (SourceLine{"src/a b.c", 42}) {
+			t.Errorf("%q gave %+v %s", step, c.Step, problems)
+		}
+	}
+}
+
 func TestBadValueGivesOneLineAndTheDefault(t *testing.T) {
 	want, _ := load(t, "OMPTEL_RUN_ID=r")
 	for _, setting := range []string{
@@ -70,7 +82,8 @@ func TestBadValueGivesOneLineAndTheDefault(t *testing.T) {
 		"OTEL_ATTRIBUTE_COUNT_LIMIT=-1", "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT=x", "OTEL_BSP_SCHEDULE_DELAY=0.5",
 		"OTEL_BSP_MAX_EXPORT_BATCH_SIZE=0", "TRACEPARENT=00-1-2-01", "OMPTEL_DISK_LIMIT=4GiG", "OMPTEL_DISK_LIMIT=-1", "OMPTEL_DISK_LIMIT=nan",
 		"OMPTEL_SPAN_RATE=0", "OMPTEL_SPAN_RATE=NaN", "OMPTEL_TRACE_SPANS=15", "OMPTEL_EXIT_TIMEOUT=5", "OMPTEL_RANKS=3-1",
-		"OMPTEL_RANKS=-1", "OMPTEL_SOURCE=a\nb", "OMPTEL_DEVICE_TIME=on",
+		"OMPTEL_RANKS=-1", "OMPTEL_SOURCE=a\nb", "OMPTEL_DEVICE_TIME=on", "OMPTEL_STEP=a.c", "OMPTEL_STEP=42",
+		"OMPTEL_STEP=:42", "OMPTEL_STEP=a.c:0", "OMPTEL_HOST=node1", "OMPTEL_START=off", "OMPTEL_CONTENT=all",
 	} {
 		got, problems := load(t, "OMPTEL_RUN_ID=r", setting)
 		name, _, _ := strings.Cut(setting, "=")

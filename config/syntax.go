@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,18 @@ func filePath() syntax[string] {
 		name := path.Clean(text)
 		isStream := slices.Contains([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, name)
 		return text, !isStream && !strings.HasPrefix(name, "/dev/fd/") && !strings.HasPrefix(name, "/proc/self/fd/")
+	}}
+}
+
+// sourceLine also takes the column and the colon that come with a line copied from a compiler's message.
+func sourceLine() syntax[SourceLine] {
+	return syntax[SourceLine]{"a source file and a line, such as jacobi.c:42", func(text string) (SourceLine, bool) {
+		parts := regexp.MustCompile(`^(.+?)\s*:\s*(\d+)(:\d+)?:?$`).FindStringSubmatch(text)
+		if parts == nil {
+			return SourceLine{}, false
+		}
+		line, err := strconv.Atoi(parts[2])
+		return SourceLine{path.Clean(parts[1]), line}, err == nil && line > 0
 	}}
 }
 
