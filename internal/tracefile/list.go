@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -20,75 +20,121 @@ var ErrNoFiles = errors.New("no trace files")
 // List is Find for a caller that goes on after a bad file: it gives every JSON file in a folder.
 func List(paths []string) ([]string, error) { return Find(paths, nil) }
 
-// Find replaces each folder by the trace files at any depth under it, and gives each file
-// once. In a folder, hidden files and those that are no trace are passed over; if such a one
-// has a JSON extension, warn is given a line that names it.
+// Find replaces each folder by the trace files at any depth under it, following links, and gives
+// each file once. In a folder, hidden files and those that are no trace are passed over; if such a
+// one is named like a trace, warn is given a line that names it.
 func Find(paths []string, warn func(line string)) ([]string, error) {
-	var files []string
-	seen := map[string]bool{}
+	f := finder{warn: warn, seen: map[string]bool{}}
 	for _, path := range paths {
-		found, err := expand(path, warn)
+		info, err := os.Stat(path)
 		if err != nil {
+			return nil, named(path, err)
+		} else if !info.IsDir() {
+			f.add(path)
+		} else if err := f.walk(path); err != nil {
 			return nil, err
 		}
-		for _, file := range found {
-			if key, err := filepath.Abs(file); err != nil || !seen[key] {
-				seen[key] = true
-				files = append(files, file)
+	}
+	if len(f.files) == 0 {
+		return nil, fmt.Errorf("%w in %s", ErrNoFiles, strings.Join(paths, ", "))
+	}
+	return f.files, nil
+}
+
+var (
+	traceName = regexp.MustCompile(`(?i)\.(jsonl|json|ndjson)(\.(gz|xz|zst|zstd|bz2|lz4|lzma|zip|7z|br|z))?$`)
+	// The first release gave these names to the ranks' files under `--file traces/`.
+	bareRank = regexp.MustCompile(`^\.\d+$`)
+)
+
+type finder struct {
+	warn  func(line string)
+	files []string
+	seen  map[string]bool // files and folders, by their real paths
+}
+
+func (f *finder) firstVisit(path string) bool {
+	path = realPath(path)
+	first := !f.seen[path]
+	f.seen[path] = true
+	return first
+}
+
+func (f *finder) add(file string) {
+	if f.firstVisit(file) {
+		f.files = append(f.files, file)
+	}
+}
+
+func (f *finder) walk(dir string) error {
+	if !f.firstVisit(dir) {
+		return nil
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return named(dir, err)
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") && !bareRank.MatchString(entry.Name()) {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		info, err := os.Stat(path)
+		switch {
+		case err != nil: // a link that leads nowhere
+			if traceName.MatchString(path) && f.admits(path) {
+				f.add(path)
+			}
+		case info.Mode().IsRegular() && f.isTraceFile(path):
+			f.add(path)
+		case info.IsDir() && !contains(path, dir): // a link upwards would bring in the folders beside this one
+			if err := f.walk(path); err != nil {
+				return err
 			}
 		}
 	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%w in %s", ErrNoFiles, strings.Join(paths, ", "))
-	}
-	return files, nil
+	return nil
 }
 
-func expand(root string, warn func(string)) ([]string, error) {
-	info, err := os.Stat(root)
-	if err != nil {
-		return nil, named(root, err)
-	}
-	if !info.IsDir() {
-		return []string{root}, nil
-	}
-	var files []string
-	root += string(filepath.Separator) // so that a link to a folder is followed
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case err != nil:
-			return named(path, err)
-		case hidden && entry.IsDir():
-			return filepath.SkipDir
-		case !hidden && isTraceFile(path, warn):
-			files = append(files, path)
-		}
-		return nil
-	})
-	return files, err
+func contains(outer, inner string) bool {
+	way, err := filepath.Rel(realPath(outer), realPath(inner))
+	return err == nil && filepath.IsLocal(way)
 }
 
-func isTraceFile(path string, warn func(string)) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return false
+// realPath leaves a path as it is if it has no other, as a pipe's has not.
+func realPath(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
 	}
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-	namedLikeTrace := slices.Contains([]string{".jsonl", ".json", ".ndjson"}, extension)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+func (f *finder) isTraceFile(path string) bool {
 	head, err := readHead(path)
 	switch {
-	case err != nil:
-		return namedLikeTrace // it may be one, so reading it must fail aloud
 	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && bytes.Contains(head, []byte(`"resourceSpans"`)):
 		return true
-	case !namedLikeTrace, warn == nil:
-		return namedLikeTrace
-	}
-	if err := readToFirstSpans(path); err != nil {
-		warn(fmt.Sprintf("%v; the file is passed over", err))
+	case !traceName.MatchString(path):
 		return false
+	case err != nil && !errors.Is(err, errNotGzip):
+		return true // it may be one, so reading it must fail aloud
 	}
-	return true
+	return f.admits(path)
+}
+
+// admits decides on a file that is named like a trace, but does not begin like one.
+func (f *finder) admits(path string) bool {
+	if f.warn == nil {
+		return true
+	}
+	err := readToFirstSpans(path)
+	if err != nil {
+		f.warn(fmt.Sprintf("%v; the file is passed over", err))
+	}
+	return err == nil
 }
 
 func readHead(path string) ([]byte, error) {

@@ -1,12 +1,9 @@
-// Package tracefile streams spans out of OTLP JSON files: omptel's trace and spool files, the
-// collector's file exporter's, and downloads from Jaeger's /api/v3/traces.
-//
-// The package is a stage of the omptel program, not a public API: it may change in any release.
 package tracefile
 
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -21,70 +18,122 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Options holds what a caller wants to hear while a file is read. Either may be nil.
+// Options says how a file is read. Either function may be nil.
 type Options struct {
-	// Warn is given one line, which names the file, for each part that is passed over.
+	// Warn is given one line, which names the file, for each line that is left out.
 	Warn func(line string)
 	// Progress is given how many of this file's bytes, as stored, have been read so far.
 	Progress func(bytesRead int64)
+	// SkipDamaged makes a damaged line a warning, unless no document of the file can be read.
+	SkipDamaged bool
 }
 
-// Read calls each with every JSON document of the file in turn, which each may keep or change.
-// An error from each ends the reading and is returned as it is; any other names the file.
+// Read calls each with every document that Documents gives, which each may keep or change. One that
+// is skipped as damaged has no spans. An error from each ends the reading and is returned as it is;
+// any other names the file.
 func Read(path string, options Options, each func(ptrace.Traces) error) error {
+	r := reading{Options: options, path: path}
 	var hasTraces, hasOtherSignals bool
-	err := Documents(path, options, func(document []byte, line int) error {
+	err := r.documents(func(document []byte, line int) error {
 		traces, err := parse(document)
 		if errors.Is(err, errOtherSignal) {
 			hasOtherSignals = true
 		} else if err != nil {
-			return fmt.Errorf("%s: line %d: %w", path, line, err)
+			if err := r.damaged(line, err); err != nil {
+				return err
+			}
+			traces = ptrace.NewTraces()
 		}
 		hasTraces = hasTraces || traces.ResourceSpans().Len() > 0
 		return each(traces)
 	})
-	if err == nil && hasOtherSignals && !hasTraces {
+	switch {
+	case err != nil, hasTraces:
+		return err
+	case hasOtherSignals:
 		return named(path, errOtherSignal)
 	}
-	return err
+	return r.firstDamage
 }
 
 // Documents is Read without the parsing. A document is valid only during the call.
 func Documents(path string, options Options, each func(document []byte, line int) error) error {
-	file, err := os.Open(path)
+	return (&reading{Options: options, path: path}).documents(each)
+}
+
+// reading is one pass over a file.
+type reading struct {
+	Options
+	path        string
+	warnedLine  int
+	firstDamage error
+}
+
+func (r *reading) documents(each func(document []byte, line int) error) error {
+	file, err := os.Open(r.path)
 	if err != nil {
-		return named(path, err)
+		return named(r.path, err)
 	}
 	defer file.Close()
-	text, err := decode(&countingReader{source: file, report: options.Progress})
+	text, err := decode(&countingReader{source: file, report: r.Progress})
 	if err != nil {
-		return named(path, err)
+		return named(r.path, err)
 	}
 	documents := newSplitter(text)
 	for {
 		document, err := documents.next()
-		switch {
+		switch line := documents.firstLine; {
 		case errors.Is(err, io.EOF):
 			return nil
 		case errors.Is(err, errCutOff):
-			if options.Warn != nil {
-				options.Warn(fmt.Sprintf("%s: line %d is cut off, and its spans are left out", path, documents.firstLine))
+			r.warn(line, "is cut off, and its spans are left out")
+		case errors.As(err, new(damageError)):
+			if err := r.damaged(line, err); err != nil {
+				return err
 			}
+			documents.skipDamage()
 		case err != nil:
-			return named(path, fmt.Errorf("line %d: %w", documents.firstLine, err))
+			return fmt.Errorf("%s: line %d: %w", r.path, line, err)
 		default:
-			if err := each(document, documents.firstLine); err != nil {
+			if err := each(document, line); err != nil {
 				return err
 			}
 		}
 	}
 }
 
+// damaged returns nil if the reading is to go on.
+func (r *reading) damaged(line int, cause error) error {
+	err := fmt.Errorf("%s: line %d: %w", r.path, line, cause)
+	if !r.SkipDamaged {
+		return err
+	}
+	r.firstDamage = cmp.Or(r.firstDamage, err)
+	r.warn(line, fmt.Sprintf("is damaged, and its spans are left out (%v)", cause))
+	return nil
+}
+
+// warn speaks once for a line, though damage may break it into many pieces.
+func (r *reading) warn(line int, what string) {
+	if r.Warn != nil && line != r.warnedLine {
+		r.Warn(fmt.Sprintf("%s: line %d %s", r.path, line, what))
+	}
+	r.warnedLine = line
+}
+
+var otherCompressions = map[string]string{"\xfd7zX": "xz", "\x28\xb5\x2f\xfd": "zstd", "BZh": "bzip2", "\x04\x22\x4d\x18": "lz4", "PK\x03\x04": "zip"}
+
 // decode gives a file's text as valid UTF-8.
 func decode(stored io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReaderSize(stored, chunkBytes)
 	stored = buffered
-	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+	magic, _ := buffered.Peek(4)
+	for start, name := range otherCompressions {
+		if bytes.HasPrefix(magic, []byte(start)) {
+			return nil, fmt.Errorf("it is compressed with %s, %w", name, errNotGzip)
+		}
+	}
+	if bytes.HasPrefix(magic, []byte{0x1f, 0x8b}) {
 		var err error
 		if stored, err = gzip.NewReader(buffered); err != nil {
 			return nil, fmt.Errorf("damaged gzip file: %w", err)
@@ -110,6 +159,7 @@ func (r *countingReader) Read(p []byte) (int, error) {
 
 var (
 	errOtherSignal = errors.New("it holds metrics, logs or profiles, but no traces")
+	errNotGzip     = errors.New("and only gzip is read: unpack it first")
 	errNoSpansKey  = errors.New(`not OTLP JSON: it has no "resourceSpans"`)
 
 	jaegerEnvelope = regexp.MustCompile(`^\{\s*"result"\s*:\s*(\{)\s*"resourceSpans"\s*:\s*\[\s*\{`)

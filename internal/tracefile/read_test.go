@@ -69,6 +69,7 @@ func goodForms() map[string]string {
 		"no final newline": a + "\n" + b,
 		"CRLF and blanks":  "\r\n" + a + "\r\n \t\r\n\r\n" + b + "\r\n\r\n",
 		"byte-order mark":  "\uFEFF" + twoLines(),
+		"joined marks":     "\uFEFF" + a + "\n\uFEFF" + b,
 		"UTF-16":           wide,
 		"gzip":             compressed("\uFEFF" + twoLines()),
 		"joined gzip":      compressed(a+"\n") + compressed(b),
@@ -96,12 +97,56 @@ func TestLineCutAnywhereCostsOnlyThatLine(t *testing.T) {
 		for _, content := range []string{
 			request("a") + "\n" + line[:cut] + "\n" + request("b") + "\n",
 			request("a") + request("b") + "\n" + line[:cut],
+			request("a") + "\n" + line[:cut] + request("b") + "\n",
+			request("a") + "\n" + line[:cut] + "\x00\x00" + `{"result":` + request("b") + "}",
 		} {
 			names, warnings, err := readNames(write(t, path, content))
 			if fmt.Sprint(names) != "[a b]" || err != nil || len(warnings) != 1 || !strings.HasPrefix(warnings[0], path+": line 2 is cut off") {
 				t.Fatalf("%s\ngave spans %v, warnings %v, error %v", content, names, warnings, err)
 			}
 		}
+	}
+}
+
+func TestFileJoinedToACutOneIsFoundAcrossChunks(t *testing.T) {
+	path, long := filepath.Join(t.TempDir(), "f"), request(strings.Repeat("x", 2*chunkBytes))
+	for cut := chunkBytes - 40; cut < chunkBytes+40; cut++ {
+		names, warnings, err := readNames(write(t, path, long[:cut]+request("a")))
+		if fmt.Sprint(names) != "[a]" || len(warnings) != 1 || err != nil {
+			t.Fatalf("cut at %d: spans %v, warnings %v, error %v", cut, names, warnings, err)
+		}
+	}
+}
+
+func TestSkippedDamageCostsOnlyItsLine(t *testing.T) {
+	path, line := filepath.Join(t.TempDir(), "f"), request("x")
+	damages := []string{"hello", strings.Repeat(`{"a":`, 1000), `{"traceEvents":[]}`}
+	for at := range line {
+		for _, wrong := range []string{"", "\x01", `"`, "}", "{", "]]]]"} {
+			damages = append(damages, line[:at]+wrong+line[at+1:])
+		}
+	}
+	for _, damage := range damages {
+		write(t, path, request("a")+"\n"+damage+"\n"+request("b")+"\n")
+		var warnings []string
+		var read []ptrace.Traces
+		options := Options{SkipDamaged: true, Warn: func(line string) { warnings = append(warnings, line) }}
+		err := Read(path, options, func(traces ptrace.Traces) error { read = append(read, traces); return nil })
+		if err != nil || len(read) < 2 || len(warnings) > 1 || len(warnings) == 1 && !strings.HasPrefix(warnings[0], path+": line 2 is ") {
+			t.Fatalf("%s\ngave %d documents, warnings %q, error %v", damage, len(read), warnings, err)
+		}
+		if last := read[len(read)-1].ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0); last.Name() != "b" {
+			t.Fatalf("%s\ncost the next line", damage)
+		}
+		documents := 0
+		err = Documents(path, options, func([]byte, int) error { documents++; return nil })
+		if err != nil || documents != len(read) {
+			t.Fatalf("%s\nRead gave %d documents, and Documents %d: %v", damage, len(read), documents, err)
+		}
+	}
+	err := Read(write(t, path, "hello\nworld\n"), Options{SkipDamaged: true}, nil)
+	if !strings.Contains(fmt.Sprint(err), "line 1: not OTLP JSON") {
+		t.Errorf("a file with nothing but damage gave %v", err)
 	}
 }
 
@@ -123,6 +168,7 @@ func badForms() map[string]string {
 		"but no traces":                     `{"resourceLogs":[]}`,
 		"line 1: not valid OTLP JSON":       strings.Replace(request("a"), `"spanId":"0`, "\"spanId\":\"\x1b", 1),
 		"nested deeper":                     strings.Repeat(`{"a":`, 1000),
+		"compressed with xz":                "\xfd7zXZ\x00",
 		"damaged gzip":                      "\x1f\x8bnot really gzip",
 	}
 }
@@ -189,6 +235,35 @@ func TestOnlyAFolderHasItsOtherJSONPassedOver(t *testing.T) {
 		`large.json: line 1: not OTLP JSON: it has no "resourceSpans"; the file is passed over`,
 		"logs.json: it holds metrics, logs or profiles, but no traces; the file is passed over",
 		`timeline.json: line 1: not OTLP JSON: it has no "resourceSpans"; the file is passed over`,
+	}, warnings); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestNoTraceInAFolderIsPassedOverInSilence(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, content := range map[string]string{
+		"run/t.0.jsonl": twoLines(), "run/t.1.jsonl.xz": "\xfd7zXZ\x00", "run/t.2.JSON.zst": "\x28\xb5\x2f\xfd", "run/.3": twoLines(),
+		"scratch/t.4.jsonl": twoLines(), "other/t.0.jsonl": twoLines(),
+	} {
+		write(t, name, content)
+	}
+	for link, target := range map[string]string{
+		"run/more": "../scratch", "run/more-again": "more", "run/up": "..", "scratch/back": "../run", "run/t.5.jsonl": "gone",
+	} {
+		if err := os.Symlink(target, link); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var warnings []string
+	files, err := Find([]string{"run"}, func(line string) { warnings = append(warnings, line) })
+	if diff := cmp.Diff([]string{"run/.3", "run/more/t.4.jsonl", "run/t.0.jsonl"}, files); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+	if diff := cmp.Diff([]string{
+		"run/t.1.jsonl.xz: it is compressed with xz, and only gzip is read: unpack it first; the file is passed over",
+		"run/t.2.JSON.zst: it is compressed with zstd, and only gzip is read: unpack it first; the file is passed over",
+		"run/t.5.jsonl: no such file or directory; the file is passed over",
 	}, warnings); diff != "" {
 		t.Error(diff)
 	}

@@ -15,11 +15,16 @@ const (
 	MaxDocumentBytes = 64 << 20
 	maxDepth         = 100
 	chunkBytes       = 64 << 10
-	// headBytes has room for the first keys of a trace, however it is indented.
+	// headBytes holds the first keys of a trace, however it is indented.
 	headBytes = 256
 )
 
 var errCutOff = errors.New("cut off")
+
+// damageError is a fault in the text, after which the next line can still be read.
+type damageError struct{ error }
+
+func damaged(format string, values ...any) error { return damageError{fmt.Errorf(format, values...)} }
 
 // splitter finds where each top-level JSON object ends. Unlike json.Decoder it goes on after a
 // line that was cut off, as it must where a later run has appended to a killed run's file.
@@ -52,6 +57,7 @@ func (s *splitter) next() ([]byte, error) {
 		}
 		chunk, _ := s.text.Peek(s.text.Buffered())
 		chunk = chunk[:s.scan(chunk)]
+		endsLine := chunk[len(chunk)-1] == '\n'
 		if len(s.document)+len(chunk) > MaxDocumentBytes {
 			return nil, s.oversized()
 		}
@@ -62,12 +68,14 @@ func (s *splitter) next() ([]byte, error) {
 		case s.depth == 0:
 			return s.document, nil
 		case s.depth > maxDepth:
-			return nil, fmt.Errorf("JSON is nested deeper than the limit of %d", maxDepth)
-		case s.document[len(s.document)-1] == '\n':
+			return nil, damaged("JSON is nested deeper than the limit of %d", maxDepth)
+		case endsLine:
 			s.line++
 			if s.inString || s.requestBeginsNext() {
 				return nil, s.unfinished()
 			}
+		case s.requestBeginsNext() && s.beginsLikeRequest(): // as after `cat cut whole`
+			return nil, errCutOff
 		}
 	}
 }
@@ -85,8 +93,8 @@ func (s *splitter) keep(chunk []byte) {
 	s.document = append(s.document, chunk...)
 }
 
-// skipToObject also passes over the brackets and commas of an array of documents, and the
-// zeros that a file system may leave after a crash.
+// skipToObject also passes over the brackets and commas of an array of documents, the zeros that
+// a file system may leave after a crash, and the byte-order marks of files that were joined.
 func (s *splitter) skipToObject() error {
 	for !s.ended {
 		s.firstLine = s.line
@@ -102,20 +110,36 @@ func (s *splitter) skipToObject() error {
 			return s.text.UnreadByte()
 		case '\n':
 			s.line++
-		case ' ', '\t', '\r', '[', ',', ']', 0:
+		case ' ', '\t', '\r', '[', ',', ']', 0, 0xef, 0xbb, 0xbf:
 		default:
-			return fmt.Errorf("not OTLP JSON: it has %q where an object should begin", c)
+			return damaged("not OTLP JSON: it has %q where an object should begin", c)
 		}
 	}
 	return io.EOF
 }
 
-// scan returns the length of the chunk up to the end of the document or of a line.
+// skipDamage goes to the next request on the damaged line, or else to the end of that line.
+func (s *splitter) skipDamage() {
+	s.document = s.document[:0]
+	for s.line == s.firstLine && !s.requestBeginsNext() {
+		c, err := s.text.ReadByte()
+		if err != nil {
+			return // the next read meets it again
+		} else if c == '\n' {
+			s.line++
+		}
+	}
+}
+
+// scan returns the length of the chunk up to the end of the document or of a line, or up to what
+// may be the start of another request.
 func (s *splitter) scan(chunk []byte) int {
 	for i, c := range chunk {
 		switch {
 		case c == '\n':
 			return i + 1
+		case c == '{' && i > 0 && (len(chunk)-i < len(envelopeStart) || beginsRequest(chunk[i:])):
+			return i
 		case s.escaped:
 			s.escaped = false
 		case c == '"':
@@ -135,25 +159,37 @@ func (s *splitter) scan(chunk []byte) int {
 	return len(chunk)
 }
 
-const requestStart = `{"resourceSpans"`
+// Neither can occur inside a request: in a string, their quotes would be escaped.
+const (
+	requestStart  = `{"resourceSpans"`
+	envelopeStart = `{"result":` + requestStart
+)
+
+func beginsRequest(text []byte) bool {
+	return bytes.HasPrefix(text, []byte(requestStart)) || bytes.HasPrefix(text, []byte(envelopeStart))
+}
 
 func (s *splitter) requestBeginsNext() bool {
-	next, _ := s.text.Peek(len(requestStart))
-	return string(next) == requestStart && !bytes.HasSuffix(bytes.TrimSpace(s.document), []byte(`"result":`))
+	next, _ := s.text.Peek(len(envelopeStart))
+	return beginsRequest(next) && !bytes.HasSuffix(bytes.TrimSpace(s.document), []byte(`"result":`))
+}
+
+func (s *splitter) beginsLikeRequest() bool {
+	head := bytes.TrimRight(s.document[:min(len(s.document), 64)], "\r\n\x00")
+	return bytes.Contains(head, []byte(`"resource`)) || bytes.HasPrefix([]byte(requestStart), head)
 }
 
 // unfinished tells a trace that was cut off from text that never was one.
 func (s *splitter) unfinished() error {
-	head := bytes.TrimRight(s.document[:min(len(s.document), 64)], "\r\n\x00")
-	if bytes.Contains(head, []byte(`"resource`)) || bytes.HasPrefix([]byte(requestStart), head) {
+	if s.beginsLikeRequest() {
 		return errCutOff
 	}
-	return errors.New("not OTLP JSON: an object begins and never ends")
+	return damaged("not OTLP JSON: an object begins and never ends")
 }
 
 func (s *splitter) oversized() error {
 	if !bytes.Contains(s.document[:chunkBytes], []byte(`"resource`)) {
-		return errNoSpansKey
+		return damageError{errNoSpansKey}
 	}
-	return fmt.Errorf("one JSON document is over the limit of %d MiB: split it into lines", MaxDocumentBytes>>20)
+	return damaged("one JSON document is over the limit of %d MiB: split it into lines", MaxDocumentBytes>>20)
 }
