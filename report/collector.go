@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,9 +16,13 @@ import (
 type Collector struct {
 	processes map[*saved.Process]*process
 	// activities holds each activity once, so that a thousand ranks share its strings.
-	activities map[activity]*activity
-	namesByRun map[string]applicationNames
+	activities   map[activity]*activity
+	namesByRun   map[string]applicationNames
+	skipped      []string
+	skippedCount int64
 }
+
+const maxSkippedNotes = 20
 
 // activity is one kind of operation at one place.
 type activity struct {
@@ -62,6 +67,7 @@ type process struct {
 	application        map[string]Total
 	deviceTypes        map[int64]string
 	kernels, copies    deviceWork
+	coverage           coverage
 
 	// From the process span.
 	ended, incomplete bool
@@ -88,6 +94,7 @@ func (c *Collector) Add(span *saved.Span) {
 		p.foldedSpans++
 	}
 	p.window = p.window.join(window{span.Start, span.End})
+	p.coverage.add(span)
 
 	key := activity{site: span.Site, variable: span.Variable, device: span.Device, direction: span.Direction}
 	switch {
@@ -153,23 +160,24 @@ func (p *process) observeRegion(span *saved.Span) {
 
 func (p *process) end(span *saved.Span) {
 	p.ended, p.incomplete = true, span.Incomplete
-	for key, value := range span.Raw.Attributes().All() {
-		if cause, ok := strings.CutPrefix(key, spans.KeyLostPrefix); ok && value.Int() > 0 {
-			p.lost[saved.Printable(cause)] += value.Int()
+	p.peak, p.exitCode, p.exitSignal = span.Int(spans.KeyPeakBytes), span.Int(spans.KeyExitCode), span.Text(spans.KeyExitSignal)
+	for key := range span.Raw.Attributes().All() {
+		if cause, ok := strings.CutPrefix(key, spans.KeyLostPrefix); ok && span.Int(key) > 0 {
+			p.lost[saved.Printable(cause)] += span.Int(key)
 		}
 		if suffix, ok := strings.CutPrefix(key, spans.KeyPeakBytes+"."); ok {
 			if device, err := strconv.ParseInt(suffix, 10, 64); err == nil {
-				p.devicePeaks[device] = value.Int()
+				p.devicePeaks[device] = span.Int(key)
 			}
 		}
-		switch key {
-		case spans.KeyPeakBytes:
-			p.peak = value.Int()
-		case spans.KeyExitCode:
-			p.exitCode = value.Int()
-		case spans.KeyExitSignal:
-			p.exitSignal = saved.Printable(value.AsString())
-		}
+	}
+}
+
+// Skipped takes a line on input that could not be read. It goes into the notes of every run, since
+// there is no telling whose spans those were.
+func (c *Collector) Skipped(line string) {
+	if c.skippedCount++; c.skippedCount <= maxSkippedNotes {
+		c.skipped = append(c.skipped, "While reading: "+saved.Printable(line)+".")
 	}
 }
 
@@ -182,7 +190,12 @@ func (c *Collector) Report() *Report {
 	}
 	report := &Report{Operations: map[string]Total{}, Findings: []Finding{}}
 	for _, processes := range byRun {
-		report.Runs = append(report.Runs, summarize(processes))
+		run := summarize(processes)
+		run.Notes = append(run.Notes, c.skipped...)
+		if more := c.skippedCount - maxSkippedNotes; more > 0 {
+			run.Notes = append(run.Notes, fmt.Sprintf("While reading: %d more warnings, which are on standard error.", more))
+		}
+		report.Runs = append(report.Runs, run)
 	}
 	slices.SortFunc(report.Runs, func(a, b Run) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) })
 	for _, run := range report.Runs {

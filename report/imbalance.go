@@ -76,7 +76,8 @@ func hostCause(slow, typical waiter, excess Duration) string {
 	return cause
 }
 
-// waiters returns the ranks that called MPI, the least waiting first.
+// waiters returns the ranks that called MPI, the least waiting first. One whose spans are known to be
+// missing would only seem to wait less.
 func waiters(processes []*process) []waiter {
 	var ranks []waiter
 	for _, p := range processes {
@@ -90,7 +91,7 @@ func waiters(processes []*process) []waiter {
 				w.waiting, w.calling = w.waiting.plus(t.Total), w.calling.join(t.window)
 			}
 		}
-		if p.Rank != saved.None && w.waiting.Count > 0 {
+		if p.Rank != saved.None && w.waiting.Count > 0 && p.spans >= p.coverage.sentSpans {
 			ranks = append(ranks, w)
 		}
 	}

@@ -14,9 +14,7 @@ import (
 func notes(run *Run, processes []*process) []string {
 	all := []string{
 		noteOnFirst(processes, (*process).abnormalEnd),
-		noteOnFirst(processes, (*process).missingEnd),
 		lossNote(run.Lost),
-		missingRanksNote(processes),
 		clockNote(run),
 		sourceNote(run.Lines),
 	}
@@ -68,13 +66,6 @@ func (p *process) abnormalEnd() string {
 	return how + ", so it was not checked for leaks."
 }
 
-func (p *process) missingEnd() string {
-	if p.ended {
-		return ""
-	}
-	return "has no process span: it is still running, or the input is only part of its trace. Its peak memory and leaks are unknown."
-}
-
 func lossNote(lost map[string]int64) string {
 	if len(lost) == 0 {
 		return ""
@@ -84,20 +75,6 @@ func lossNote(lost map[string]int64) string {
 		causes = append(causes, cause+" "+units.Count(lost[cause]))
 	}
 	return "Tracing lost data (" + strings.Join(causes, ", ") + "), so figures may be too low."
-}
-
-func missingRanksNote(processes []*process) string {
-	ranks := map[int64]bool{}
-	var size int64
-	for _, p := range processes {
-		if p.Rank != saved.None {
-			ranks[p.Rank], size = true, max(size, p.Size)
-		}
-	}
-	if int64(len(ranks)) >= size {
-		return ""
-	}
-	return fmt.Sprintf("The input has %d of the run's %d ranks.", len(ranks), size)
 }
 
 func clockNote(run *Run) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 
@@ -49,8 +50,11 @@ func TestPageInABrowser(t *testing.T) {
 		tr.mapLoop(2, 8, "large", 5_000_000)
 		tr.mapLoop(1, 9, "middle", 900_000)
 		tr.next(hostileName, ms, attributes{"omptel.role": "application"})
-		tr.end()
+		tr.mpi("MPI_Finalize", µs)
+		tr.now += ms
 	}
+	ranks[0].end()
+	ranks[1].end(attributes{"omptel.untraced": []any{"offload"}})
 	var page bytes.Buffer
 	must(t, view.HTML(&page, reportOf(t, ranks...)))
 	address := "file://" + saveAs(t, "report.html", page.Bytes())
@@ -86,6 +90,8 @@ func TestPageInABrowser(t *testing.T) {
 
 	expect.Equal(t, "elements made by names", texts("b"), []string{})
 	expect.Equal(t, "names", texts("h1, .findings h3 code:first-of-type, .application td:first-child"), []string{hostileName, hostileName, hostileName})
+	expect.Equal(t, "the first section", texts("section:first-of-type.partial code"), []string{"omptel run", "omptel doctor"})
+	expect.Contains(t, strings.Join(texts(".time td:first-child"), ", "), "Host code, Unknown")
 	expect.Equal(t, "chart labels", evaluate[[]string](ctx, t, `Chart.getChart(document.querySelector(".variables canvas")).data.labels`),
 		[]string{hostileName, "large", "middle"})
 	expect.Equal(t, "charts that show bars", evaluate[[]bool](ctx, t, `[...document.querySelectorAll("canvas")].map(c =>

@@ -30,9 +30,12 @@ type Run struct {
 	TimeSource  string    `json:"time_source"`
 	Spans       int64     `json:"spans"`
 	FoldedSpans int64     `json:"folded_spans"`
+	// Partial names what the data lacks. Notes begins with a note for each.
+	Partial []string `json:"partial"`
 
 	Total           Cost             `json:"total"`
-	HostTime        Duration         `json:"host_seconds"` // outside offload and MPI, over all processes
+	HostTime        Duration         `json:"host_seconds"`    // outside offload and MPI, over all processes
+	UnknownTime     Duration         `json:"unknown_seconds"` // the part of HostTime in processes whose data is partial
 	Operations      map[string]Total `json:"operations"`
 	MPI             map[string]Total `json:"mpi"`
 	Application     map[string]Total `json:"application_spans"`
@@ -83,6 +86,7 @@ type Process struct {
 	PID             int64    `json:"pid,omitempty"`
 	WallTime        Duration `json:"wall_seconds"`
 	HostTime        Duration `json:"host_seconds"`
+	UnknownTime     Duration `json:"unknown_seconds"`
 	PeakDeviceBytes int64    `json:"peak_device_bytes"`
 	Cost
 }

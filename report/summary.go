@@ -42,7 +42,8 @@ func summarize(processes []*process) Run {
 	run.Start, run.WallTime = time.Unix(0, whole.start).UTC(), whole.length()
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
 	run.Findings = findings(processes)
-	run.Notes = notes(&run, processes)
+	run.Partial, run.Notes = partial(processes)
+	run.Notes = append(run.Notes, notes(&run, processes)...)
 	return run
 }
 
@@ -71,6 +72,9 @@ func (s *summary) addProcess(p *process) {
 		row.add(*cost)
 	}
 	row.HostTime = max(0, row.WallTime-row.Time)
+	if p.isPartial() {
+		row.UnknownTime = row.HostTime
+	}
 	for number, peak := range p.devicePeaks {
 		device := entry(s.devices, number)
 		device.PeakDeviceBytes = max(device.PeakDeviceBytes, peak)
@@ -83,6 +87,7 @@ func (s *summary) addProcess(p *process) {
 	run.Processes = append(run.Processes, row)
 	run.Total.add(row.Cost)
 	run.HostTime += row.HostTime
+	run.UnknownTime += row.UnknownTime
 	run.Spans += p.spans
 	run.FoldedSpans += p.foldedSpans
 	run.PeakDeviceBytes = max(run.PeakDeviceBytes, p.peak)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -113,6 +114,49 @@ func TestFoldedSpansCountInFull(t *testing.T) {
 	tr := single()
 	tr.operation("transfer_to_device", time.Second, line(3), attributes{"omp.bytes": 5000, "omptel.folded.count": 50, "omptel.folded.duration": 700})
 	expect.Equal(t, "operations", reportOf(t, tr.end()).Operations, map[string]report.Total{"transfer_to_device": total(50, 5000, 700)})
+}
+
+func TestAFoldedSpanWithNoDurationTookNoTime(t *testing.T) {
+	tr := single()
+	tr.operation("delete", time.Second, attributes{"omptel.folded.count": 50})
+	expect.Equal(t, "operations", reportOf(t, tr.end()).Operations, map[string]report.Total{"delete": total(50, 0, 0)})
+}
+
+func TestNumbersAreReadInAnyForm(t *testing.T) {
+	reportWith := func(form func(int) any) *report.Report {
+		tr := single().with(attributes{"mpi.rank": form(1), "process.pid": form(7)})
+		tr.operation("transfer_to_device", ms, attributes{
+			"omp.bytes": form(8_000_000), "code.line.number": form(3), "omp.src.device.num": form(-1), "omp.dest.device.num": form(2),
+			"omptel.folded.count": form(50), "omptel.folded.duration": form(700),
+		})
+		return reportOf(t, tr.end(attributes{"omptel.peak_device_bytes": form(64), "omptel.peak_device_bytes.2": form(64), "process.exit.code": form(3)}))
+	}
+	want := reportWith(func(n int) any { return n })
+	expect.Equal(t, "operations", want.Operations, map[string]report.Total{"transfer_to_device": total(50, 8_000_000, 700)})
+	expect.Equal(t, "strings", reportWith(func(n int) any { return strconv.Itoa(n) }), want)
+	expect.Equal(t, "doubles", reportWith(func(n int) any { return float64(n) }), want)
+	expect.Equal(t, "exponents", reportWith(func(n int) any { return fmt.Sprintf(" %e", float64(n)) }), want)
+
+	tr := single()
+	tr.operation("alloc", ms, attributes{"omp.bytes": "8 kB"})
+	warnings, err := read(save(t, tr), func(*saved.Span) {})
+	must(t, err)
+	expect.Contains(t, strings.Join(warnings, "\n"), "omp.bytes is no number in 1 of its spans")
+}
+
+func TestAProcessThatLearnsItsRankIsOneProcess(t *testing.T) {
+	for _, before := range []attributes{nil, {"mpi.rank": 0, "mpi.size": 1}} {
+		identity := attributes{"service.instance.id": "a"}
+		early, late := single().with(identity).with(before), single().with(identity).with(attributes{"mpi.rank": 1, "mpi.size": 2})
+		early.launch(3, ms)
+		late.now, late.lastID = early.now, early.lastID
+		late.mpi("MPI_Init", ms)
+		late.end()
+		for _, r := range []*report.Report{reportOf(t, early, late), reportOf(t, late, early)} {
+			all := r.Runs[0].Processes
+			expect.Equal(t, "processes, rank and launches", []int64{int64(len(all)), *all[0].Rank, all[0].Kernels.Count}, []int64{1, 1, 1})
+		}
+	}
 }
 
 func TestAFoldedApplicationSpanKeepsItsName(t *testing.T) {

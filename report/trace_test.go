@@ -51,6 +51,16 @@ func newTrace(run string, rank int64) *trace {
 	return tr
 }
 
+// with sets attributes of the resource.
+func (tr *trace) with(set attributes) *trace {
+	for key, value := range set {
+		_ = tr.ResourceSpans().At(0).Resource().Attributes().PutEmpty(key).FromRaw(value) // tests give plain values
+	}
+	return tr
+}
+
+var format2 = attributes{"omptel.format": 2}
+
 func single() *trace { return newTrace("run", saved.None) }
 
 // at adds a span with times of the test's choice.

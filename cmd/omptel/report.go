@@ -90,14 +90,17 @@ func (o reportOptions) write(stdout io.Writer, paths []string) error {
 		return fmt.Errorf("unknown --format %q: use text, json, html or perfetto", o.format)
 	}
 
-	files, err := tracefile.Find(paths, func(line string) { warn("%s", saved.Printable(line)) })
+	files, err := tracefile.Find(paths, func(line string) {
+		warn("%s", saved.Printable(line))
+		collector.Skipped(line)
+	})
 	if err != nil {
 		return err
 	}
 	if err := o.checkOutput(files); err != nil {
 		return err
 	}
-	if err := readWithProgress(files, add); err != nil {
+	if err := readWithProgress(files, collector.Skipped, add); err != nil {
 		return err
 	}
 	if o.output == "" || o.output == "-" {

@@ -14,7 +14,7 @@ import (
 const progressInterval = 200 * time.Millisecond
 
 // readWithProgress reads spans, and on a terminal shows how far it is if that takes a while.
-func readWithProgress(files []string, each func(*saved.Span)) error {
+func readWithProgress(files []string, skipped func(line string), each func(*saved.Span)) error {
 	terminal := term.IsTerminal(int(os.Stderr.Fd()))
 	lastShown, showing := time.Now(), false
 	erase := func() {
@@ -28,6 +28,7 @@ func readWithProgress(files []string, each func(*saved.Span)) error {
 		Warn: func(line string) {
 			erase()
 			warn("%s", saved.Printable(line))
+			skipped(line)
 		},
 		Progress: func(done, total int64) {
 			if !terminal || time.Since(lastShown) < progressInterval {

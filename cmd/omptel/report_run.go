@@ -33,7 +33,7 @@ func printRunReport(files []string, start time.Time) {
 		return
 	}
 	collector := report.NewCollector()
-	err := readWithProgress(files, func(span *saved.Span) {
+	err := readWithProgress(files, collector.Skipped, func(span *saved.Span) {
 		if span.End >= start.UnixNano() { // the files may hold earlier runs too
 			collector.Add(span)
 		}

@@ -1,8 +1,10 @@
 package report_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -91,6 +93,24 @@ func TestReportsBesideTheTracesStopNoLaterReport(t *testing.T) {
 	result := omptel(t, "report", ".").In(dir).MustRun()
 	expect.Contains(t, result.Stdout, "ranks.c:15")
 	expect.Contains(t, result.Stderr, "timeline.json", "report.json", "passed over")
+}
+
+func TestWhatReadingSkippedIsInTheNotes(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Must(t, os.CopyFS(dir, os.DirFS(released(t, "first/ranks"))))
+	whole, err := os.ReadFile(filepath.Join(dir, "ranks.0.jsonl"))
+	testkit.Must(t, err)
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "ranks.0.jsonl"), slices.Concat(whole[:100], whole), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "older.jsonl.xz"), []byte("\xfd7zXZ\x00"), 0o600))
+
+	var got summary
+	result := omptel(t, "report", "--format", "json", dir).MustRun()
+	testkit.Must(t, json.Unmarshal([]byte(result.Stdout), &got))
+	for _, text := range []string{result.Stderr, strings.Join(got.Runs[0].Notes, "\n")} {
+		expect.Contains(t, text, "ranks.0.jsonl: line 1 is cut off", "older.jsonl.xz: it is compressed with xz")
+	}
+	expect.Equal(t, "spans", got.Runs[0].Spans, reportAs[summary](t, "json", released(t, "first/ranks")).Runs[0].Spans)
+	expect.Equal(t, "partial", got.Runs[0].Partial, []string{})
 }
 
 func TestMistakesGetOneLineAndHarmNoFile(t *testing.T) {

@@ -23,9 +23,9 @@ type summary struct {
 	Peak       int64 `json:"peak_device_bytes"`
 	Findings   []finding
 	Runs       []struct {
-		Spans       int64
-		FoldedSpans int64 `json:"folded_spans"`
-		Notes       []string
+		Spans          int64
+		FoldedSpans    int64 `json:"folded_spans"`
+		Notes, Partial []string
 	}
 }
 

@@ -36,11 +36,14 @@ func Read(files []string, options Options, each func(*Span)) error {
 	r := reader{each: each, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}, processes: map[Process]*Process{}}
 	var barren []error
 	for i, file := range files {
-		r.ours, r.foreign = 0, 0
+		r.ours, r.foreign, r.unreadable = 0, 0, 0
 		err := tracefile.Read(file, tracefile.Options{
 			Warn:     options.Warn,
 			Progress: func(done int64) { options.Progress(starts[i]+done, total) },
 		}, r.add)
+		if r.unreadable > 0 {
+			options.Warn(fmt.Sprintf("%s: a value such as %s is no number in %d of its spans, and is read as 0", file, r.unreadableKey, r.unreadable))
+		}
 		switch {
 		case err != nil:
 			return err
@@ -70,7 +73,8 @@ type reader struct {
 	seed maphash.Seed
 	span Span
 
-	ours, foreign int // spans in the current file
+	ours, foreign, unreadable int // spans in the current file
+	unreadableKey             string
 }
 
 // identity includes the process because ids derive from the run id, which a user can give twice.
@@ -97,6 +101,9 @@ func (r *reader) add(traces ptrace.Traces) error {
 				r.seen[key] = struct{}{}
 				r.span = decodeSpan(process, raw)
 				r.each(&r.span)
+				if r.span.unreadable != "" {
+					r.unreadable, r.unreadableKey = r.unreadable+1, r.span.unreadable
+				}
 			}
 		}
 	}
@@ -105,8 +112,16 @@ func (r *reader) add(traces ptrace.Traces) error {
 
 func (r *reader) process(resource pcommon.Resource) *Process {
 	process := decodeProcess(resource)
-	if r.processes[process] == nil {
-		r.processes[process] = &process
+	key := process
+	if key.Instance != "" { // under an unknown launcher, a process learns its rank only from MPI
+		key.Rank, key.Size = None, 0
 	}
-	return r.processes[process]
+	known := r.processes[key]
+	if known == nil {
+		known = &process
+		r.processes[key] = known
+	} else if process.Size > known.Size {
+		*known = process
+	}
+	return known
 }

@@ -24,6 +24,8 @@ const None = -1
 type Process struct {
 	Run, Service, Instance, Host string
 	PID, Rank, Size              int64
+	// Format is 1 for the files of the first release, which do not say.
+	Format int64
 }
 
 // Compare orders processes by run and rank.
@@ -70,6 +72,8 @@ type Span struct {
 
 	// Raw has the attributes and links as they were saved.
 	Raw ptrace.Span
+	// unreadable is a key that should have had a number.
+	unreadable string
 }
 
 // Failed says whether the span's status is Error.
@@ -105,7 +109,7 @@ func Printable(text string) string {
 }
 
 func decodeProcess(resource pcommon.Resource) Process {
-	process := Process{Rank: None}
+	process := Process{Rank: None, Format: 1}
 	for key, value := range resource.Attributes().All() {
 		switch key {
 		case spans.KeyRunID:
@@ -117,11 +121,15 @@ func decodeProcess(resource pcommon.Resource) Process {
 		case "host.name":
 			process.Host = text(value)
 		case "process.pid":
-			process.PID = value.Int()
+			process.PID, _ = integer(value)
 		case spans.KeyMPIRank:
-			process.Rank = value.Int()
+			if rank, ok := integer(value); ok {
+				process.Rank = rank
+			}
 		case spans.KeyMPISize:
-			process.Size = value.Int()
+			process.Size, _ = integer(value)
+		case KeyFormat:
+			process.Format, _ = integer(value)
 		}
 	}
 	return process
@@ -140,20 +148,25 @@ func decodeSpan(process *Process, raw ptrace.Span) Span {
 		Raw:     raw,
 	}
 	span.End = max(span.Start, nanoseconds(raw.EndTimestamp()))
-	span.Duration = span.End - span.Start
+	span.Duration = None
 
 	own, destination, source := int64(None), int64(None), int64(None)
 	for key, value := range raw.Attributes().All() {
 		switch key {
 		case spans.KeyDeviceNum:
-			own = value.Int()
+			own = span.integer(key, value)
 		case spans.KeyDestDevice:
-			destination = value.Int()
+			destination = span.integer(key, value)
 		case spans.KeySrcDevice:
-			source = value.Int()
+			source = span.integer(key, value)
 		default:
 			span.set(key, value)
 		}
+	}
+	if span.Folded {
+		span.Duration = max(0, span.Duration) // its length is only a window, and a sum of 0 may be left out
+	} else if span.Duration == None {
+		span.Duration = span.End - span.Start
 	}
 	// A data operation belongs to the end that is not the host.
 	for _, device := range [...]int64{own, destination, source} {
@@ -176,7 +189,7 @@ func (s *Span) set(key string, value pcommon.Value) {
 	case spans.KeyFile:
 		s.Site.File = text(value)
 	case spans.KeyLine:
-		s.Site.Line = amount(value)
+		s.Site.Line = s.amount(key, value)
 	case spans.KeyFunction:
 		s.Site.Function = text(value)
 	case spans.KeyModule:
@@ -188,27 +201,25 @@ func (s *Span) set(key string, value pcommon.Value) {
 	case spans.KeyCopyDirection:
 		s.Direction = text(value)
 	case spans.KeyDeviceStream:
-		s.Stream = value.Int()
+		s.Stream = s.integer(key, value)
 	case spans.KeyThread:
-		s.Thread = value.Int()
+		s.Thread = s.integer(key, value)
 	case spans.KeyBytes, spans.KeyMPIBytes, spans.KeyLeakBytes:
-		s.Bytes = amount(value)
+		s.Bytes = s.amount(key, value)
 	case spans.KeyLeakCount:
-		s.Count = amount(value)
+		s.Count = s.amount(key, value)
 	case spans.KeyAllocationID:
-		s.Allocation = value.Int()
+		s.Allocation = s.integer(key, value)
 	case spans.KeyRemappedCount:
-		s.Remapped = amount(value)
+		s.Remapped = s.amount(key, value)
 	case spans.KeyFoldedCount:
-		s.Count, s.Folded = amount(value), true
+		s.Count, s.Folded = s.amount(key, value), true
 	case spans.KeyFoldedDuration:
-		s.Duration = amount(value)
+		s.Duration = s.amount(key, value)
 	case spans.KeyIncomplete:
-		s.Incomplete = value.Bool()
+		s.Incomplete = strings.EqualFold(value.AsString(), "true")
 	}
 }
 
-func text(value pcommon.Value) string       { return Printable(value.AsString()) }
-func amount(value pcommon.Value) int64      { return max(0, value.Int()) }
 func nanoseconds(t pcommon.Timestamp) int64 { return max(0, int64(t)) }
 func number(id pcommon.SpanID) uint64       { return binary.BigEndian.Uint64(id[:]) }

@@ -26,19 +26,19 @@ type series struct {
 // charts returns the chart that goes above a table, by the table's ID.
 func (v runView) charts() map[string]*chart {
 	whole, lines, variables, ranks := timeChart(), timeChart(), byteChart(), timeChart()
-	whole.addTime("", v.Total, v.HostTime)
+	whole.addTime("", v.Total, v.HostTime, v.UnknownTime)
 	for _, line := range v.Lines[:min(len(v.Lines), chartBars)] {
 		name := v.shortLocation(line.Site)
 		if line.MPI.Count > 0 {
 			name = strings.TrimSuffix(line.Construct+" "+name, " "+unknownLocation)
 		}
-		lines.addTime(name, line.Cost, 0)
+		lines.addTime(name, line.Cost, 0, 0)
 	}
 	for _, variable := range v.Variables[:min(len(v.Variables), chartBars)] {
 		variables.add(variableName(variable), float64(variable.ToDevice.Bytes), float64(variable.FromDevice.Bytes), float64(variable.BetweenDevices.Bytes))
 	}
 	for _, p := range v.Processes {
-		ranks.addTime(processName(p), p.Cost, p.HostTime)
+		ranks.addTime(processName(p), p.Cost, p.HostTime, p.UnknownTime)
 	}
 	ranks.Upright = len(v.Processes) > chartBars
 
@@ -63,13 +63,14 @@ func timeChart() *chart {
 	return &chart{Unit: "seconds", Series: slices.Concat(
 		[]series{{Name: "Kernels", Color: "kernels"}},
 		byteChart().Series,
-		[]series{{Name: "Allocating", Color: "allocating"}, {Name: "Runtime", Color: "runtime"}, {Name: "Host code", Color: "host"}, {Name: "MPI", Color: "mpi"}},
+		[]series{{Name: "Allocating", Color: "allocating"}, {Name: "Runtime", Color: "runtime"}},
+		[]series{{Name: "Host code", Color: "host"}, {Name: "Unknown", Color: "quiet"}, {Name: "MPI", Color: "mpi"}},
 	)}
 }
 
-func (c *chart) addTime(label string, cost report.Cost, host report.Duration) {
+func (c *chart) addTime(label string, cost report.Cost, host, unknown report.Duration) {
 	c.add(label, cost.Kernels.Time.Seconds(), cost.ToDevice.Time.Seconds(), cost.FromDevice.Time.Seconds(), cost.BetweenDevices.Time.Seconds(),
-		cost.Allocations.Time.Seconds(), cost.Runtime.Seconds(), host.Seconds(), cost.MPI.Time.Seconds())
+		cost.Allocations.Time.Seconds(), cost.Runtime.Seconds(), (host - unknown).Seconds(), unknown.Seconds(), cost.MPI.Time.Seconds())
 }
 
 func (c *chart) add(label string, values ...float64) {

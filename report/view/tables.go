@@ -115,7 +115,8 @@ func (v runView) activities() table {
 		{"Copies between devices", v.Total.BetweenDevices},
 		{"Allocating and freeing", v.Total.Allocations},
 		{"Runtime and waiting", report.Total{Time: v.Total.Runtime}},
-		{"Host code", report.Total{Time: v.HostTime}},
+		{"Host code", report.Total{Time: v.HostTime - v.UnknownTime}},
+		{"Unknown", report.Total{Time: v.UnknownTime}},
 		{"MPI", v.Total.MPI},
 	}, func(t namedTotal) bool { return t.Total == report.Total{} })
 	return tableOf("time", "Where the time went", totals, 0, func(t namedTotal) []cell {
@@ -174,7 +175,7 @@ func processRow(p report.Process) []cell {
 		label("Process", processName(p)), label("Host", p.Host), duration("Wall time", p.WallTime),
 		duration("Kernels", p.Kernels.Time), duration("Copies", p.Transfers().Time),
 		duration("Allocating", p.Allocations.Time).onPageOnly(), duration("Runtime", p.Runtime).onPageOnly(),
-		duration("Host code", p.HostTime), duration("MPI", p.MPI.Time),
+		duration("Host code", p.HostTime-p.UnknownTime), duration("Unknown", p.UnknownTime), duration("MPI", p.MPI.Time),
 		size("Bytes", p.Transfers().Bytes), size("Peak memory", p.PeakDeviceBytes),
 	}
 }

@@ -27,6 +27,9 @@ func Text(w io.Writer, r *report.Report, top int) error {
 			out.WriteString("\n\n")
 		}
 		fmt.Fprintf(&out, "%s\n%s\n%s\n", v.Title(), strings.Repeat("=", min(width(v.Title()), proseWidth)), v.Subtitle())
+		if writeNotes(&out, v.PartialHeading(), v.Missing()); len(v.Partial) > 0 {
+			out.WriteString("\n")
+		}
 		var figures []string
 		for _, f := range v.Figures() {
 			figures = append(figures, f.Label+": "+f.Value)
@@ -36,16 +39,20 @@ func Text(w io.Writer, r *report.Report, top int) error {
 		for _, t := range v.tables(top) {
 			writeTable(&out, t)
 		}
-		if len(v.Notes) > 0 {
-			out.WriteString("\nNotes\n")
-		}
-		for _, note := range v.Notes {
-			writeProse(&out, "  - ", note)
-		}
+		writeNotes(&out, "Notes", v.OtherNotes())
 		writeFindings(&out, v.WordedFindings(), top)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+func writeNotes(out *strings.Builder, heading string, notes []string) {
+	if len(notes) > 0 {
+		fmt.Fprintf(out, "\n%s\n", heading)
+	}
+	for _, note := range notes {
+		writeProse(out, "  - ", note)
+	}
 }
 
 func writeTable(out *strings.Builder, t table) {

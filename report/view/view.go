@@ -55,6 +55,20 @@ func (v runView) Subtitle() string {
 		units.Plural(int64(len(v.Processes)), "process", "processes"), units.Plural(v.Spans, "span", "spans"))
 }
 
+// Missing returns the notes that say what the data lacks.
+func (v runView) Missing() []string { return v.Notes[:len(v.Partial)] }
+
+// OtherNotes returns the notes that Missing does not.
+func (v runView) OtherNotes() []string { return v.Notes[len(v.Partial):] }
+
+// PartialHeading stands above Missing.
+func (v runView) PartialHeading() string {
+	if v.UnknownTime == 0 {
+		return "Partial data: the figures cover only a part of the run"
+	}
+	return fmt.Sprintf("Partial data: figures may be too low, and %s of the time is unknown", v.share(v.UnknownTime).Text)
+}
+
 type figure struct{ Label, Value string }
 
 // Figures returns the headline numbers.
