@@ -1,8 +1,12 @@
 // Gives each device a host thread and a vector of its own. The thread queues its work with nowait,
 // so the runtime's helper threads run the regions, and checks the result when they are done.
+//
+// No region starts until all are queued. LLVM's host plugin runs a kernel's teams on the helper
+// thread itself, and libomp aborts if a thread queues a region for a helper that is in such a team.
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <vector>
 
@@ -11,24 +15,28 @@ namespace {
 constexpr int length = 1 << 18;
 constexpr int rounds = 5;
 
-void add_on_device(int device, double *x, double amount) {
+// Returns the event that starts the rounds.
+omp_event_handle_t queue_rounds(int device, double *x) {
+  const double amount = device + 1;
+  omp_event_handle_t start{};
 #pragma omp target enter data device(device) map(to : x[0 : length])
+#pragma omp task detach(start) depend(out : x[0])
+  {
+  }
   for (int round = 0; round < rounds; round++) {
 #pragma omp target teams distribute parallel for device(device) nowait depend(inout : x[0])
     for (int i = 0; i < length; i++) {
       x[i] += amount;
     }
   }
-#pragma omp taskwait
-#pragma omp target exit data device(device) map(from : x[0 : length])
+  return start;
 }
 
-bool check_device(int device) {
-  std::vector<double> values(length, 1);
-  const double amount = device + 1;
-  add_on_device(device, values.data(), amount);
-  return std::all_of(values.begin(), values.end(),
-                     [=](double value) { return value == 1 + rounds * amount; });
+bool has_right_result(int device, double *x) {
+#pragma omp taskwait
+#pragma omp target exit data device(device) map(from : x[0 : length])
+  return std::all_of(x, x + length,
+                     [=](double value) { return value == 1 + rounds * (device + 1); });
 }
 
 } // namespace
@@ -40,10 +48,23 @@ int main() {
     return 1;
   }
 
+  std::vector<std::vector<double>> values(devices, std::vector<double>(length, 1));
+  std::vector<omp_event_handle_t> starts(devices);
+  std::atomic<int> queued{0};
   int wrong = 0;
-#pragma omp parallel for num_threads(devices) reduction(+ : wrong)
-  for (int device = 0; device < devices; device++) {
-    wrong += !check_device(device);
+#pragma omp parallel num_threads(devices) reduction(+ : wrong)
+  {
+#pragma omp for schedule(static) nowait
+    for (int device = 0; device < devices; device++) {
+      starts[device] = queue_rounds(device, values[device].data());
+      if (++queued == devices) {
+        std::for_each(starts.begin(), starts.end(), omp_fulfill_event);
+      }
+    }
+#pragma omp for schedule(static) nowait
+    for (int device = 0; device < devices; device++) {
+      wrong += !has_right_result(device, values[device].data());
+    }
   }
   std::printf("devices: %d of %d gave the right result\n", devices - wrong, devices);
   return wrong != 0;
