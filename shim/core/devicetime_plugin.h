@@ -33,7 +33,7 @@ static inline int running_driver_version(void *driver) {
 }
 
 static inline void put_notice(const struct plugin_host *host, const char *line) {
-  host->put(&(struct record){.kind = RECORD_NOTICE}, ROOM_TO_END, line, strlen(line));
+  host->put(&(struct record){.kind = RECORD_NOTICE}, MARGIN_TO_END, line, strlen(line));
 }
 
 #endif

@@ -18,7 +18,7 @@ static bool put(unsigned kind, uint32_t code, const void *payload, size_t bytes,
                 size_t length) {
   struct record record = {.kind = (uint8_t)kind, .code = (int32_t)code};
   memcpy(record.payload, payload, bytes);
-  return host->put(&record, kind == RECORD_DEVICE_PROGRESS ? ROOM_TO_END : ROOM_TO_BEGIN, text,
+  return host->put(&record, kind == RECORD_DEVICE_PROGRESS ? MARGIN_TO_END : MARGIN_TO_BEGIN, text,
                    length);
 }
 

@@ -96,7 +96,7 @@ bool session_find(int driver_version, char trouble[TROUBLE_BYTES]) {
   struct search search = {driver_version, trouble, false};
   (void)snprintf(trouble, TROUBLE_BYTES,
                  "libcupti was not found (set CUDA_HOME, or add its folder to LD_LIBRARY_PATH)");
-  // A process has room for one CUPTI, so one that the program has loaded ends the search.
+  // A process can have only one CUPTI, so one that the program has loaded ends the search.
   bool found = try_folder(&search, "", "", RTLD_NOLOAD);
   if (search.opened_any) {
     return found;
