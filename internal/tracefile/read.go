@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Options says how a file is read. Either function may be nil.
+// Options says how a file is read. Any function may be nil.
 type Options struct {
 	// Warn is given one line, which names the file, for each line that is left out.
 	Warn func(line string)
@@ -26,6 +26,8 @@ type Options struct {
 	Progress func(bytesRead int64)
 	// SkipDamaged makes a damaged line a warning, unless no document of the file can be read.
 	SkipDamaged bool
+	// OnDamage is told when damage is skipped. A line that was only cut off is no damage.
+	OnDamage func()
 }
 
 // Read calls each with every document that Documents gives, which each may keep or change. One that
@@ -107,6 +109,9 @@ func (r *reading) damaged(line int, cause error) error {
 	err := fmt.Errorf("%s: line %d: %w", r.path, line, cause)
 	if !r.SkipDamaged {
 		return err
+	}
+	if r.OnDamage != nil && line != r.warnedLine {
+		r.OnDamage()
 	}
 	r.firstDamage = cmp.Or(r.firstDamage, err)
 	r.warn(line, fmt.Sprintf("is damaged, and its spans are left out (%v)", cause))

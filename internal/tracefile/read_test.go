@@ -130,13 +130,17 @@ func TestSkippedDamageCostsOnlyItsLine(t *testing.T) {
 		write(t, path, request("a")+"\n"+damage+"\n"+request("b")+"\n")
 		var warnings []string
 		var read []ptrace.Traces
-		options := Options{SkipDamaged: true, Warn: func(line string) { warnings = append(warnings, line) }}
+		told := false
+		options := Options{SkipDamaged: true, OnDamage: func() { told = true }, Warn: func(line string) { warnings = append(warnings, line) }}
 		err := Read(path, options, func(traces ptrace.Traces) error { read = append(read, traces); return nil })
 		if err != nil || len(read) < 2 || len(warnings) > 1 || len(warnings) == 1 && !strings.HasPrefix(warnings[0], path+": line 2 is ") {
 			t.Fatalf("%s\ngave %d documents, warnings %q, error %v", damage, len(read), warnings, err)
 		}
 		if last := read[len(read)-1].ResourceSpans().At(0).ScopeSpans().At(0).Spans().At(0); last.Name() != "b" {
 			t.Fatalf("%s\ncost the next line", damage)
+		}
+		if told != strings.Contains(fmt.Sprint(warnings), "is damaged") {
+			t.Fatalf("%s\nOnDamage called: %v, with warnings %q", damage, told, warnings)
 		}
 		documents := 0
 		err = Documents(path, options, func([]byte, int) error { documents++; return nil })
