@@ -1,8 +1,7 @@
-// Package shim reads the rings that libomptel.so writes. The C libraries are in the folders
-// below it, and core/layout.h defines what this file mirrors.
-//
-// The package is a stage of the omptel program, not a public API: it may change in any release.
 package shim
+
+// This file mirrors core/layout.h, and layout_test.go has the C compiler confirm every size,
+// offset and value. cgo -godefs would lose the typed constants and the atomic fields.
 
 import (
 	"sync/atomic"

@@ -81,8 +81,8 @@ func (r *Reader) Damaged() int64 { return r.damaged }
 
 // Drain hands over, oldest first, every record that was written before the call.
 //
-// It reads the clock and then the heads. A record that caused another was published before
-// that one took its time, so no record is ever handed over ahead of its cause.
+// It reads the clock and then the heads. A record is published before anything that depends on
+// it reads the clock, so an alloc always comes before another thread's use of the buffer.
 func (r *Reader) Drain(consume func(*Entry)) {
 	r.wakes = r.header.Wake.Load()
 	horizon := r.clock.anchor()

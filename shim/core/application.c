@@ -70,7 +70,7 @@ static uint64_t innermost_id(const struct thread_spans *spans) {
   return frame != NULL ? frame->id : 0;
 }
 
-// What new spans hang under. A span that began in an earlier step is in another trace.
+// The parent of new spans. A span that began in an earlier step is in another trace, so is not.
 static struct frame enclosing(const struct thread_spans *spans) {
   uint64_t word = atomic_load(&current_step);
   uint64_t step = word / 2;

@@ -229,8 +229,8 @@ static int initialize(ompt_lookup lookup, int initial_device, ompt_data *tool_da
   enum callbacks offered = set != NULL ? register_callbacks(set) : CALLBACKS_NONE;
   record_event(RECORD_RUNTIME_BEGIN, (int)offered, NULL, 0);
   static atomic_flag started = ATOMIC_FLAG_INIT; // a runtime may start anew after a hard pause
-  if (!atomic_flag_test_and_set(&started)) {
-    source_start(tool_plan.flags & PLAN_COMPILER_SOURCE);
+  if ((tool_plan.flags & PLAN_COMPILER_SOURCE) != 0 && !atomic_flag_test_and_set(&started)) {
+    source_start();
   }
   errno = saved_errno;
   return 1;

@@ -50,7 +50,7 @@ static void wake_reader(void) {
 }
 
 // A bounded wait for the reader.
-struct patience {
+struct reader_wait {
   uint32_t pulse;
   uint64_t poll_us;
   uint64_t left_us;
@@ -62,23 +62,23 @@ static bool reader_was_given_up(void) {
 }
 
 // Sleeps once, and returns false when the time is up or the reader has no pulse.
-static bool wait_for_reader(struct patience *patience) {
+static bool wait_for_reader(struct reader_wait *wait) {
   _Atomic uint32_t *pulse = &rings->header->pulse;
-  if (patience->left_us == 0 || reader_was_given_up()) {
+  if (wait->left_us == 0 || reader_was_given_up()) {
     return false;
   }
   uint64_t before = clock_ticks(false);
-  struct timespec nap = {.tv_nsec = (long)patience->poll_us * 1000};
-  syscall(SYS_futex, pulse, FUTEX_WAIT, patience->pulse, &nap, NULL, 0);
+  struct timespec nap = {.tv_nsec = (long)wait->poll_us * 1000};
+  syscall(SYS_futex, pulse, FUTEX_WAIT, wait->pulse, &nap, NULL, 0);
   // A job that was suspended, sidecar and all, has not been waiting all that time.
   uint64_t slept = (clock_ticks(false) - before) / 1000 + 1;
   slept = slept < 2ULL * EXIT_POLL_US ? slept : 2ULL * EXIT_POLL_US;
-  patience->left_us -= slept < patience->left_us ? slept : patience->left_us;
+  wait->left_us -= slept < wait->left_us ? slept : wait->left_us;
 
   uint32_t now = atomic_load(pulse);
-  patience->silent_us = now == patience->pulse ? patience->silent_us + slept : 0;
-  patience->pulse = now;
-  if (patience->silent_us >= STALL_MS * 1000ULL) {
+  wait->silent_us = now == wait->pulse ? wait->silent_us + slept : 0;
+  wait->pulse = now;
+  if (wait->silent_us >= STALL_MS * 1000ULL) {
     atomic_store(&rings->stalled_at, now + 1ULL);
   }
   return true;
@@ -93,8 +93,8 @@ static uint64_t free_records(struct writer *writer) {
   return RING_RECORDS - (writer->head - writer->tail);
 }
 
-// While the exit waits, the runtime is already torn down: a thread that went on into it
-// could crash a program that was about to end well.
+// During the wait at exit the runtime is already torn down, so other threads must not return
+// into it: they could crash a program that was about to exit cleanly.
 static void hold_while_closing(void) {
   while (atomic_load(&rings->state) == CLOSING) {
     usleep(1000);
@@ -110,8 +110,8 @@ static bool find_space(struct writer *writer, unsigned count, enum margin margin
   if (RING_RECORDS - free >= WAKE_RECORDS && !reader_was_given_up()) {
     wake_reader();
   }
-  struct patience patience = {.poll_us = SPACE_POLL_US, .left_us = SPACE_WAIT_MS * 1000ULL};
-  while (free < MARGIN_TO_BEGIN + count && wait_for_reader(&patience)) {
+  struct reader_wait wait = {.poll_us = SPACE_POLL_US, .left_us = SPACE_WAIT_MS * 1000ULL};
+  while (free < MARGIN_TO_BEGIN + count && wait_for_reader(&wait)) {
     free = free_records(writer);
   }
   uint64_t stretch =
@@ -280,11 +280,11 @@ void rings_close(int exit_status, uint64_t timeout_ms) {
   atomic_store(&header->exit, (uint64_t)EXIT_MARK << 32 | (uint8_t)exit_status);
   wake_reader();
 
-  struct patience patience = {.poll_us = EXIT_POLL_US,
-                              .left_us = (timeout_ms + EXIT_GRACE_MS) * 1000};
-  while (atomic_load(&header->pulse) != PULSE_DONE && wait_for_reader(&patience)) {
+  struct reader_wait wait = {.poll_us = EXIT_POLL_US,
+                             .left_us = (timeout_ms + EXIT_GRACE_MS) * 1000};
+  while (atomic_load(&header->pulse) != PULSE_DONE && wait_for_reader(&wait)) {
   }
-  bool silent = reader_was_given_up() || patience.silent_us >= EXIT_GRACE_MS * 900ULL;
+  bool silent = reader_was_given_up() || wait.silent_us >= EXIT_GRACE_MS * 900ULL;
   if (atomic_load(&header->pulse) != PULSE_DONE && silent) {
     unsigned long long lost = count_unread_begins() + atomic_load(&rings->tallied);
     notice("the exporter was killed or stopped, and the program ran on without it; "

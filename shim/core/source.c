@@ -151,16 +151,17 @@ uint64_t source_begin_region(struct writer *writer, const void *code) {
   return note_string(writer, kind, key, call->location) ? key : 0;
 }
 
-struct call *source_call_slot(void) {
-  const struct writer *writer = writer_current();
-  return writer->ring != NULL ? &threads[writer->index].call : NULL;
-}
-
-void source_note_mapper_item(const struct map_list *item) {
+static void observe_call(const struct call *call) {
   struct writer *writer = writer_current();
-  if (writer->ring != NULL && threads[writer->index].items_left > 0) {
-    threads[writer->index].items_left--;
-    send_items(writer, RECORD_MAPPER_ITEMS, item);
+  struct thread_state *state = &threads[writer->index];
+  if (writer->ring == NULL) {
+    return;
+  }
+  if (call->kind != CALL_MAPPER) {
+    state->call = *call;
+  } else if (state->items_left > 0) {
+    state->items_left--;
+    send_items(writer, RECORD_MAPPER_ITEMS, &call->maps);
   }
 }
 
@@ -172,8 +173,4 @@ void source_note_code(struct writer *writer, const void *code) {
 
 void source_modules_changed(void) { atomic_fetch_add(&generation, 1); }
 
-void source_start(bool use_compiler_strings) {
-  if (use_compiler_strings) {
-    calls_intercept();
-  }
-}
+void source_start(void) { calls_intercept(observe_call); }

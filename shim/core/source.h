@@ -4,8 +4,8 @@
 
 #include "ring.h"
 
-// Called once, from the runtime's initializer.
-void source_start(bool use_compiler_strings);
+// Starts to read the compiler's strings. Called once, from the runtime's initializer.
+void source_start(void);
 // Called before a region's begin is written. Returns the value for region.location.
 uint64_t source_begin_region(struct writer *writer, const void *code);
 // Called before a record that holds a code address. The writer may have no ring.

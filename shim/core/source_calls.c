@@ -22,6 +22,7 @@ static const char *const names[FUNCTIONS] = {
 
 static struct redirection redirections[FUNCTIONS];
 static struct module runtime;
+static void (*observe)(const struct call *call);
 
 // Frames begin with the first six arguments; the enums say where the rest is.
 #if defined(__x86_64__)
@@ -88,31 +89,23 @@ static struct map_list kernel_maps(const struct kernel_arguments *block) {
 
 // Returns the function to go on to.
 __attribute__((used)) uintptr_t calls_capture(const uintptr_t *frame, unsigned function) {
+  struct call call = {.return_address = frame[FRAME_RETURN], .frame = frame};
   if (function == MAPPER) { // (handle, base, begin, size, type, name)
-    source_note_mapper_item(&(struct map_list){&frame[1], &frame[2], (void *)&frame[3],
-                                               (void *)&frame[4], (void *)&frame[5], 1});
-    return redirections[function].from;
-  }
-  struct call *call = source_call_slot();
-  if (call == NULL) {
-    return redirections[function].from;
-  }
-  const struct ident *ident = (void *)frame[0];
-  call->return_address = frame[FRAME_RETURN];
-  call->frame = frame;
-  call->location = ident != NULL ? ident->location : NULL;
-  if (function >= FIRST_KERNEL) { // (ident, device, teams, threads, kernel, arguments)
-    call->kernel = frame[4];
-    call->maps = kernel_maps((void *)frame[5]);
+    call.kind = CALL_MAPPER;
+    call.maps = (struct map_list){&frame[1],         &frame[2],         (void *)&frame[3],
+                                  (void *)&frame[4], (void *)&frame[5], 1};
+  } else if (function >= FIRST_KERNEL) { // (ident, device, teams, threads, kernel, arguments)
+    call.kernel = frame[4];
+    call.maps = kernel_maps((void *)frame[5]);
   } else { // (ident, device, count, bases, begins, sizes, types, names, ...)
-    call->kernel = 0;
-    call->maps = (struct map_list){(void *)frame[3],
-                                   (void *)frame[4],
-                                   (void *)frame[5],
-                                   (void *)frame[FRAME_SEVENTH],
-                                   (void *)frame[FRAME_SEVENTH + 1],
-                                   (uint32_t)frame[2]};
+    const uintptr_t *rest = &frame[FRAME_SEVENTH];
+    call.maps = (struct map_list){(void *)frame[3], (void *)frame[4], (void *)frame[5],
+                                  (void *)rest[0],  (void *)rest[1],  (uint32_t)frame[2]};
   }
+  if (call.kind == CALL_CONSTRUCT && frame[0] != 0) {
+    call.location = ((const struct ident *)frame[0])->location;
+  }
+  observe(&call);
   return redirections[function].from;
 }
 
@@ -133,7 +126,8 @@ bool call_is_reported(const struct call *call, const void *code) {
 #endif
 }
 
-void calls_intercept(void) {
+void calls_intercept(void (*observer)(const struct call *call)) {
+  observe = observer;
   for (size_t i = 0; i < FUNCTIONS; i++) {
     redirections[i].name = names[i];
     redirections[i].to = (uintptr_t)calls_stubs + i * STUB_BYTES;

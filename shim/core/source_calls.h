@@ -15,8 +15,11 @@ struct map_list {
   uint32_t count;
 };
 
+enum call_kind { CALL_CONSTRUCT, CALL_MAPPER };
+
 // Its pointers are good only until the call returns.
 struct call {
+  enum call_kind kind;
   uintptr_t return_address;
   const uintptr_t *frame;
   const char *location;
@@ -24,13 +27,9 @@ struct call {
   struct map_list maps;
 };
 
-// Redirects the calls of every module that is loaded now.
-void calls_intercept(void);
+// Redirects the calls of every module that is loaded now. The observer sees each before it runs.
+void calls_intercept(void (*observer)(const struct call *call));
 // Says whether the runtime reports this call, given the code address that it reports.
 bool call_is_reported(const struct call *call, const void *code);
-
-// The receiving end, in source.c. The first gives where to keep this thread's call, or NULL.
-struct call *source_call_slot(void);
-void source_note_mapper_item(const struct map_list *item);
 
 #endif

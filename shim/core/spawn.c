@@ -74,7 +74,7 @@ IN_CHILD static int become_sidecar(void *argument) {
 }
 
 // Ends at once, which leaves the sidecar to init.
-IN_CHILD static int go_between(void *argument) {
+IN_CHILD static int fork_and_exit(void *argument) {
   struct launch *launch = argument;
   int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
   if (glibc_clone(become_sidecar, launch->stacks[1] + STACK_BYTES, flags, launch) < 0) {
@@ -108,7 +108,7 @@ static int start(struct launch *launch) {
   pthread_sigmask(SIG_SETMASK, &all, &before); // no handler of the program may run in a child
   // With no exit signal, only a wait with __WCLONE sees this child.
   int child =
-      glibc_clone(go_between, launch->stacks[0] + STACK_BYTES, CLONE_VM | CLONE_VFORK, launch);
+      glibc_clone(fork_and_exit, launch->stacks[0] + STACK_BYTES, CLONE_VM | CLONE_VFORK, launch);
   if (child < 0) {
     launch->error = errno;
   } else {
