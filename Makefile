@@ -35,7 +35,7 @@ OPTIONAL = mpi cupti
 LIBRARIES :=
 TIDY_SOURCES := $(CORE_SOURCES)
 TIDY_FLAGS :=
--include $(patsubst %,shim/%/build.mk,doctor $(OPTIONAL))
+-include $(patsubst %,shim/%/build.mk,doctor preload $(OPTIONAL))
 
 PRODUCTS = $(BUILD)/bin/omptel $(CORE_LIBRARY) $(LIBRARIES) $(HEADERS)
 

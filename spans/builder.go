@@ -3,7 +3,9 @@ package spans
 import (
 	"fmt"
 
-	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/analysis"
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/totals"
 )
 
 // Options describe the process, and how its spans are to be dealt out.
@@ -25,7 +27,7 @@ type Options struct {
 	Seed uint64
 
 	// Parent is the process span's, or zero.
-	Parent      mapping.Outside
+	Parent      event.Outside
 	TraceState  string
 	SampleRatio float64
 	ParentBased bool
@@ -36,7 +38,7 @@ type Options struct {
 	TraceSpans int
 }
 
-// Builder is the mapping.Handler that makes spans. It is for one goroutine.
+// Builder is the event.Handler that makes spans. It is for one goroutine.
 type Builder struct {
 	options     Options
 	processName string
@@ -46,16 +48,17 @@ type Builder struct {
 	draft       draft
 
 	scopes      []*scopeState // by slot
-	process     *mapping.Scope
+	process     *event.Scope
 	processRoom room
 	rooms       rooms
 	part        part
 	root        Span
 	allocations map[uint64]spanRef // the alloc spans that were sent, until their delete
 
-	budget budget
-	folds  folds
-	death  string
+	budget  budget
+	folds   folds
+	surplus []totals.Sums // by region slot
+	death   string
 }
 
 // NewBuilder returns a Builder for one process.
@@ -82,7 +85,7 @@ func NewBuilder(options Options) *Builder {
 func (b *Builder) Homes() Homes { return b.shares.Homes }
 
 // Start gives the process's scope, before any other event.
-func (b *Builder) Start(process *mapping.Scope) { b.process = process }
+func (b *Builder) Start(process *event.Scope) { b.process = process }
 
 // FoldEverything is for when the disk is nearly full.
 func (b *Builder) FoldEverything(fold bool) { b.budget.closed = fold }
@@ -103,17 +106,18 @@ func (b *Builder) DiedOf(cause string) { b.death = cause }
 
 // Finish sends the closing spans, and last the process span with these further attributes. A
 // failure that is not empty becomes its status.
-func (b *Builder) Finish(summary *mapping.Summary, more []Attribute, failure string) {
+func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute, failure string) {
 	b.sendFolds()
-	for i := range summary.Leaks {
-		b.sendLeak(&summary.Leaks[i])
+	for i := range leaks {
+		b.sendLeak(&leaks[i])
 	}
 	b.closePart()
 
 	var highest uint64
-	for _, peak := range summary.Peaks {
-		highest = max(highest, peak.Bytes)
-		more = append(more, Int(fmt.Sprintf("%s.%d", KeyPeakBytes, peak.Device), int64(peak.Bytes)))
+	for device, peak := range peaks {
+		if highest = max(highest, peak); peak > 0 {
+			more = append(more, Int(fmt.Sprintf("%s.%d", KeyPeakBytes, device), int64(peak)))
+		}
 	}
 	if highest > 0 {
 		more = append(more, Int(KeyPeakBytes, int64(highest)))
@@ -129,21 +133,21 @@ func (b *Builder) Finish(summary *mapping.Summary, more []Attribute, failure str
 	}
 }
 
-func (b *Builder) sendLeak(leak *mapping.Leak) {
+func (b *Builder) sendLeak(leak *analysis.Leak) {
 	if !b.shares.Sampled {
 		return
 	}
 	b.draft.reset()
 	name := "never freed"
-	if leak.Variable != "" {
-		name += ": " + leak.Variable
+	if leak.Origin.Variable != "" {
+		name += ": " + leak.Origin.Variable
 	}
-	span := b.addSpan(name, 0, &mapping.Timing{Start: b.process.End - 1, End: b.process.End})
+	span := b.addSpan(name, 0, &event.Timing{Start: b.process.End - 1, End: b.process.End})
 	span.addText(KeyRole, RoleLeak)
 	span.addInt(KeyLeakCount, leak.Count)
 	span.addInt(KeyLeakBytes, leak.Bytes)
-	span.addText(KeyVariable, leak.Variable)
+	span.addText(KeyVariable, leak.Origin.Variable)
 	span.addDevice(KeyDeviceNum, leak.Device)
-	span.addInferred(span.addSite(leak.Site))
+	span.addInferred(span.addSite(leak.Origin.Site))
 	b.sendDraft(b.place(b.process))
 }

@@ -8,7 +8,7 @@ import (
 
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 
-	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
 	"github.com/omptel/omptel/spans"
@@ -25,7 +25,7 @@ func TestFoldingKeepsToTheRateAndTheTotals(t *testing.T) {
 	if want := 10_000 + (seconds-1)*1000; len(all) < want*9/10 || len(all) > want*11/10 {
 		t.Errorf("%d spans were sent, not about %d", len(all), want)
 	}
-	if got, want := totals(all)["transfer_to_device"], (total{seconds * perSecond, seconds * perSecond * 128}); got != want {
+	if got, want := totalsOf(all)["transfer_to_device"], (total{seconds * perSecond, seconds * perSecond * 128}); got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	if len(r.notices) != 1 || !strings.Contains(r.notices[0], "OMPTEL_SPAN_RATE=unlimited") {
@@ -94,7 +94,7 @@ func TestNumberedSpanNamesStillFold(t *testing.T) {
 		r.span(fmt.Sprint("iteration ", i), 0, func() { r.tinyRegions(1) })
 	}
 	all := r.finishWell(t)
-	if sums := totals(all); len(all) > 16_000 || sums["target"].Count != 30_000 || sums[spans.RoleApplication].Count != 30_000 {
+	if sums := totalsOf(all); len(all) > 16_000 || sums["target"].Count != 30_000 || sums[spans.RoleApplication].Count != 30_000 {
 		t.Errorf("%d spans, with totals %v", len(all), sums)
 	}
 }
@@ -105,8 +105,8 @@ func TestNearTheDiskLimitEverythingIsFolded(t *testing.T) {
 	r := start(options)
 	r.builder.FoldEverything(true)
 	r.tinyRegions(100)
-	if all := r.finishWell(t); len(all) != 7 || totals(all)["delete"] != (total{100, 12800}) {
-		t.Errorf("%d spans, with totals %v", len(all), totals(all))
+	if all := r.finishWell(t); len(all) != 7 || totalsOf(all)["delete"] != (total{100, 12800}) {
+		t.Errorf("%d spans, with totals %v", len(all), totalsOf(all))
 	}
 }
 
@@ -156,7 +156,7 @@ func TestARegionLargerThanATraceIsSummedUpInside(t *testing.T) {
 			t.Errorf("not under its region: %+v", transfer)
 		}
 	}
-	if got := totals(all)["transfer_to_device"]; got != (total{3000, 6000}) {
+	if got := totalsOf(all)["transfer_to_device"]; got != (total{3000, 6000}) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -182,7 +182,7 @@ func TestTheSamplerAgreesWithTheSDK(t *testing.T) {
 }
 
 func TestAReceiveLinksToItsSendInAnotherRanksHome(t *testing.T) {
-	rank := func(number int, call mapping.Call) spans.Span {
+	rank := func(number int, call event.Call) spans.Span {
 		options := defaults()
 		options.Launched, options.Rank, options.Size, options.Seed = true, number, 100, uint64(number)
 		r := start(options)
@@ -190,9 +190,9 @@ func TestAReceiveLinksToItsSendInAnotherRanksHome(t *testing.T) {
 		r.builder.Call(&call)
 		return r.finishWell(t)[0]
 	}
-	sent, received := mapping.Message{ID: 5, Peer: 70}, mapping.Message{ID: 5, Peer: 3}
-	send := rank(3, mapping.Call{Function: "MPI_Send", Message: sent, Sends: 5})
-	receive := rank(70, mapping.Call{Function: "MPI_Recv", Message: received, Received: []mapping.Message{received}})
+	sent, received := event.Message{ID: 5, Peer: 70}, event.Message{ID: 5, Peer: 3}
+	send := rank(3, event.Call{Function: "MPI_Send", Message: sent, Sends: 5})
+	receive := rank(70, event.Call{Function: "MPI_Recv", Message: received, Received: []event.Message{received}})
 	if link := receive.Links[0]; link.Trace != send.Trace || link.Span != send.ID || receive.Trace == send.Trace ||
 		attribute(&send, spans.KeyMPIMessageID) != attribute(&receive, spans.KeyMPIMessageID) {
 		t.Errorf("send %+v\nreceive %+v", send, receive)
@@ -203,9 +203,9 @@ func TestAwayFromHomeReceivedMessagesAreListedNotLinked(t *testing.T) {
 	options := defaults()
 	options.Size, options.TraceSpans = 16, 16 // which leaves each rank its root alone
 	r := start(options)
-	r.builder.Call(&mapping.Call{
-		Timing: mapping.Timing{Start: r.now, End: r.now}, Scope: r.mapper.Process(), Function: "MPI_Waitall",
-		Received: []mapping.Message{{ID: 1, Peer: 1}, {ID: 2, Peer: 2}, {Peer: 3}},
+	r.builder.Call(&event.Call{
+		Timing: event.Timing{Start: r.now, End: r.now}, Scope: r.mapper.Process(), Function: "MPI_Waitall",
+		Received: []event.Message{{ID: 1, Peer: 1}, {ID: 2, Peer: 2}, {Peer: 3}},
 	})
 	call := r.finishWell(t)[0]
 	if ids := strings.Split(attribute(&call, spans.KeyMPIMessageIDs).Text, ","); len(call.Links) != 0 || len(ids) != 2 || len(ids[1]) != 16 {

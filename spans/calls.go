@@ -5,14 +5,14 @@ import (
 	"encoding/hex"
 	"unsafe"
 
-	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/event"
 )
 
 // maxMessages is the specification's default limit for a span's links.
 const maxMessages = 128
 
 // Call sends an MPI call, or folds it.
-func (b *Builder) Call(c *mapping.Call) {
+func (b *Builder) Call(c *event.Call) {
 	if !b.stateOf(c.Scope).sampled || b.foldCall(c) {
 		return
 	}
@@ -26,7 +26,7 @@ func (b *Builder) Call(c *mapping.Call) {
 	b.sendDraft(at)
 }
 
-func (b *Builder) draftCall(c *mapping.Call) *Span {
+func (b *Builder) draftCall(c *event.Call) *Span {
 	b.draft.reset()
 	span := b.addSpan(b.names.of(nameParts{title: c.Function, folded: c.Count > 0}), 0, &c.Timing)
 	if c.Sends != 0 {
@@ -42,7 +42,7 @@ func (b *Builder) draftCall(c *mapping.Call) *Span {
 	return span
 }
 
-func (b *Builder) appendMessage(attributes []Attribute, message *mapping.Message) []Attribute {
+func (b *Builder) appendMessage(attributes []Attribute, message *event.Message) []Attribute {
 	if message.Peer >= 0 {
 		attributes = append(attributes, Int(KeyMPIPeer, int64(message.Peer)))
 	}
@@ -58,7 +58,7 @@ func (b *Builder) appendMessage(attributes []Attribute, message *mapping.Message
 	return attributes
 }
 
-func (b *Builder) linkMessages(span *Span, c *mapping.Call) {
+func (b *Builder) linkMessages(span *Span, c *event.Call) {
 	for i := range c.Received {
 		message := &c.Received[i]
 		if message.ID == 0 || message.Peer < 0 {
@@ -77,7 +77,7 @@ func (b *Builder) linkMessages(span *Span, c *mapping.Call) {
 }
 
 // homeOfPeer takes the peer to be in the same step, or under the same outside parent.
-func (b *Builder) homeOfPeer(peer int, scope *mapping.Scope) (trace TraceID, sent bool) {
+func (b *Builder) homeOfPeer(peer int, scope *event.Scope) (trace TraceID, sent bool) {
 	switch s := &b.shares; {
 	case !b.options.Traces(peer):
 		return trace, false
@@ -94,7 +94,7 @@ func (b *Builder) homeOfPeer(peer int, scope *mapping.Scope) (trace TraceID, sen
 }
 
 // listMessages takes the links off, and keeps those ids that the span does not carry itself.
-func (b *Builder) listMessages(span *Span, c *mapping.Call) {
+func (b *Builder) listMessages(span *Span, c *event.Call) {
 	list := b.draft.messageIDs[:0]
 	for _, link := range span.Links {
 		if c.Message.ID == 0 || uint64(link.Span) != b.ids.message(c.Message.ID) {

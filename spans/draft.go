@@ -3,7 +3,8 @@ package spans
 import (
 	"math/bits"
 
-	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/totals"
 )
 
 // draft holds spans that must go into one trace, until it is known which. Meanwhile a parent
@@ -12,7 +13,7 @@ type draft struct {
 	spans []Span
 	// allocations are those that the draft's own spans make.
 	allocations    []draftAllocation
-	sums           mapping.Sums
+	sums           totals.Sums
 	messageIDs     []byte
 	linkAttributes [maxMessages][4]Attribute
 }
@@ -26,7 +27,7 @@ type draftAllocation struct {
 func (d *draft) reset() { d.spans, d.allocations = d.spans[:0], d.allocations[:0] }
 
 // addSpan returns a span that stays valid until the next is added.
-func (b *Builder) addSpan(name string, parent SpanID, timing *mapping.Timing) *Span {
+func (b *Builder) addSpan(name string, parent SpanID, timing *event.Timing) *Span {
 	d := &b.draft
 	if len(d.spans) < cap(d.spans) {
 		d.spans = d.spans[:len(d.spans)+1] // with the slices that it had
@@ -87,7 +88,7 @@ func (s *Span) addAddress(key string, address uint64) {
 }
 
 func (s *Span) addDevice(key string, device int32) {
-	if device != mapping.NoDevice {
+	if device != event.NoDevice {
 		s.addInt(key, int64(device))
 	}
 }
@@ -115,7 +116,7 @@ func (s *Span) addInferred(set inferred) {
 	}
 }
 
-func (s *Span) addSite(site *mapping.Site) inferred {
+func (s *Span) addSite(site *event.Site) inferred {
 	if site == nil {
 		return 0
 	}

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/totals"
 )
 
 const (
@@ -21,10 +22,10 @@ const (
 
 // site identifies work for the budget. A scope has neither kind nor site.
 type site struct {
-	site *mapping.Site
+	site *event.Site
 	// name is an MPI function's or an application span's.
 	name  string
-	kind  mapping.Kind // of the region, or of the operation outside any
+	kind  event.Kind // of the region, or of the operation outside any
 	shape shape
 }
 
@@ -56,8 +57,9 @@ func (k *foldKey) equals(other *foldKey) bool {
 type fold struct {
 	key     foldKey
 	history *history
-	sum     mapping.Region // of a call or scope, only the Timing
-	bytes   int64          // an MPI call's, or negative
+	sum     event.Region // of a call or scope, only the Timing
+	sums    totals.Sums
+	bytes   int64 // an MPI call's, or negative
 	used    bool
 	// next is the fold that followed this one last time. Programs loop, so it is tried first.
 	next *fold
@@ -81,7 +83,7 @@ func newFolds() folds {
 }
 
 // foldRegion returns false if the region is to be sent whole.
-func (b *Builder) foldRegion(r *mapping.Region) bool {
+func (b *Builder) foldRegion(r *event.Region, surplus []event.Operation) bool {
 	if b.budget.unlimited() || r.Incomplete || r.Count > 0 {
 		return false
 	}
@@ -95,7 +97,7 @@ func (b *Builder) foldRegion(r *mapping.Region) bool {
 		}
 		end = max(end, op.End) // a nowait kernel outlives its region
 	}
-	if r.Kind == mapping.NoRegion && len(r.Operations) > 0 {
+	if r.Kind == event.NoRegion && len(r.Operations) > 0 {
 		key.kind, key.shape = r.Operations[0].Kind, operationShape
 	}
 	f := b.foldFor(&key, r.Scope, r.Start, end)
@@ -104,19 +106,19 @@ func (b *Builder) foldRegion(r *mapping.Region) bool {
 	}
 	sum := &f.sum
 	sum.Kind, sum.DeviceType, sum.TypeInferred = r.Kind, r.DeviceType, r.TypeInferred
-	sum.Absorb(&r.Timing)
-	before := len(sum.Surplus.Operations)
+	totals.Absorb(&sum.Timing, &r.Timing)
+	before := len(f.sums.Operations)
 	for i := range r.Operations {
-		sum.Surplus.Add(&r.Operations[i])
+		f.sums.Add(&r.Operations[i])
 	}
-	for i := range r.Surplus.Operations {
-		sum.Surplus.Add(&r.Surplus.Operations[i])
+	for i := range surplus {
+		f.sums.Add(&surplus[i])
 	}
-	b.folds.spans += len(sum.Surplus.Operations) - before
+	b.folds.spans += len(f.sums.Operations) - before
 	return true
 }
 
-func (b *Builder) foldCall(c *mapping.Call) bool {
+func (b *Builder) foldCall(c *event.Call) bool {
 	if b.budget.unlimited() || c.Incomplete || c.Error != "" {
 		return false
 	}
@@ -126,30 +128,30 @@ func (b *Builder) foldCall(c *mapping.Call) bool {
 	if f == nil {
 		return false
 	}
-	f.sum.Absorb(&c.Timing)
+	totals.Absorb(&f.sum.Timing, &c.Timing)
 	if c.Message.Bytes >= 0 {
 		f.bytes = max(f.bytes, 0) + c.Message.Bytes
 	}
 	return true
 }
 
-func (b *Builder) foldScope(s *mapping.Scope) bool {
+func (b *Builder) foldScope(s *event.Scope) bool {
 	if b.budget.unlimited() || s.Incomplete {
 		return false
 	}
 	key := foldKey{site: site{shape: stepShape}}
-	if s.Kind == mapping.ApplicationScope {
+	if s.Kind == event.ApplicationScope {
 		key.name, key.shape = b.folds.limitName(b.scopeName(s)), spanShape
 	}
 	f := b.foldFor(&key, s.Parent, s.Start, s.End)
 	if f != nil {
-		f.sum.Absorb(&s.Timing)
+		totals.Absorb(&f.sum.Timing, &s.Timing)
 	}
 	return f != nil
 }
 
 // foldFor returns the fold that work under this scope goes into, or nil if the budget admits it.
-func (b *Builder) foldFor(key *foldKey, scope *mapping.Scope, start, end int64) *fold {
+func (b *Builder) foldFor(key *foldKey, scope *event.Scope, start, end int64) *fold {
 	fs := &b.folds
 	key.application = scope.Name
 	f := fs.last.next
@@ -248,8 +250,8 @@ func (b *Builder) sendFolds() {
 	for _, f := range fs.used {
 		b.draftFold(f)
 		b.sendDraft(b.place(b.process))
-		f.sum.Surplus.Reset()
-		f.sum.Timing, f.bytes, f.used = mapping.Timing{}, -1, false
+		f.sums.Reset()
+		f.sum.Timing, f.bytes, f.used = event.Timing{}, -1, false
 	}
 	fs.used, fs.spans = fs.used[:0], 0
 	if len(fs.names) == maxFoldNames { // give the names that are in use now their turn
@@ -263,12 +265,12 @@ func (b *Builder) draftFold(f *fold) {
 	var span *Span
 	switch key.shape {
 	case regionShape, operationShape:
-		b.draftRegion(&f.sum, key.application)
+		b.draftRegion(&f.sum, f.sums.Operations, key.application)
 		return
 	case callShape:
-		span = b.draftCall(&mapping.Call{
+		span = b.draftCall(&event.Call{
 			Timing: f.sum.Timing, Function: key.name, Site: key.site.site,
-			Message: mapping.Message{Peer: key.device, Tag: -1, Bytes: f.bytes},
+			Message: event.Message{Peer: key.device, Tag: -1, Bytes: f.bytes},
 		})
 	case spanShape, stepShape:
 		title, role := key.name, RoleApplication

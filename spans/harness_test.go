@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/mapping"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
@@ -64,7 +65,7 @@ func (r *run) wait(d time.Duration) {
 
 func (r *run) finish(died bool) []spans.Span {
 	summary := r.mapper.Finish(mapping.Ending{Time: r.now + 1, Exited: !died, Interrupted: died, Died: died})
-	r.builder.Finish(&summary, nil, "")
+	r.builder.Finish(analysis.Leaks(summary.Unfreed), summary.Peaks, nil, "")
 	return r.sent
 }
 
@@ -103,8 +104,8 @@ func isFolded(span *spans.Span) bool { return attribute(span, spans.KeyFoldedCou
 
 type total struct{ Count, Bytes uint64 }
 
-// totals are by offload operation, MPI function or role.
-func totals(all []spans.Span) map[string]total {
+// totalsOf gives sums by offload operation, MPI function or role.
+func totalsOf(all []spans.Span) map[string]total {
 	sums := map[string]total{}
 	for i := range all {
 		s := &all[i]

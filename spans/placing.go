@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/event"
 )
 
 const (
@@ -45,7 +45,7 @@ type part struct {
 }
 
 // place finds a trace for the whole draft, under the scope if that can be.
-func (b *Builder) place(s *mapping.Scope) placement {
+func (b *Builder) place(s *event.Scope) placement {
 	spans, bytes := len(b.draft.spans), b.draftSize()
 	if state := b.stateOf(s); s.AtHome && state.sampled {
 		if left := b.roomOf(state.home, s); left.take(spans, bytes) {
@@ -62,20 +62,20 @@ func (b *Builder) place(s *mapping.Scope) placement {
 }
 
 // under places the scope, and gives the place beneath it if that is in this trace.
-func (b *Builder) under(s *mapping.Scope, trace TraceID) placement {
+func (b *Builder) under(s *event.Scope, trace TraceID) placement {
 	at := placement{trace: trace, home: true}
 	if s == nil || b.stateOf(s).home != trace {
 		return at
 	}
 	if state := b.placeScope(s); state.at.trace == trace {
-		at.parent, at.remote = state.id, s.Kind == mapping.OutsideScope
+		at.parent, at.remote = state.id, s.Kind == event.OutsideScope
 	}
 	return at
 }
 
 // placeScope makes sure that the scope's span will be sent. The library has already counted
 // it into its home trace, or found that it does not fit there.
-func (b *Builder) placeScope(s *mapping.Scope) *scopeState {
+func (b *Builder) placeScope(s *event.Scope) *scopeState {
 	state := b.stateOf(s)
 	if state.placed {
 		return state
@@ -98,7 +98,7 @@ func (b *Builder) placeScope(s *mapping.Scope) *scopeState {
 
 // placeInPart puts spans into the overflow trace, with those of their enclosing scopes that
 // have no place yet.
-func (b *Builder) placeInPart(s *mapping.Scope, spans, bytes int, now int64) placement {
+func (b *Builder) placeInPart(s *event.Scope, spans, bytes int, now int64) placement {
 	scopeSpans, scopeBytes := 0, 0
 	for above := s; !above.AtHome && !b.stateOf(above).placed; above = above.Parent {
 		bare, attributes := b.scopeSize(above)
@@ -129,7 +129,7 @@ func (b *Builder) placeInPart(s *mapping.Scope, spans, bytes int, now int64) pla
 }
 
 // linkHome has the overflow trace's root link to the nearest enclosing span that is at home.
-func (b *Builder) linkHome(s *mapping.Scope) {
+func (b *Builder) linkHome(s *event.Scope) {
 	for !s.AtHome {
 		s = s.Parent
 	}
@@ -179,7 +179,7 @@ func (b *Builder) closePart() {
 }
 
 // roomOf gives what is left of this process's share of a trace that the scope is in.
-func (b *Builder) roomOf(trace TraceID, s *mapping.Scope) room {
+func (b *Builder) roomOf(trace TraceID, s *event.Scope) room {
 	switch {
 	case trace == b.shares.Process:
 		return b.processRoom

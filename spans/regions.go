@@ -3,16 +3,20 @@ package spans
 import (
 	"math"
 
-	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/totals"
 )
 
 // The links to alloc spans are kept for as many buffers as package mapping follows.
 const maxAllocationLinks = 4_000_000
 
 // Region sends a region with its operations, or folds them.
-func (b *Builder) Region(r *mapping.Region) {
-	if b.stateOf(r.Scope).sampled && !b.foldRegion(r) {
-		b.draftRegion(r, "")
+func (b *Builder) Region(r *event.Region) {
+	surplus := pool.At(&b.surplus, r.Slot)
+	defer surplus.Reset()
+	if b.stateOf(r.Scope).sampled && !b.foldRegion(r, surplus.Operations) {
+		b.draftRegion(r, surplus.Operations, "")
 		b.budget.spend(len(b.draft.spans))
 		b.sendDraft(b.place(r.Scope))
 	}
@@ -20,7 +24,7 @@ func (b *Builder) Region(r *mapping.Region) {
 		return
 	}
 	for i := range r.Operations {
-		if op := &r.Operations[i]; op.Kind == mapping.Delete {
+		if op := &r.Operations[i]; op.Kind == event.Delete {
 			delete(b.allocations, op.Allocation)
 		}
 	}
@@ -29,19 +33,22 @@ func (b *Builder) Region(r *mapping.Region) {
 	}
 }
 
+// Surplus sums up an operation that its region cannot hold.
+func (b *Builder) Surplus(r *event.Region, op *event.Operation) { pool.At(&b.surplus, r.Slot).Add(op) }
+
 // draftRegion makes spans that fit into one trace: if need be it sums up the later
 // operations, and failing that all of them by kind alone.
-func (b *Builder) draftRegion(r *mapping.Region, application string) {
+func (b *Builder) draftRegion(r *event.Region, surplus []event.Operation, application string) {
 	fits := func() bool { return len(b.draft.spans) < b.options.TraceSpans && b.draftSize() <= maxDraftBytes }
-	b.draftSpans(r, r.Operations, r.Surplus.Operations, application)
+	b.draftSpans(r, r.Operations, surplus, application)
 	if len(b.draft.spans) < smallDraft || fits() {
 		return
 	}
 	sums := &b.draft.sums
 	kept := min(len(r.Operations), b.options.TraceSpans/2, 100)
-	for _, add := range [...]func(*mapping.Sums, *mapping.Operation){(*mapping.Sums).Add, (*mapping.Sums).AddByKind} {
+	for _, add := range [...]func(*totals.Sums, *event.Operation){(*totals.Sums).Add, (*totals.Sums).AddByKind} {
 		sums.Reset()
-		for _, rest := range [...][]mapping.Operation{r.Operations[kept:], r.Surplus.Operations} {
+		for _, rest := range [...][]event.Operation{r.Operations[kept:], surplus} {
 			for i := range rest {
 				add(sums, &rest[i])
 			}
@@ -56,10 +63,10 @@ func (b *Builder) draftRegion(r *mapping.Region, application string) {
 // smallDraft spans fit into any trace, whatever their text.
 const smallDraft = 16
 
-func (b *Builder) draftSpans(r *mapping.Region, single, sums []mapping.Operation, application string) {
+func (b *Builder) draftSpans(r *event.Region, single, sums []event.Operation, application string) {
 	b.draft.reset()
 	var parent SpanID
-	if r.Kind != mapping.NoRegion {
+	if r.Kind != event.NoRegion {
 		parent = b.addRegion(r).ID
 	}
 	first := len(b.draft.spans)
@@ -78,10 +85,10 @@ func (b *Builder) draftSpans(r *mapping.Region, single, sums []mapping.Operation
 
 // adoptDeviceWork hangs each kernel and device copy under the operation that issued it, or a
 // sum of them under the sum of such operations. Where there is none it stays the region's.
-func adoptDeviceWork(operations []mapping.Operation, spans []Span) {
+func adoptDeviceWork(operations []event.Operation, spans []Span) {
 	for i := range operations {
 		work := &operations[i]
-		if !onDevice(work.Kind) {
+		if !work.Kind.IsDeviceSide() {
 			continue
 		}
 		for j := range operations {
@@ -93,29 +100,27 @@ func adoptDeviceWork(operations []mapping.Operation, spans []Span) {
 	}
 }
 
-func onDevice(kind mapping.Kind) bool { return kind == mapping.Kernel || kind == mapping.DeviceCopy }
-
-func issued(op, work *mapping.Operation) bool {
+func issued(op, work *event.Operation) bool {
 	switch {
-	case onDevice(op.Kind):
+	case op.Kind.IsDeviceSide():
 		return false
 	case work.Count == 0:
 		return op.ID == work.ID && op.ID != 0
-	case work.Kind == mapping.Kernel:
-		return op.Kind == mapping.Submit
-	case work.Direction == mapping.HostToDevice:
-		return op.Kind == mapping.ToDevice && op.Name == work.Name
-	case work.Direction == mapping.DeviceToHost:
-		return op.Kind == mapping.FromDevice && op.Name == work.Name
+	case work.Kind == event.Kernel:
+		return op.Kind == event.Submit
+	case work.Direction == event.HostToDevice:
+		return op.Kind == event.ToDevice && op.Name == work.Name
+	case work.Direction == event.DeviceToHost:
+		return op.Kind == event.FromDevice && op.Name == work.Name
 	default:
-		return op.Kind == mapping.BetweenDevices && op.Name == work.Name
+		return op.Kind == event.BetweenDevices && op.Name == work.Name
 	}
 }
 
-func (b *Builder) addRegion(r *mapping.Region) *Span {
+func (b *Builder) addRegion(r *event.Region) *Span {
 	span := b.addSpan(b.names.ofKind(r.Kind, "", r.Site, r.Count > 0), 0, &r.Timing)
-	span.addText(KeyOperation, kinds[r.Kind].operation)
-	if r.Kind == mapping.Unknown && r.Count == 0 {
+	span.addText(KeyOperation, r.Kind.String())
+	if r.Kind == event.Unknown && r.Count == 0 {
 		span.addInt(KeyOperationCode, int64(r.Code))
 	}
 	deduced := span.addDeviceOf(r)
@@ -128,7 +133,7 @@ func (b *Builder) addRegion(r *mapping.Region) *Span {
 	return span
 }
 
-func (s *Span) addDeviceOf(r *mapping.Region) inferred {
+func (s *Span) addDeviceOf(r *event.Region) inferred {
 	s.addDevice(KeyDeviceNum, r.Device)
 	s.addText(KeyDeviceType, r.DeviceType)
 	if r.TypeInferred && r.DeviceType != "" {
@@ -137,31 +142,31 @@ func (s *Span) addDeviceOf(r *mapping.Region) inferred {
 	return 0
 }
 
-func (b *Builder) addOperation(r *mapping.Region, op *mapping.Operation, parent SpanID) {
-	var site *mapping.Site
+func (b *Builder) addOperation(r *event.Region, op *event.Operation, parent SpanID) {
+	var site *event.Site
 	subject := op.Name
 	switch op.Kind { // a kernel's symbol is too long to read in a timeline
-	case mapping.Submit:
+	case event.Submit:
 		subject = ""
-	case mapping.Kernel:
+	case event.Kernel:
 		if r.Site != nil {
 			subject, site = "", r.Site
 		}
 	default:
 	}
 	span := b.addSpan(b.names.ofKind(op.Kind, subject, site, op.Count > 0), parent, &op.Timing)
-	span.addText(KeyOperation, kinds[op.Kind].operation)
+	span.addText(KeyOperation, op.Kind.String())
 
 	var deduced inferred
 	switch op.Kind {
-	case mapping.Submit:
+	case event.Submit:
 		deduced = span.addDeviceOf(r)
 		span.addNumber(KeyTeamsRequested, uint64(max(op.Code, 0)))
 		span.addText(KeyKernelName, op.Name)
-	case mapping.Kernel, mapping.DeviceCopy:
+	case event.Kernel, event.DeviceCopy:
 		deduced = span.addDeviceOf(r)
 		span.addActivity(op)
-	case mapping.DeviceLoad:
+	case event.DeviceLoad:
 		deduced = span.addDeviceOf(r)
 	default:
 		deduced = b.addData(span, op)
@@ -172,15 +177,15 @@ func (b *Builder) addOperation(r *mapping.Region, op *mapping.Operation, parent 
 	if op.Count == 0 {
 		span.addNumber(KeyTargetID, r.ID)
 		span.addNumber(KeyHostOpID, op.ID)
-		if !onDevice(op.Kind) {
+		if !op.Kind.IsDeviceSide() {
 			span.addNumber(KeyThread, uint64(r.Thread))
 		}
 	}
 	span.addInferred(deduced | span.addSite(r.Site))
 }
 
-func (b *Builder) addData(span *Span, op *mapping.Operation) inferred {
-	if op.Kind == mapping.Unknown && op.Count == 0 {
+func (b *Builder) addData(span *Span, op *event.Operation) inferred {
+	if op.Kind == event.Unknown && op.Count == 0 {
 		span.addInt(KeyOperationCode, int64(op.Code))
 	}
 	span.addText(KeyVariable, op.Name)
@@ -199,23 +204,23 @@ func (b *Builder) addData(span *Span, op *mapping.Operation) inferred {
 	return 0
 }
 
-func (s *Span) addActivity(op *mapping.Operation) {
+func (s *Span) addActivity(op *event.Operation) {
 	activity := &op.Activity
-	if op.Count == 0 {
+	if activity.StreamIsKnown {
 		s.addInt(KeyDeviceStream, int64(activity.Stream))
 	}
-	if op.Kind == mapping.Kernel {
+	if op.Kind == event.Kernel {
 		s.addText(KeyKernelName, op.Name)
 		s.addNumber(KeyKernelGrid, activity.Grid)
 		s.addNumber(KeyKernelBlock, uint64(activity.Block))
 		s.addNumber(KeyKernelRegisters, uint64(activity.Registers))
-		if op.Count == 0 {
+		if activity.StreamIsKnown {
 			s.addInt(KeyKernelSharedMemory, int64(activity.SharedMemory))
 		}
 		return
 	}
 	s.addText(KeyVariable, op.Name)
-	s.addText(KeyCopyDirection, directions[op.Direction])
+	s.addText(KeyCopyDirection, op.Direction.String())
 	nanos := op.End - op.Start
 	if op.Count > 0 {
 		nanos = op.Busy
@@ -229,16 +234,16 @@ func (s *Span) addActivity(op *mapping.Operation) {
 }
 
 // linkAllocation links to the buffer's alloc span, unless that was folded or is still to come.
-func (b *Builder) linkAllocation(span *Span, op *mapping.Operation) {
+func (b *Builder) linkAllocation(span *Span, op *event.Operation) {
 	d := &b.draft
-	if op.Kind == mapping.Alloc {
+	if op.Kind == event.Alloc {
 		// Without an address its delete will never be recognized.
 		d.allocations = append(d.allocations, draftAllocation{op.Allocation, span.ID, op.DestAddress == 0})
 		return
 	}
 	for i := len(d.allocations) - 1; i >= 0; i-- {
 		if own := &d.allocations[i]; own.id == op.Allocation {
-			own.freed = own.freed || op.Kind == mapping.Delete
+			own.freed = own.freed || op.Kind == event.Delete
 			span.Links = append(span.Links, Link{Span: own.span})
 			return
 		}

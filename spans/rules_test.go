@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
@@ -28,7 +29,7 @@ func drawOptions(t *rapid.T) spans.Options {
 	options.TraceSpans = rapid.SampledFrom([]int{16, 40, 500}).Draw(t, "limit")
 	options.Rate = rapid.SampledFrom([]float64{0, 10, 1000}).Draw(t, "rate")
 	if rapid.Bool().Draw(t, "outside parent") {
-		options.Parent = mapping.Outside{Trace: [16]byte{1}, Span: outsideSpan, Sampled: true}
+		options.Parent = event.Outside{Trace: [16]byte{1}, Span: outsideSpan, Sampled: true}
 	}
 	return options
 }
@@ -188,17 +189,17 @@ func TestAnyOrderOfCallbacksKeepsTheTraceRules(t *testing.T) {
 			p.count("submit", 0)
 		}
 		summary := p.mapper.Finish(ending)
-		p.builder.Finish(&summary, nil, "")
+		p.builder.Finish(nil, nil, nil, "")
 
 		if err := breach(p.sent, p.options.TraceSpans); err != nil {
 			t.Fatal(err)
 		}
-		got := totals(p.sent)
+		got := totalsOf(p.sent)
 		delete(got, spans.RoleContinuation)
 		if deletes, found := got["delete"]; found { // their bytes are the allocations', which no runtime reports
 			got["delete"] = total{Count: deletes.Count}
 		}
-		if diff := cmp.Diff(p.want, got); diff != "" || summary.Lost[mapping.LostDetails] != int64(unrecorded) {
+		if diff := cmp.Diff(p.want, got); diff != "" || summary.Lost[event.LostDetails] != int64(unrecorded) {
 			t.Fatalf("lost %v, totals (-reported +sent):\n%s", summary.Lost, diff)
 		}
 		foldedRuns += len(p.notices)

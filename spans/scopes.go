@@ -3,7 +3,7 @@ package spans
 import (
 	"strconv"
 
-	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/event"
 )
 
 // scopeState is what has been decided about a scope's span. Until something that is sent
@@ -20,14 +20,14 @@ type scopeState struct {
 	paidBytes int
 }
 
-func (b *Builder) stateOf(s *mapping.Scope) *scopeState {
+func (b *Builder) stateOf(s *event.Scope) *scopeState {
 	if s.Slot < len(b.scopes) && b.scopes[s.Slot].known {
 		return b.scopes[s.Slot]
 	}
 	return b.learnScope(s)
 }
 
-func (b *Builder) learnScope(s *mapping.Scope) *scopeState {
+func (b *Builder) learnScope(s *event.Scope) *scopeState {
 	for len(b.scopes) <= s.Slot {
 		b.scopes = append(b.scopes, &scopeState{})
 	}
@@ -37,31 +37,31 @@ func (b *Builder) learnScope(s *mapping.Scope) *scopeState {
 		state.home, state.sampled = b.shares.homeOfStep(s.Step)
 	}
 	switch s.Kind {
-	case mapping.ProcessScope:
+	case event.ProcessScope:
 		state.id, state.placed, state.at = b.ids.step(0), true, placement{trace: state.home, home: true}
 		if b.shares.OneHome {
 			state.at.parent, state.at.remote = SpanID(b.options.Parent.Span), true
 		}
-	case mapping.StepScope:
+	case event.StepScope:
 		state.id = b.ids.step(s.Step)
-	case mapping.ApplicationScope:
+	case event.ApplicationScope:
 		state.id = b.ids.application(s.ID)
-	case mapping.OutsideScope:
+	case event.OutsideScope:
 		state.id, state.placed, state.at = SpanID(s.Outside.Span), true, placement{trace: state.home, home: true}
 	}
 	return state
 }
 
 // ScopeEnd sends a step or an application span, or folds it.
-func (b *Builder) ScopeEnd(s *mapping.Scope) {
+func (b *Builder) ScopeEnd(s *event.Scope) {
 	state := b.stateOf(s)
-	if s.Kind != mapping.OutsideScope && state.sampled && (state.placed || s.Shared || !b.foldScope(s)) {
+	if s.Kind != event.OutsideScope && state.sampled && (state.placed || s.Shared || !b.foldScope(s)) {
 		b.sendScope(s, nil)
 	}
 	state.known = false
 }
 
-func (b *Builder) sendScope(s *mapping.Scope, more []Attribute) {
+func (b *Builder) sendScope(s *event.Scope, more []Attribute) {
 	state := b.placeScope(s)
 	b.draft.reset()
 	span := b.addSpan(b.scopeName(s), 0, &s.Timing)
@@ -70,7 +70,7 @@ func (b *Builder) sendScope(s *mapping.Scope, more []Attribute) {
 	span.addNumber(KeyThread, uint64(s.Thread))
 	span.Attributes = append(span.Attributes, more...)
 	at := state.at
-	if s.Kind == mapping.StepScope {
+	if s.Kind == event.StepScope {
 		at.step = s.Step
 	}
 
@@ -90,22 +90,22 @@ func (b *Builder) sendScope(s *mapping.Scope, more []Attribute) {
 }
 
 var scopeRoles = [...]string{
-	mapping.ProcessScope: RoleProcess, mapping.StepScope: RoleStep, mapping.ApplicationScope: RoleApplication,
+	event.ProcessScope: RoleProcess, event.StepScope: RoleStep, event.ApplicationScope: RoleApplication,
 }
 
 var attributeTypes = [...]ValueType{
-	mapping.IntAttribute: IntValue, mapping.DoubleAttribute: DoubleValue, mapping.StringAttribute: StringValue,
+	event.IntAttribute: IntValue, event.DoubleAttribute: DoubleValue, event.StringAttribute: StringValue,
 }
 
 const unnamed = "unnamed span"
 
-func (b *Builder) scopeName(s *mapping.Scope) string {
+func (b *Builder) scopeName(s *event.Scope) string {
 	switch {
-	case s.Kind == mapping.ProcessScope:
+	case s.Kind == event.ProcessScope:
 		return b.processName
-	case s.Kind == mapping.StepScope && b.options.Launched:
+	case s.Kind == event.StepScope && b.options.Launched:
 		return b.processName + " step " + strconv.FormatUint(s.Step, 10)
-	case s.Kind == mapping.StepScope:
+	case s.Kind == event.StepScope:
 		return "step " + strconv.FormatUint(s.Step, 10)
 	case s.Name == "":
 		return unnamed
@@ -115,7 +115,7 @@ func (b *Builder) scopeName(s *mapping.Scope) string {
 }
 
 // scopeSize is no less than the size of a scope's span, without and with its attributes so far.
-func (b *Builder) scopeSize(s *mapping.Scope) (bare, attributes int) {
+func (b *Builder) scopeSize(s *event.Scope) (bare, attributes int) {
 	const roleAndThread = 64
 	for i := range s.Attributes {
 		attributes += attributeBytes + 18 + len(s.Attributes[i].Key) + len(s.Attributes[i].Text)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/doctor"
+	"github.com/omptel/omptel/internal/session"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -46,7 +47,7 @@ Run it where the program will run, in the same environment.`,
 }
 
 func examine(ctx context.Context, out io.Writer, program string) error {
-	silenceLibraries()
+	session.SilenceLibraries()
 	folder, err := libraryFolder()
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/exporter"
+	"github.com/omptel/omptel/internal/session"
 	"github.com/omptel/omptel/internal/tracefile"
 )
 
@@ -51,7 +52,7 @@ variables, as they do for a traced program.`,
 }
 
 func send(ctx context.Context, out io.Writer, endpoint string, paths []string) error {
-	silenceLibraries()
+	session.SilenceLibraries()
 	collector, problems := config.LoadCollector(endpoint)
 	for _, problem := range problems {
 		warn("%s", problem)

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -19,19 +20,8 @@ const (
 	recentBits   = 8
 )
 
-// Site is a place in the program. What is unknown is empty. Its strings are valid UTF-8, of
-// at most 1,024 bytes each.
-type Site struct {
-	File, Function string
-	Line           int
-	// Inferred says that the line comes from debug information, not from the directive.
-	Inferred bool
-	// Module and Offset are set where no line is known.
-	Module string
-	Offset uint64
-	// Kernel is the symbol of the kernel that a target region launches.
-	Kernel string
-}
+// Site is what the package finds.
+type Site = event.Site
 
 // Resolver resolves each site once. It is for one goroutine.
 type Resolver struct {

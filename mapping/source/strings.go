@@ -8,6 +8,9 @@ import (
 	"github.com/ianlancetaylor/demangle"
 )
 
+// MaxName bounds the names of devices, functions, spans and attributes, in bytes.
+const MaxName = 256
+
 const (
 	maxSiteText = 1024
 	maxVariable = 256

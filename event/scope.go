@@ -1,0 +1,69 @@
+package event
+
+// ScopeKind tells the things that regions and calls hang under.
+type ScopeKind uint8
+
+// The kinds of scopes.
+const (
+	ProcessScope ScopeKind = iota
+	StepScope
+	ApplicationScope
+	// OutsideScope is a span that omptel_set_parent named. It is not ours to send.
+	OutsideScope
+	// ParallelScope is a parallel region on the host.
+	ParallelScope
+)
+
+// Scope is the process, a step, an application span, a parallel region or an outside parent.
+type Scope struct {
+	Timing
+	Kind ScopeKind
+	// Slot is small, and differs between all scopes that have not ended.
+	Slot   int
+	ID     uint64
+	Parent *Scope
+	Step   uint64
+	Name   string
+	Thread int32
+	// AtHome says that the library counted the span into its home trace's quota.
+	AtHome bool
+	// Shared says that the program was given the span's id.
+	Shared bool
+	// Outside is the outside parent that this scope is, or is under.
+	Outside Outside
+
+	Attributes        []Attribute
+	DroppedAttributes uint32
+
+	// Site, Threads and Wait are a parallel region's: Wait sums its threads' time at barriers.
+	Site    *Site
+	Threads int32
+	Wait    int64
+
+	// References counts what keeps the scope from being handed over. It is the decoders'.
+	References int
+}
+
+// Outside is a span that another tracer made. The zero value is none.
+type Outside struct {
+	Trace   [16]byte
+	Span    uint64
+	Sampled bool
+}
+
+// AttributeType says how to read an Attribute.
+type AttributeType uint8
+
+// The types of attributes.
+const (
+	IntAttribute AttributeType = iota
+	DoubleAttribute
+	StringAttribute
+)
+
+// Attribute is one that the application set.
+type Attribute struct {
+	Key, Text string
+	Bits      uint64
+	Type      AttributeType
+}

@@ -1,0 +1,84 @@
+package session
+
+import (
+	"io"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+	"github.com/google/uuid"
+	"go.opentelemetry.io/otel"
+	"google.golang.org/grpc/grpclog"
+
+	"github.com/omptel/omptel/config"
+	"github.com/omptel/omptel/exporter"
+	"github.com/omptel/omptel/spans"
+)
+
+// newExporter starts the exporter of one traced process. Notify must be safe for concurrent use.
+func newExporter(cfg config.Config, process config.Process, version string, notify func(line string)) *exporter.Exporter {
+	SilenceLibraries()
+	options := exporter.Options{
+		Collector:    (*exporter.Collector)(cfg.Collector),
+		File:         cfg.File,
+		SpoolDir:     cfg.SpoolDir,
+		DiskLimit:    cfg.DiskLimit,
+		Resource:     resourceOf(cfg, process, version),
+		Version:      version,
+		Limits:       exporter.Limits(cfg.Limits),
+		BatchDelay:   cfg.BatchDelay,
+		BatchSpans:   cfg.BatchSpans,
+		Notify:       notify,
+		EndpointFlag: cfg.EndpointFlag,
+		Quiet:        !cfg.Speaks(),
+	}
+	if cfg.Launch.Size > 1 {
+		options.Launch = cfg.Launch.RunID
+	}
+	return exporter.New(options)
+}
+
+// SilenceLibraries keeps stderr, which is the traced program's, for omptel's own lines. The OTLP
+// clients would complain a second time of each bad setting.
+func SilenceLibraries() {
+	otel.SetLogger(logr.Discard())
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(error) {}))
+	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
+	log.SetOutput(io.Discard)
+}
+
+// resourceOf lets OTEL_RESOURCE_ATTRIBUTES replace what is detected, except what tells one
+// process of a run from another.
+func resourceOf(cfg config.Config, process config.Process, version string) []spans.Attribute {
+	attributes := map[string]spans.Attribute{}
+	setText := func(key, value string) {
+		key = strings.ToValidUTF8(key, "\uFFFD")
+		attributes[key] = spans.String(key, strings.ToValidUTF8(value, "\uFFFD"))
+	}
+	setInt := func(key string, value int) { attributes[key] = spans.Int(key, int64(value)) }
+
+	setText("service.instance.id", uuid.NewString())
+	setText("telemetry.sdk.name", "omptel")
+	setText("telemetry.sdk.version", version)
+	if host, err := os.Hostname(); err == nil {
+		setText("host.name", host)
+	}
+	if process.Executable != "" {
+		setText("process.executable.name", filepath.Base(process.Executable))
+	}
+	for key, value := range cfg.Resource {
+		setText(key, value)
+	}
+	setText("service.name", cfg.ServiceName)
+	setText(spans.KeyRunID, cfg.Launch.RunID)
+	setInt("process.pid", process.PID)
+	if cfg.Launch.Launcher != "" {
+		setInt(spans.KeyMPIRank, cfg.Launch.Rank)
+		setInt(spans.KeyMPISize, cfg.Launch.Size)
+	}
+	return slices.SortedFunc(maps.Values(attributes), func(a, b spans.Attribute) int { return strings.Compare(a.Key, b.Key) })
+}

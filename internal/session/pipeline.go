@@ -1,0 +1,110 @@
+package session
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/omptel/omptel/analysis"
+	"github.com/omptel/omptel/config"
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/exporter"
+	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/shim"
+	"github.com/omptel/omptel/spans"
+)
+
+// pipeline is the stages from the rings to the encoded batches. One goroutine runs them all.
+type pipeline struct {
+	reader   *shim.Reader
+	mapper   *mapping.Mapper
+	builder  *spans.Builder
+	exporter *exporter.Exporter
+	announce func(line string)
+	consumed uint
+}
+
+// diskCheckRecords is few enough that a burst cannot run from "near the disk limit" to past it.
+const diskCheckRecords = 64
+
+// newPipeline gives announce the lines that would be the same on every rank.
+func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter, announce func(line string)) *pipeline {
+	options := spans.Options{
+		Sink: out, Lost: out.Lost, Notify: announce,
+		Service: cfg.ServiceName, RunID: cfg.Launch.RunID, Seed: rand.Uint64(),
+		Launched: cfg.Launch.Launcher != "", Rank: cfg.Launch.Rank, Size: cfg.Launch.Size, Traces: cfg.Traces,
+		SampleRatio: cfg.Sampler.Ratio, ParentBased: cfg.Sampler.ParentBased,
+		Rate: cfg.SpanRate, TraceSpans: cfg.TraceSpans,
+	}
+	if parent := cfg.Parent; parent.IsValid() {
+		options.Parent = event.Outside{Trace: parent.TraceID(), Span: spans.NumberOf(parent.SpanID()), Sampled: parent.IsSampled()}
+		options.TraceState = parent.TraceState().String()
+	}
+	builder := spans.NewBuilder(options)
+	mapper := mapping.New(mapping.Options{Handler: builder, Start: reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged})
+	builder.Start(mapper.Process())
+	return &pipeline{reader: reader, mapper: mapper, builder: builder, exporter: out, announce: announce}
+}
+
+func (p *pipeline) plan(cfg config.Config) shim.Plan {
+	homes := p.builder.Homes()
+	plan := shim.Plan{
+		Flags: shim.PlanTrace, ExitTimeoutMS: uint64(cfg.ExitTimeout.Milliseconds()),
+		SpanSeed: homes.SpanSeed, TraceSeed: homes.TraceSeed, SampleBelow: homes.SampleBelow,
+		HomeSpans: uint32(homes.Home.Spans), HomeBytes: uint32(homes.Home.Bytes),
+		OutsideSpans: uint32(homes.Outside.Spans), OutsideBytes: uint32(homes.Outside.Bytes),
+	}
+	plan.TraceHigh, plan.TraceLow = homes.Process.Halves()
+	for flag, set := range map[uint32]bool{
+		shim.PlanCompilerSource: cfg.CompilerSource, shim.PlanDeviceTime: cfg.DeviceTime,
+		shim.PlanOneHome: homes.OneHome, shim.PlanSampled: homes.Sampled, shim.PlanParentBased: cfg.Sampler.ParentBased,
+	} {
+		if set {
+			plan.Flags |= flag
+		}
+	}
+	return plan
+}
+
+func (p *pipeline) consume(entry *shim.Entry) {
+	if p.consumed++; p.consumed%diskCheckRecords == 0 {
+		p.builder.FoldEverything(p.exporter.NearDiskLimit())
+	}
+	p.mapper.Consume(entry)
+}
+
+func (p *pipeline) drain() {
+	p.builder.FoldEverything(p.exporter.NearDiskLimit())
+	p.reader.Drain(p.consume)
+	now := p.reader.Now()
+	p.mapper.Tick(now)
+	p.builder.Tick(now)
+	p.exporter.Tick(time.Now())
+}
+
+// finish sends what was open and the closing spans, and says what was lost.
+func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
+	unrecorded := p.reader.Unrecorded()
+	p.builder.DiedOf(end.failure)
+	summary := p.mapper.Finish(mapping.Ending{
+		Time: p.reader.Now(), Exited: end.exited, Interrupted: end.interrupted, Died: end.died(),
+		Unrecorded: unrecorded, Damaged: p.reader.Damaged(),
+	})
+	if cause := whyNoOffload(summary.Seen, end); cause != "" {
+		p.announce(cause)
+	}
+
+	p.exporter.Finishing()
+	attributes := end.attributes
+	var phrases []string
+	for cause, count := range summary.Lost {
+		attributes = append(attributes, spans.Int(spans.KeyLostPrefix+cause.Key, count))
+		phrases = append(phrases, fmt.Sprintf("%d %s", count, cause.Phrase))
+	}
+	p.builder.Finish(analysis.Leaks(summary.Unfreed), summary.Peaks, attributes, end.failure)
+	p.exporter.Close(deadline)
+	slices.Sort(phrases)
+	return strings.Join(phrases, "; ")
+}

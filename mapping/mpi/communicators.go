@@ -1,0 +1,142 @@
+package mpi
+
+import (
+	"encoding/binary"
+
+	"github.com/omptel/omptel/shim"
+)
+
+const (
+	maxCommunicators = 1 << 14
+	maxMembers       = 1 << 24 // of all communicators together
+)
+
+// communicator is an intracommunicator whose making was seen. Any other is a nil one, whose
+// messages get no ids and whose peers are unknown.
+type communicator struct {
+	// id is equal on all members, though their handles differ.
+	id   uint64
+	size int32
+	// members holds world ranks. It is nil where they are the communicator's own.
+	members []int32
+	// children counts the communicators made from this one, by their members.
+	children  map[uint64]uint64
+	channels  map[uint64]*channel
+	wildcards receiveList
+	abandoned []envelope
+	// unordered says that the program lets messages overtake one another.
+	unordered bool
+	// full says that a channel was refused. It could not be counted from its start later.
+	full bool
+}
+
+// worldRank is negative where it is unknown.
+func (c *communicator) worldRank(rank int32) int32 {
+	switch {
+	case c == nil || rank < 0 || rank >= c.size:
+		return -1
+	case c.members == nil:
+		return rank
+	default:
+		return c.members[rank]
+	}
+}
+
+type communicators struct {
+	rank              int32
+	byHandle          map[uint64]*communicator
+	channels, members int
+	// full says that some table has refused an entry, and warned that the user was told.
+	full, warned bool
+}
+
+func (cs *communicators) start(world *shim.MPIWorld) {
+	const worldID, selfID = 1, 2
+	*cs = communicators{rank: world.Rank, byHandle: map[uint64]*communicator{}}
+	cs.add(world.World, &communicator{id: worldID, size: world.Size})
+	cs.add(world.Self, &communicator{id: selfID, size: 1, members: []int32{world.Rank}})
+}
+
+func (cs *communicators) find(handle uint64) *communicator { return cs.byHandle[handle] }
+
+func (cs *communicators) add(handle uint64, c *communicator) {
+	if len(cs.byHandle) == maxCommunicators || cs.members+len(c.members) > maxMembers {
+		cs.full = true
+		return
+	}
+	c.children, c.channels = map[uint64]uint64{}, map[uint64]*channel{}
+	cs.byHandle[handle] = c
+	cs.members += len(c.members)
+}
+
+// free leaves the communicator to the requests that still use it.
+func (cs *communicators) free(handle uint64) {
+	if c := cs.byHandle[handle]; c != nil {
+		delete(cs.byHandle, handle)
+		cs.channels -= len(c.channels) + len(c.children)
+		cs.members -= len(c.members)
+	}
+}
+
+func (cs *communicators) appendMembers(members []int32, ranks []byte) []int32 {
+	for ; len(ranks) >= 4 && len(members) <= maxMembers; ranks = ranks[4:] {
+		members = append(members, int32(binary.NativeEndian.Uint32(ranks)))
+	}
+	return members
+}
+
+// create names a new communicator after its parent, its members, and how many of the parent's
+// children had these members before. Every member took part in making each of those.
+func (cs *communicators) create(call *openCall, handle uint64) *communicator {
+	cs.free(handle)
+	parent := call.comm
+	if parent == nil || handle == 0 {
+		return nil
+	}
+	child, kin := &communicator{size: parent.size, members: parent.members, unordered: parent.unordered}, uint64(0)
+	if call.role == shim.RoleCreate {
+		child.size, child.members = int32(len(call.members)), call.members
+		kin = combine(1, uint64(call.Tag)) // threads tell their MPI_Comm_create_group apart by tag
+		for _, rank := range child.members {
+			kin = combine(kin, uint64(rank))
+		}
+	}
+	if parent.children[kin] == 0 && !cs.admit(parent) {
+		return nil
+	}
+	parent.children[kin]++
+	child.id = combine(combine(parent.id, kin), parent.children[kin])
+	cs.add(handle, child)
+	return child
+}
+
+// channel returns nil for a wildcard, and for what cannot be followed.
+func (cs *communicators) channel(e envelope, outgoing bool) *channel {
+	if e.tag < 0 || e.comm.worldRank(e.peer) < 0 {
+		return nil
+	}
+	key := pair(e.peer, e.tag)
+	if outgoing {
+		key = ^key
+	}
+	ch := e.comm.channels[key]
+	if ch == nil && cs.admit(e.comm) {
+		from, to := e.comm.worldRank(e.peer), cs.rank
+		if outgoing {
+			from, to = to, from
+		}
+		ch = &channel{id: combine(combine(e.comm.id, pair(from, to)), uint64(e.tag))}
+		e.comm.channels[key] = ch
+	}
+	return ch
+}
+
+// admit makes room for one more of a communicator's counters.
+func (cs *communicators) admit(c *communicator) bool {
+	if c.full || cs.channels >= maxChannels {
+		c.full, cs.full = true, true
+		return false
+	}
+	cs.channels++
+	return true
+}

@@ -1,0 +1,334 @@
+package mpi
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/mapping/scope"
+	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/shim"
+)
+
+const (
+	maxFunctions = 1024
+	maxOpenCalls = 4 * shim.MaxRings // calls nest only inside callbacks
+)
+
+// Options connect a Decoder to the run.
+type Options struct {
+	Handler event.Handler
+	Scopes  *scope.Decoder
+	Sources *source.Resolver
+	Lost    event.Losses
+	// Nanos converts a recent reading of the records' clock to wall time.
+	Nanos  func(ticks uint64) int64
+	Notify func(line string)
+	// Damaged counts the records that were skipped so far, and OnWorld is told the process's
+	// rank once MPI is up. Both may be nil.
+	Damaged func() int64
+	OnWorld func(rank, size int)
+}
+
+// Decoder turns the records of the MPI library into Calls.
+type Decoder struct {
+	Options
+	functions []function
+	open      []*openCall
+	spare     pool.Of[openCall]
+	requests  requestTable
+	matched   map[uint64]event.Message // by MPI_Message
+	comms     communicators
+	out       event.Call
+	// unsure says that some message may have passed uncounted, so that no id can be trusted.
+	unsure bool
+}
+
+type function struct {
+	name string
+	role shim.MPIRole
+}
+
+// openCall is a call between its begin and its end.
+type openCall struct {
+	function
+	shim.MPIBegin
+	ring     int
+	start    int64
+	scope    *event.Scope
+	comm     *communicator
+	sends    []send
+	receives []*receive
+	listed   []listedRequest
+	members  []int32
+	fetched  event.Message
+}
+
+func noMessage() event.Message { return event.Message{Peer: -1, Tag: -1, Bytes: -1} }
+
+// Consume takes the records from shim.RecordFirstMPI on.
+func (p *Decoder) Consume(e *shim.Entry) {
+	if e.Flags&shim.FlagMPIGap != 0 || p.Damaged != nil && p.Damaged() > 0 {
+		p.unsure = true
+	}
+	switch e.Kind {
+	case shim.RecordMPIFunction:
+		if len(p.functions) < maxFunctions {
+			p.functions = append(p.functions, function{source.Clean(string(e.Text), source.MaxName), shim.MPIRole(e.Code)})
+		}
+	case shim.RecordMPIWorld:
+		world := shim.PayloadOf[shim.MPIWorld](&e.Record)
+		p.comms.start(world)
+		if p.OnWorld != nil && world.Rank >= 0 && world.Rank < world.Size {
+			p.OnWorld(int(world.Rank), int(world.Size))
+		}
+		p.checkSight(e.Code)
+	case shim.RecordMPIBegin:
+		p.beginCall(e)
+	default:
+		switch call := p.innermost(e.Ring); {
+		case call == nil:
+			p.unsure = true
+		case e.Kind == shim.RecordMPIRequest:
+			p.listRequest(call, e)
+		case e.Kind == shim.RecordMPIMembers:
+			call.members = p.comms.appendMembers(call.members, e.Text)
+		case e.Kind == shim.RecordMPIEnd:
+			p.endCall(call, e)
+		}
+	}
+}
+
+func (p *Decoder) checkSight(sight int32) {
+	switch sight {
+	case shim.SightAll:
+		return
+	case shim.SightNoFortran:
+		p.Notify("the program calls MPI from Fortran, where not every call can be seen; receives are not linked to sends")
+	case shim.SightNoNewFunctions:
+		p.Notify("this MPI is newer than the one that omptel was built with, so receives are not linked to sends; build omptel with it")
+	default:
+		p.Notify("the preloaded library is for another MPI than the program's, so MPI calls are not traced; 'omptel doctor PROGRAM' says more")
+	}
+	p.unsure = true
+}
+
+func (p *Decoder) innermost(ring int) *openCall {
+	for _, call := range slices.Backward(p.open) {
+		if call.ring == ring {
+			return call
+		}
+	}
+	return nil
+}
+
+func (p *Decoder) beginCall(e *shim.Entry) {
+	if uint32(e.Code) >= uint32(len(p.functions)) || p.functions[e.Code].name == "" {
+		p.unsure = true
+		p.Lost.Add(event.LostRecords, 1)
+		return
+	}
+	if len(p.open) == maxOpenCalls {
+		p.abandonCall(p.open[0], e.Nanos, false)
+	}
+	call := p.spare.Get()
+	// Field by field, here and for the output: a literal of this size is built aside and copied.
+	call.function, call.MPIBegin = p.functions[e.Code], *shim.PayloadOf[shim.MPIBegin](&e.Record)
+	call.ring, call.start, call.scope = e.Ring, e.Nanos, scope.Retain(p.Scopes.Current(e.Ring))
+	call.sends, call.receives, call.listed, call.members = call.sends[:0], call.receives[:0], call.listed[:0], nil
+	call.comm = p.comms.find(call.Comm)
+	p.open = append(p.open, call)
+
+	switch call.role {
+	case shim.RoleSend:
+		p.postSend(call, call.outgoing(), -1)
+	case shim.RoleReceive, shim.RoleMatch:
+		p.postReceive(call, call.incoming())
+	case shim.RoleExchange:
+		p.postSend(call, call.outgoing(), -1)
+		p.postReceive(call, call.incoming())
+	case shim.RoleFetch:
+		call.fetched = p.takeMatched(call.Message)
+	case shim.RoleFree: // now, because another thread may be given the handle before the end
+		p.comms.free(call.Comm)
+	default:
+	}
+}
+
+func (c *openCall) outgoing() envelope { return envelope{c.comm, c.Dest, c.Tag} }
+func (c *openCall) incoming() envelope { return envelope{c.comm, c.Source, c.SourceTag} }
+
+func (p *Decoder) endCall(call *openCall, e *shim.Entry) {
+	end := shim.PayloadOf[shim.MPIEnd](&e.Record)
+	if end.Started != 0 {
+		call.start = min(call.start, max(p.Nanos(end.Started), call.scope.Start))
+	}
+	out := p.describeCall(call, e.Nanos)
+	switch {
+	case e.Flags&shim.FlagMPINothing != 0 && call.role == shim.RoleMatch:
+		for _, r := range call.receives {
+			p.withdraw(r)
+		}
+	case e.Code != 0:
+		out.Error = cmp.Or(source.Clean(string(e.Text), source.MaxName), "MPI returned an error")
+		p.doubt(call)
+		p.emitCall(call)
+	default:
+		if p.conclude(call, end, e) {
+			p.emitCall(call)
+		}
+	}
+	p.closeCall(call)
+	if p.comms.full && !p.comms.warned {
+		p.comms.warned = true
+		p.Notify("the program has more MPI requests, tags or communicators than can be followed; some receives are not linked to sends")
+	}
+}
+
+// describeCall starts the output with what the call's arguments say.
+func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
+	out := &p.out
+	out.Start, out.End, out.Incomplete, out.Died = call.start, max(end, call.start), false, false
+	out.Function, out.Thread, out.Site, out.Scope = call.name, p.Scopes.ThreadID(call.ring), p.Sources.Site(0, call.Code), call.scope
+	out.Error, out.Message, out.Sends, out.Received = "", noMessage(), 0, out.Received[:0]
+	switch call.role {
+	case shim.RoleRooted:
+		out.Message.Peer = call.comm.worldRank(call.Dest)
+	case shim.RoleSend, shim.RolePrepareSend, shim.RoleExchange:
+		out.Message = call.outgoing().message(-1)
+	case shim.RoleReceive, shim.RolePrepareReceive, shim.RoleProbe, shim.RoleMatch:
+		out.Message = call.incoming().message(-1)
+	default:
+	}
+	return out
+}
+
+// conclude applies a call that succeeded, and says whether it is worth a span.
+func (p *Decoder) conclude(call *openCall, end *shim.MPIEnd, e *shim.Entry) bool {
+	out := &p.out
+	var made *request
+	if end.Request != 0 {
+		made = p.addRequest(end.Request, e.Nanos, call)
+	}
+	switch call.role {
+	case shim.RolePlain, shim.RoleRooted:
+		out.Message.Bytes = end.Bytes
+	case shim.RoleSend, shim.RoleReceive, shim.RoleExchange:
+		p.concludeTransfer(call, end, made)
+	case shim.RoleProbe:
+		out.Message = envelope{call.comm, end.Arrival.Source, end.Arrival.Tag}.message(-1)
+	case shim.RoleMatch:
+		for _, r := range call.receives {
+			message := p.resolve(r, end.Arrival)
+			p.keepMatched(end.Made, message)
+			out.Message.Peer, out.Message.Tag = message.Peer, message.Tag
+		}
+	case shim.RoleFetch:
+		if made != nil {
+			made.fetched = call.fetched
+		} else if call.fetched.Bytes >= 0 {
+			out.Received = append(out.Received, call.fetched)
+		}
+	case shim.RolePrepareSend, shim.RolePrepareReceive:
+		if made != nil {
+			made.bytes = end.Bytes
+		}
+	case shim.RoleWait, shim.RoleTest:
+		return p.completeRequests(call) || call.role == shim.RoleWait
+	case shim.RoleCreate, shim.RoleDuplicate, shim.RoleConfigure:
+		comm := call.comm
+		if call.role != shim.RoleConfigure {
+			comm = p.comms.create(call, end.Made)
+		}
+		if comm != nil && e.Flags&shim.FlagMPIOvertaking != 0 {
+			comm.unordered = true
+		}
+	default:
+	}
+	return true
+}
+
+func (p *Decoder) concludeTransfer(call *openCall, end *shim.MPIEnd, made *request) {
+	for i := range call.sends {
+		call.sends[i].Bytes = end.Bytes
+	}
+	for _, r := range call.receives {
+		switch {
+		case end.Request == 0:
+			p.out.Received = append(p.out.Received, p.resolve(r, end.Arrival))
+		case made != nil:
+			made.receive = r
+		default:
+			p.abandon(r)
+		}
+	}
+}
+
+// emitCall hands over p.out. A span describes what it sent, or else what it received.
+func (p *Decoder) emitCall(call *openCall) {
+	out := &p.out
+	if p.unsure {
+		for i := range out.Received {
+			out.Received[i].ID = 0
+		}
+	}
+	if len(call.sends) == 0 {
+		summarizeReceived(out)
+		p.Handler.Call(out)
+		return
+	}
+	// A span's id can stand for only one send, so MPI_Startall's others get spans that take no time.
+	for i := range call.sends {
+		s := &call.sends[i]
+		out.Message = s.Message
+		if p.unsure || s.overlapped {
+			out.Message.ID = 0
+		}
+		out.Sends = out.Message.ID
+		p.Handler.Call(out)
+		out.Start = out.End
+	}
+}
+
+func summarizeReceived(c *event.Call) {
+	if len(c.Received) == 0 {
+		return
+	}
+	c.Message = c.Received[0]
+	for _, other := range c.Received[1:] {
+		c.Message = event.Message{Peer: -1, Tag: -1, Bytes: c.Message.Bytes + other.Bytes}
+	}
+	if slices.ContainsFunc(c.Received, func(m event.Message) bool { return m.Bytes < 0 }) {
+		c.Message.Bytes = -1
+	}
+}
+
+func (p *Decoder) closeCall(call *openCall) {
+	if last := len(p.open) - 1; p.open[last] == call {
+		p.open = p.open[:last]
+	} else {
+		at := slices.Index(p.open, call)
+		p.open = slices.Delete(p.open, at, at+1)
+	}
+	p.spare.Put(call)
+	p.Scopes.Release(call.scope)
+}
+
+// abandonCall keeps a send's id: its message may well have arrived.
+func (p *Decoder) abandonCall(call *openCall, end int64, died bool) {
+	out := p.describeCall(call, end)
+	out.Incomplete, out.Died = true, died
+	p.emitCall(call)
+	p.closeCall(call)
+	p.unsure = true
+}
+
+// CloseThread hands over the calls that were open when a thread, or the run, ended.
+func (p *Decoder) CloseThread(ring int, end int64, died bool) {
+	for i := len(p.open) - 1; i >= 0; i-- {
+		if call := p.open[i]; call.ring == ring {
+			p.abandonCall(call, end, died)
+		}
+	}
+}

@@ -1,0 +1,241 @@
+package mpi
+
+import (
+	"slices"
+
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/shim"
+)
+
+// MPI keeps the messages of one communicator, sender, receiver and tag in order: the nth that
+// is sent goes to the nth receive, in order of posting, that gets any of them. So both ends can
+// number a message without talking, as long as each can tell which n it is.
+
+const (
+	maxChannels  = 1 << 17
+	maxAbandoned = 16
+)
+
+// envelope says where a message goes or may come from. Its peer is a rank of the communicator.
+type envelope struct {
+	comm      *communicator
+	peer, tag int32
+}
+
+func (e envelope) isExact() bool { return e.peer >= 0 && e.tag >= 0 }
+
+// meets says whether some message fits both.
+func (e envelope) meets(other envelope) bool {
+	return e.comm == other.comm &&
+		(e.peer == other.peer || e.peer == shim.RankAny || other.peer == shim.RankAny) &&
+		(e.tag == other.tag || e.tag == shim.TagAny || other.tag == shim.TagAny)
+}
+
+func (e envelope) message(bytes int64) event.Message {
+	if e.peer == shim.RankNone {
+		return noMessage()
+	}
+	return event.Message{Peer: e.comm.worldRank(e.peer), Tag: e.tag, Bytes: bytes}
+}
+
+// channel counts the messages to or from one peer with one tag.
+type channel struct {
+	id      uint64 // equal on both ends
+	count   uint64
+	pending receiveList // those that name this peer and tag
+	unsure  bool
+}
+
+// send is a message on its way out of an open call.
+type send struct {
+	event.Message
+	channel *channel
+	// overlapped says that another thread was sending on the channel, and may have been first.
+	overlapped bool
+}
+
+// receive is posted and not yet known to be complete.
+type receive struct {
+	envelope
+	channel        *channel // nil for a wildcard
+	order          uint64
+	previous, next *receive
+	// passed counts the receives that were posted later and completed sooner, on passedOn.
+	passed     uint64
+	passedOn   *channel
+	unsure     bool
+	cancelling bool
+}
+
+// receiveList is in order of posting.
+type receiveList struct{ first, last *receive }
+
+func (l *receiveList) add(r *receive) {
+	if r.previous = l.last; l.last == nil {
+		l.first = r
+	} else {
+		l.last.next = r
+	}
+	l.last = r
+}
+
+func (l *receiveList) remove(r *receive) {
+	forward, backward := &l.first, &l.last
+	if r.previous != nil {
+		forward = &r.previous.next
+	}
+	if r.next != nil {
+		backward = &r.next.previous
+	}
+	*forward, *backward = r.next, r.previous
+}
+
+// list is nil where there is nothing to keep in order.
+func (r *receive) list() *receiveList {
+	switch {
+	case r.channel != nil:
+		return &r.channel.pending
+	case r.comm != nil && !r.isExact():
+		return &r.comm.wildcards
+	default:
+		return nil
+	}
+}
+
+func (p *Decoder) postSend(call *openCall, to envelope, bytes int64) {
+	if to.peer < 0 {
+		return
+	}
+	s := send{Message: to.message(bytes), channel: p.comms.channel(to, true)}
+	if s.channel != nil {
+		if s.channel.count++; !s.channel.unsure && !to.comm.unordered {
+			s.ID = s.channel.messageID(s.channel.count)
+		}
+		for _, other := range p.open {
+			for i := 0; other != call && i < len(other.sends); i++ {
+				if other.sends[i].channel == s.channel {
+					other.sends[i].overlapped, s.overlapped = true, true
+				}
+			}
+		}
+	}
+	call.sends = append(call.sends, s)
+}
+
+// postReceive returns nil for a receive from MPI_PROC_NULL.
+func (p *Decoder) postReceive(call *openCall, from envelope) *receive {
+	if from.peer == shim.RankNone {
+		return nil
+	}
+	p.requests.posted++
+	r := p.requests.spareReceives.Get()
+	*r = receive{}
+	r.comm, r.peer, r.tag, r.channel, r.order = from.comm, from.peer, from.tag, p.comms.channel(from, false), p.requests.posted
+	if list := r.list(); list != nil {
+		list.add(r)
+	}
+	for _, other := range p.open {
+		for i := 0; other != call && i < len(other.receives); i++ {
+			if rival := other.receives[i]; rival.meets(from) { // either may be posted first
+				rival.unsure, r.unsure = true, true
+			}
+		}
+	}
+	call.receives = append(call.receives, r)
+	return r
+}
+
+// withdraw forgets a receive. Unless it was counted before, it took no message.
+func (p *Decoder) withdraw(r *receive) {
+	if list := r.list(); list != nil {
+		list.remove(r)
+	}
+	p.requests.spareReceives.Put(r)
+}
+
+// resolve counts the message that a receive got, and withdraws the receive.
+func (p *Decoder) resolve(r *receive, arrival shim.MPIArrival) event.Message {
+	from := envelope{r.comm, arrival.Source, arrival.Tag}
+	if !from.isExact() || !from.meets(r.envelope) {
+		p.abandon(r)
+		return noMessage()
+	}
+	message, ch := from.message(arrival.Bytes), r.channel
+	if ch == nil {
+		ch = p.comms.channel(from, false)
+	}
+	if ch != nil {
+		if number, sure := r.number(from, ch); sure {
+			message.ID = ch.messageID(number)
+		}
+	}
+	p.withdraw(r)
+	return message
+}
+
+// number counts r's message, and says which of the channel's it is.
+func (r *receive) number(from envelope, ch *channel) (number uint64, sure bool) {
+	ch.count++
+	number = ch.count
+	if r.passedOn == ch {
+		number -= r.passed
+	}
+	sure = !r.unsure && !ch.unsure && !r.comm.unordered && !slices.ContainsFunc(r.comm.abandoned, from.meets)
+	// An earlier receive that fits this message has one already, or it would have got this one.
+	for earlier := ch.pending.first; earlier != nil && earlier.order < r.order; earlier = earlier.next {
+		earlier.pass(ch)
+		number++
+		sure = sure && !earlier.cancelling
+	}
+	for earlier := r.comm.wildcards.first; earlier != nil && earlier.order < r.order; earlier = earlier.next {
+		if earlier.meets(from) { // but from which channel is not known yet
+			earlier.pass(ch)
+			sure = false
+		}
+	}
+	return number, sure
+}
+
+func (r *receive) pass(ch *channel) {
+	r.unsure = r.unsure || r.passedOn != nil && r.passedOn != ch
+	r.passedOn = ch
+	r.passed++
+}
+
+// release is for a receive that runs on, but whose status will never be seen.
+func (p *Decoder) release(r *receive) event.Message {
+	if r.isExact() && !r.cancelling {
+		return p.resolve(r, shim.MPIArrival{Source: r.peer, Tag: r.tag, Bytes: -1})
+	}
+	p.abandon(r)
+	return noMessage()
+}
+
+// abandon is for a receive that may or may not take a message.
+func (p *Decoder) abandon(r *receive) {
+	switch {
+	case r.channel != nil:
+		r.channel.unsure = true
+	case r.list() == nil || slices.Contains(r.comm.abandoned, r.envelope):
+	case len(r.comm.abandoned) < maxAbandoned:
+		r.comm.abandoned = append(r.comm.abandoned, r.envelope)
+	default:
+		r.comm.abandoned[0] = envelope{r.comm, shim.RankAny, shim.TagAny}
+	}
+	p.withdraw(r)
+}
+
+// messageID is never 0.
+func (ch *channel) messageID(number uint64) uint64 { return max(ch.id+number, 1) }
+
+func pair(high, low int32) uint64 { return uint64(high)<<32 | uint64(uint32(low)) }
+
+// combine is a hash on which all ranks agree.
+func combine(seed, value uint64) uint64 { return scramble(scramble(seed) + value + 1) }
+
+// scramble is the finalizer of MurmurHash3.
+func scramble(value uint64) uint64 {
+	value = (value ^ value>>33) * 0xff51afd7ed558ccd
+	value = (value ^ value>>33) * 0xc4ceb9fe1a85ec53
+	return value ^ value>>33
+}
