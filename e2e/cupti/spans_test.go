@@ -162,3 +162,32 @@ func TestDeviceTimeAddsUpExactly(t *testing.T) {
 		})
 	}
 }
+
+func TestRecordsOnTheWallClockAreConverted(t *testing.T) {
+	r := newRig(t, "13", "13")
+	run := r.trace(t, r.workloads, "copies", "DOUBLE_FAULT=realtime")
+	run.checkNotices(t)
+	run.checkSums(t)
+	testkit.Must(t, eachSubmitHasOneKernel(run, 3))
+	checkKernels(t, run.spans)
+
+	run = r.trace(t, r.workloads, "copies", "DOUBLE_FAULT=realtime", "DOUBLE_CLOCK_ERROR_S=3600")
+	if kernels, lost := len(run.spans.Operation("kernel")), run.lost(t, "device_records"); kernels != 0 || lost < 3 {
+		t.Errorf("on an unknown clock, %d kernels arrived and %d records were lost", kernels, lost)
+	}
+}
+
+func TestRunningOutOfBuffersIsSurvivedAndCounted(t *testing.T) {
+	r := newRig(t, "12", "12")
+	for cuda, version := range map[string]string{"12.8": "26", "12.9": "27"} {
+		t.Run(cuda, func(t *testing.T) {
+			run := r.trace(t, r.workloads, "tiny 300", "DOUBLE_FAULT=hoards", "DOUBLE_CUPTI_VERSION="+version)
+			run.checkSums(t)
+			// Each region has a kernel and two copies.
+			kernels, lost := run.spans.Totals()["kernel"].Count, run.lost(t, "device_spans")
+			if missing := 3 * (300 - kernels); kernels == 0 || kernels == 300 || lost < missing-3 || lost > missing+3 {
+				t.Errorf("%d kernels arrived, and %d spans were lost", kernels, lost)
+			}
+		})
+	}
+}

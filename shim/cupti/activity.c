@@ -22,12 +22,43 @@ static bool put(unsigned kind, uint32_t code, const void *payload, size_t bytes,
                    length);
 }
 
-// Work that had not ended at a forced flush has no times, nor has work for which CUPTI lacked
-// device memory. Times on another clock have been reported too.
-static bool has_times(const struct device_work *work) {
+static bool is_of_this_run(const struct device_work *work) {
   const uint64_t skew = 1000000000;
-  return work->start != 0 && work->start <= work->end && work->start + skew >= opened_at &&
+  return work->start <= work->end && work->start + skew >= opened_at &&
          work->end <= monotonic_ns() + skew;
+}
+
+static uint64_t realtime_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+// Reads another clock and ours, again if the thread was preempted between them.
+static uint64_t read_beside(uint64_t (*clock)(void), uint64_t *monotonic) {
+  uint64_t reading;
+  int tries = 0;
+  do {
+    *monotonic = monotonic_ns();
+    reading = clock();
+  } while (monotonic_ns() - *monotonic > ONE_MOMENT_NS && ++tries < CLOCK_TRIES);
+  return reading;
+}
+
+// Returns false if the work has no usable times: it had not ended at a forced flush, or CUPTI
+// lacked device memory. CUPTI may ignore our clock for a context that is older than the session,
+// and then uses CLOCK_REALTIME.
+static bool to_monotonic(struct device_work *work) {
+  if (work->start == 0) {
+    return false;
+  }
+  if (!is_of_this_run(work)) {
+    uint64_t monotonic;
+    uint64_t realtime = read_beside(realtime_ns, &monotonic);
+    work->start -= realtime - monotonic;
+    work->end -= realtime - monotonic;
+  }
+  return is_of_this_run(work);
 }
 
 static bool write_call(const CUpti_ActivityExternalCorrelation *source) {
@@ -47,7 +78,7 @@ static uint64_t hash(const char *text, size_t length) {
 
 static bool write_kernel(const cupti_kernel *source) {
   struct device_work work = {source->start, source->end, source->correlationId, source->streamId};
-  if (!has_times(&work)) {
+  if (!to_monotonic(&work)) {
     return false;
   }
   size_t length = source->name != NULL ? strnlen(source->name, MAX_TEXT) : 0;
@@ -79,8 +110,8 @@ static uint8_t host_memory_of(uint8_t kind) {
   }
 }
 
-static bool put_copy(uint32_t device, const struct device_copy *copy) {
-  return has_times(&copy->work) && put(RECORD_DEVICE_COPY, device, copy, sizeof *copy, NULL, 0);
+static bool put_copy(uint32_t device, struct device_copy *copy) {
+  return to_monotonic(&copy->work) && put(RECORD_DEVICE_COPY, device, copy, sizeof *copy, NULL, 0);
 }
 
 static bool write_copy(const cupti_copy *source) {
@@ -163,10 +194,6 @@ void activity_count_dropped(void) {
 
 void activity_write_progress(uint64_t delivered_until) {
   struct device_progress progress = {.delivered_until = delivered_until, .lost = lost};
-  int tries = 0;
-  do { // again if the thread lost its core between the two clocks
-    progress.now = monotonic_ns();
-    progress.ticks = host->ticks();
-  } while (monotonic_ns() - progress.now > ONE_MOMENT_NS && ++tries < CLOCK_TRIES);
+  progress.ticks = read_beside(host->ticks, &progress.now);
   put(RECORD_DEVICE_PROGRESS, 0, &progress, sizeof progress, NULL, 0);
 }

@@ -10,6 +10,12 @@
 // With all of them out, CUPTI drops records and counts them.
 enum { BUFFER_BYTES = 1 << 16, MAX_BUFFERS = 4096 };
 
+// An older CUPTI crashes when it is refused a buffer. So recording is paused while some are left,
+// and if those run out too it gets the spare one, which is never read.
+enum { PAUSE_AT = MAX_BUFFERS - 256, RESUME_AT = MAX_BUFFERS / 2 };
+static _Alignas(uint64_t) uint8_t spare[BUFFER_BYTES];
+static _Atomic int on_loan;
+
 static struct loan {
   _Atomic uint64_t since; // 0 if the entry is free
   uint8_t *_Atomic buffer;
@@ -47,19 +53,23 @@ void buffers_lend(uint8_t **buffer, size_t *bytes, size_t *max_records) {
   last_lent = now;
   struct loan *loan = new_loan(last_lent);
   *buffer = loan != NULL ? malloc(BUFFER_BYTES) : NULL;
-  *bytes = *buffer != NULL ? BUFFER_BYTES : 0;
   if (*buffer != NULL) {
     loan->buffer = *buffer;
+    on_loan++;
   } else if (loan != NULL) {
     loan->since = 0;
   }
+  if (*buffer == NULL && !takes_null_buffer(cupti.version)) {
+    *buffer = spare;
+  }
+  *bytes = *buffer != NULL ? BUFFER_BYTES : 0;
   errno = saved_errno;
 }
 
 void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
                        size_t valid_bytes) {
   (void)context, (void)stream, (void)bytes;
-  if (buffer == NULL) {
+  if (buffer == NULL || buffer == spare) {
     return;
   }
   int saved_errno = errno;
@@ -68,11 +78,24 @@ void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size
     if (loan->buffer == buffer) {
       loan->buffer = NULL;
       loan->since = 0;
+      on_loan--;
       free(buffer);
       break;
     }
   }
   errno = saved_errno;
+}
+
+void buffers_throttle(void) {
+  static _Atomic bool paused;
+  static atomic_flag changing = ATOMIC_FLAG_INIT;
+  if (takes_null_buffer(cupti.version) || (paused ? on_loan > RESUME_AT : on_loan < PAUSE_AT) ||
+      atomic_flag_test_and_set(&changing)) {
+    return;
+  }
+  paused = on_loan > RESUME_AT;
+  session_record(!paused);
+  atomic_flag_clear(&changing);
 }
 
 uint64_t buffers_oldest(uint64_t now) {

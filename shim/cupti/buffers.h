@@ -9,6 +9,9 @@ void buffers_lend(uint8_t **buffer, size_t *bytes, size_t *max_records);
 void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
                        size_t valid_bytes);
 
+// Pauses or resumes recording, if CUPTI cannot be refused a buffer. Not for its callbacks.
+void buffers_throttle(void);
+
 // When the oldest buffer that is still out was lent, or `now` if that is earlier.
 uint64_t buffers_oldest(uint64_t now);
 // When the calling thread was last lent one, or 0.

@@ -29,6 +29,7 @@ static void wake(_Atomic uint32_t *word) {
 static void flush(bool forced) {
   uint64_t began = monotonic_ns();
   cupti.ActivityFlushAll(forced ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+  buffers_throttle();
   activity_count_dropped();
   activity_write_progress(buffers_oldest(began));
 }

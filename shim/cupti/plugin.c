@@ -36,6 +36,7 @@ static void enter(uint64_t host_op_id) {
   if (!unflushed) {
     unflushed = true;
   }
+  buffers_throttle();
   flush_between_kernels();
   pushed += cupti.ActivityPushExternalCorrelationId(OPERATION_IDS, host_op_id) == CUPTI_SUCCESS;
   errno = saved_errno;

@@ -7,9 +7,11 @@
 
 enum outcome { PROBE_WORKS, PROBE_NO_GPU = 10, PROBE_TROUBLE };
 
-static void lend_nothing(uint8_t **buffer, size_t *bytes, size_t *max_records) {
-  *buffer = NULL;
-  *bytes = *max_records = 0;
+static void lend_scratch(uint8_t **buffer, size_t *bytes, size_t *max_records) {
+  static uint64_t scratch[1024];
+  *buffer = (uint8_t *)scratch;
+  *bytes = sizeof scratch;
+  *max_records = 0;
 }
 
 static void take_nothing(CUcontext context, uint32_t stream, uint8_t *buffer, size_t bytes,
@@ -32,7 +34,7 @@ static enum outcome probe(void) {
   }
   char trouble[TROUBLE_BYTES];
   if (!session_find(driver_version, trouble) ||
-      !session_begin(lend_nothing, take_nothing, trouble)) {
+      !session_begin(lend_scratch, take_nothing, trouble)) {
     puts(trouble);
     return PROBE_TROUBLE;
   }

@@ -111,6 +111,14 @@ static void ignore_callback(void *data, CUpti_CallbackDomain domain, CUpti_Callb
   (void)data, (void)domain, (void)id, (void)details;
 }
 
+CUptiResult session_record(bool on) {
+  CUptiResult result = CUPTI_SUCCESS;
+  for (size_t i = 0; i < COUNT(activities) && (!on || result == CUPTI_SUCCESS); i++) {
+    result = (on ? cupti.ActivityEnable : cupti.ActivityDisable)(activities[i]);
+  }
+  return result;
+}
+
 static CUptiResult enable_activities(CUpti_BuffersCallbackRequestFunc lend,
                                      CUpti_BuffersCallbackCompleteFunc take) {
   // The default since CUDA 13, and unknown to early 12s. Without it, one thread's running kernel
@@ -121,10 +129,7 @@ static CUptiResult enable_activities(CUpti_BuffersCallbackRequestFunc lend,
   if (result == CUPTI_SUCCESS) {
     result = cupti.ActivityRegisterCallbacks(lend, take);
   }
-  for (size_t i = 0; i < COUNT(activities) && result == CUPTI_SUCCESS; i++) {
-    result = cupti.ActivityEnable(activities[i]);
-  }
-  return result;
+  return result == CUPTI_SUCCESS ? session_record(true) : result;
 }
 
 bool session_begin(CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackCompleteFunc take,
@@ -150,8 +155,6 @@ bool session_begin(CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackC
 }
 
 void session_end(void) {
-  for (size_t i = 0; i < COUNT(activities); i++) {
-    cupti.ActivityDisable(activities[i]);
-  }
+  session_record(false);
   cupti.Unsubscribe(subscriber);
 }

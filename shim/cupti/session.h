@@ -40,6 +40,7 @@ static inline uint64_t monotonic_ns(void) { return clock_ticks(false); }
 bool session_find(int driver_version, char trouble[TROUBLE_BYTES]);
 bool session_begin(CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackCompleteFunc take,
                    char trouble[TROUBLE_BYTES]);
+CUptiResult session_record(bool on);
 void session_end(void);
 
 #endif

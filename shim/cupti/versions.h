@@ -38,6 +38,7 @@ typedef CUpti_ActivityMemcpyPtoP4 cupti_peer_copy;
 
 enum {
   FIRST_OF_CUDA_12 = 18, // which CUDA 11.8 reports too, with the same members in its records
+  FIRST_OF_CUDA_12_9 = 27,
   LAST_OF_CUDA_12 = 28,
   FIRST_OF_CUDA_13 = 130000,
 };
@@ -65,6 +66,8 @@ enum { LAST_MINOR_OF_CUDA_13 = 3 };
 #else
 enum { LAST_MINOR_OF_CUDA_13 = 2 };
 #endif
+
+static inline bool takes_null_buffer(uint32_t version) { return version >= FIRST_OF_CUDA_12_9; }
 
 static inline bool layouts_are_known(uint32_t version) {
   return (version >= FIRST_OF_CUDA_12 && version <= LAST_OF_CUDA_12) ||

@@ -4,7 +4,9 @@
 
 #include <cupti.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #if CUPTI_API_VERSION >= 130200
@@ -32,7 +34,7 @@ static struct buffer *lent; // the newest first
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static CUpti_TimestampCallbackFunc now;
-static bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static _Atomic bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static uint32_t correlation;
 static size_t dropped;
 static struct {
@@ -80,6 +82,7 @@ static void *new_record(CUpti_ActivityKind kind) {
     return NULL;
   }
   if (current == NULL || current->bytes == NULL || current->size - current->used < size_of(kind) ||
+      is_fault("hoards") ||
       (current->max_records != 0 && current->records == current->max_records)) {
     if (current != NULL) {
       current->full = true;
@@ -87,6 +90,9 @@ static void *new_record(CUpti_ActivityKind kind) {
     current = calloc(1, sizeof *current);
     request(&current->bytes, &current->size, &current->max_records);
     if (current->bytes == NULL) {
+      if (setting("DOUBLE_CUPTI_VERSION", CUPTI_API_VERSION) < 27) { // before CUDA 12.9
+        raise(SIGSEGV);
+      }
       dropped++;
       return NULL;
     }
@@ -223,7 +229,8 @@ static bool take_buffer(bool only_full, bool forced, struct buffer *taken) {
   struct buffer **chosen = NULL;
   for (struct buffer **link = &lent; *link != NULL; link = &(*link)->next) {
     bool ended = !(*link)->has_open_work && (*link)->busy_until <= now();
-    if ((forced || (ended && ((*link)->full || !only_full) && !is_fault("late"))) &&
+    if ((forced ||
+         (ended && ((*link)->full || !only_full) && !is_fault("late") && !is_fault("hoards"))) &&
         (chosen == NULL || !is_fault("reordered"))) {
       chosen = link;
     }
@@ -295,8 +302,15 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t 
   return CUPTI_SUCCESS;
 }
 
+static uint64_t realtime(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_REALTIME, &time);
+  return time.tv_sec * 1000000000 + time.tv_nsec + setting("DOUBLE_CLOCK_ERROR_S", 0) * 1000000000;
+}
+
+// The driver has always started by now, and for its contexts the callback may come too late.
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
-  now = clock;
+  now = is_fault("realtime") ? realtime : clock;
   return CUPTI_SUCCESS;
 }
 

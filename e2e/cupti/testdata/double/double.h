@@ -6,6 +6,7 @@
 //   DOUBLE_DRIVER_VERSION  what cuDriverGetVersion says
 //   DOUBLE_CUPTI_VERSION   what cuptiGetVersion says
 //   DOUBLE_KERNEL_MS       how long each kernel goes on after its submit has returned
+//   DOUBLE_CLOCK_ERROR_S   how far the fault "realtime" is from CLOCK_REALTIME
 //   DOUBLE_FAULT           one of the names that is_fault is asked for
 //   DOUBLE_LEDGER          a file for the sums of all work that got a record
 #include <stdbool.h>
