@@ -1,12 +1,9 @@
 package report
 
-import (
-	"github.com/omptel/omptel/report/saved"
-	"github.com/omptel/omptel/spans"
-)
+import "github.com/omptel/omptel/report/saved"
 
 // cost says what an activity adds to the summary. Counts and bytes always come from the host's
-// spans, and time from the device's where it has any. Regions add nothing: see siteCosts.
+// spans, and time from the device's where it has any. Regions add nothing: see lineCosts.
 func (p *process) cost(a *activity, total Total) Cost {
 	switch {
 	case p.timedByDevice(a):
@@ -30,7 +27,7 @@ func (p *process) cost(a *activity, total Total) Cost {
 		cost.BetweenDevices = total
 	case a.operation == saved.Alloc, a.operation == saved.Delete:
 		cost.Allocations = total
-	case saved.IsRegion(a.operation), a.operation == spans.RoleLeak:
+	case saved.IsRegion(a.operation):
 		return Cost{}
 	default:
 		cost.Runtime = total.Time
@@ -38,31 +35,28 @@ func (p *process) cost(a *activity, total Total) Cost {
 	return cost
 }
 
-// place is a site, and for MPI the call made there, which tells calls apart when no site is known.
-type place struct {
+// lineKey is a site, and for MPI the call made there, which tells calls apart when no site is known.
+type lineKey struct {
 	site    saved.Site
 	mpiCall string
 }
 
-func (a *activity) place() place {
+func (a *activity) line() lineKey {
 	if a.mpi {
-		return place{a.site, a.operation}
+		return lineKey{a.site, a.operation}
 	}
-	return place{site: a.site}
+	return lineKey{site: a.site}
 }
 
-// siteCosts returns what the process spent at each place. Time in a region that its operations
+// lineCosts returns what the process spent on each line. Time in a region that its operations
 // do not explain is the runtime's.
-func (p *process) siteCosts() map[place]*Cost {
-	costs := map[place]*Cost{}
-	inRegions := map[place]Duration{}
+func (p *process) lineCosts() map[lineKey]*Cost {
+	costs := map[lineKey]*Cost{}
+	inRegions := map[lineKey]Duration{}
 	for a, t := range p.tallies {
-		if a.operation == spans.RoleLeak {
-			continue
-		}
-		entry(costs, a.place()).add(p.cost(a, t.Total))
+		entry(costs, a.line()).add(p.cost(a, t.Total))
 		if saved.IsRegion(a.operation) {
-			inRegions[a.place()] += t.Time
+			inRegions[a.line()] += t.Time
 		}
 	}
 	for at, cost := range costs {

@@ -38,7 +38,7 @@ func (tr *trace) iterate(rounds, kernels, pieces, bytes, stride int) {
 	}
 }
 
-func TestFindingsAboutData(t *testing.T) {
+func TestFindingsInferredFromFormat1(t *testing.T) {
 	for name, test := range map[string]struct {
 		program func(*trace)
 		want    []string

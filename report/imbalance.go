@@ -23,25 +23,25 @@ const (
 type waiter struct {
 	*process
 	waiting Total
-	calling window
+	calling saved.Window
 	running Duration
 }
 
 // imbalance looks for a rank that holds the others up. Ranks that meet in MPI all take equally long,
 // so the slow one is the one that waits least. Comparing it with the median leaves alone a program
 // in which one rank only hands out work.
-func imbalance(processes []*process) (Finding, bool) {
+func imbalance(processes []*process) []Finding {
 	ranks := waiters(processes)
 	if len(ranks) < 2 {
-		return Finding{}, false
+		return nil
 	}
 	slow, others := ranks[0], ranks[1:]
 	typical := others[(len(others)-1)/2]
 	// A rank whose trace stops early, as after a crash, has had less time to wait in.
-	missing := max(0, Duration(typical.calling.end-slow.calling.end))
+	missing := max(0, Duration(typical.calling.End-slow.calling.End))
 	excess := typical.waiting.Time - slow.waiting.Time - missing
 	if excess < longWait || excess.Seconds() < waitShare*typical.running.Seconds() {
-		return Finding{}, false
+		return nil
 	}
 
 	f := Finding{Kind: Imbalance, Rank: &slow.Rank, Processes: int64(len(ranks))}
@@ -53,7 +53,7 @@ func imbalance(processes []*process) (Finding, bool) {
 		units.Seconds(excess.Seconds()), units.Seconds(typical.running.Seconds()), slow.Rank)
 	f.Advice = fmt.Sprintf("Give rank %d less of the work, or check whether its device or its node is slower than the others.", slow.Rank)
 
-	slowCosts, typicalCosts := slow.siteCosts(), typical.siteCosts()
+	slowCosts, typicalCosts := slow.lineCosts(), typical.lineCosts()
 	if at, extra := widestGap(slowCosts, typicalCosts); at.mpiCall == "" && extra >= excess/2 {
 		f.Site = at.site
 		f.Evidence += fmt.Sprintf(", which takes %s longer on this line.", units.Seconds(extra.Seconds()))
@@ -62,7 +62,7 @@ func imbalance(processes []*process) (Finding, bool) {
 		f.Site = at.site
 		f.Evidence += fmt.Sprintf(", most of all in %s; %s.", cmp.Or(at.mpiCall, "MPI"), hostCause(slow, typical, excess))
 	}
-	return f, true
+	return []Finding{f}
 }
 
 // hostCause names the application span, if any, in which the slow rank loses most of the excess.
@@ -81,14 +81,14 @@ func hostCause(slow, typical waiter, excess Duration) string {
 func waiters(processes []*process) []waiter {
 	var ranks []waiter
 	for _, p := range processes {
-		w := waiter{process: p, running: p.window.length()}
+		w := waiter{process: p, running: Duration(p.window.Length())}
 		for a, t := range p.tallies {
 			switch {
 			case !a.mpi:
 			case isStartUp(a.operation):
 				w.running -= t.Time
 			default:
-				w.waiting, w.calling = w.waiting.plus(t.Total), w.calling.join(t.window)
+				w.waiting, w.calling = w.waiting.plus(t.Total), w.calling.Join(t.window)
 			}
 		}
 		if p.Rank != saved.None && w.waiting.Count > 0 && p.spans >= p.coverage.sentSpans {
@@ -101,8 +101,8 @@ func waiters(processes []*process) []waiter {
 
 func isStartUp(mpiCall string) bool { return strings.HasPrefix(mpiCall, "MPI_Init") }
 
-// widestGap returns the place where one rank spent the most time beyond what another did.
-func widestGap(one, another map[place]*Cost) (widest place, gap Duration) {
+// widestGap returns the line on which one rank spent the most time beyond what another did.
+func widestGap(one, another map[lineKey]*Cost) (widest lineKey, gap Duration) {
 	for at, cost := range one {
 		extra := cost.Time
 		if other := another[at]; other != nil {

@@ -1,8 +1,3 @@
-// Package report sums saved spans up by line, variable, device and rank, and finds what to fix.
-// It keeps totals, never spans, so a folded run and an unfolded one give the same answers.
-//
-// The package is a stage of the omptel program, not a public API: it may change in any release.
-// The JSON keys of its types are public, and docs/report.md lists them.
 package report
 
 import (
@@ -135,8 +130,6 @@ type Total struct {
 func (t Total) plus(other Total) Total {
 	return Total{t.Count + other.Count, t.Bytes + other.Bytes, t.Time + other.Time}
 }
-
-func (t Total) meanBytes() int64 { return t.Bytes / max(1, t.Count) }
 
 // Bandwidth returns bytes a second, or 0 if nothing was timed.
 func (t Total) Bandwidth() float64 {

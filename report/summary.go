@@ -8,14 +8,13 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/report/saved"
-	"github.com/omptel/omptel/spans"
 )
 
 // summary gathers the rows of one run.
 type summary struct {
 	run       Run
-	lines     map[place]*Cost
-	calls     map[place]map[string]int64 // by operation
+	lines     map[lineKey]*Cost
+	calls     map[lineKey]map[string]int64 // by operation
 	variables map[string]*Cost
 	devices   map[int64]*Device
 }
@@ -26,20 +25,18 @@ func summarize(processes []*process) Run {
 			ID: processes[0].Run, Service: processes[0].Service, TimeSource: timeSource(processes),
 			Operations: map[string]Total{}, MPI: map[string]Total{}, Application: map[string]Total{}, Lost: map[string]int64{},
 		},
-		lines: map[place]*Cost{}, calls: map[place]map[string]int64{}, variables: map[string]*Cost{}, devices: map[int64]*Device{},
+		lines: map[lineKey]*Cost{}, calls: map[lineKey]map[string]int64{}, variables: map[string]*Cost{}, devices: map[int64]*Device{},
 	}
-	var whole window
+	var whole saved.Window
 	for _, p := range processes {
-		whole = whole.join(p.window)
+		whole = whole.Join(p.window)
 		s.addProcess(p)
 		for a, t := range p.tallies {
-			if a.operation != spans.RoleLeak {
-				s.addActivity(p, a, t.Total)
-			}
+			s.addActivity(p, a, t.Total)
 		}
 	}
 	run := s.run
-	run.Start, run.WallTime = time.Unix(0, whole.start).UTC(), whole.length()
+	run.Start, run.WallTime = time.Unix(0, whole.Start).UTC(), Duration(whole.Length())
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
 	run.Findings = findings(processes)
 	run.Partial, run.Notes = partial(processes)
@@ -63,11 +60,11 @@ func timeSource(processes []*process) string {
 }
 
 func (s *summary) addProcess(p *process) {
-	row := Process{Host: p.Host, PID: p.PID, WallTime: p.window.length(), PeakDeviceBytes: p.peak}
+	row := Process{Host: p.Host, PID: p.PID, WallTime: Duration(p.window.Length()), PeakDeviceBytes: p.peak}
 	if p.Rank != saved.None {
 		row.Rank = &p.Rank
 	}
-	for at, cost := range p.siteCosts() {
+	for at, cost := range p.lineCosts() {
 		entry(s.lines, at).add(*cost)
 		row.add(*cost)
 	}
@@ -98,10 +95,10 @@ func (s *summary) addProcess(p *process) {
 }
 
 func (s *summary) addActivity(p *process, a *activity, total Total) {
-	if s.calls[a.place()] == nil {
-		s.calls[a.place()] = map[string]int64{}
+	if s.calls[a.line()] == nil {
+		s.calls[a.line()] = map[string]int64{}
 	}
-	s.calls[a.place()][a.operation] += total.Count
+	s.calls[a.line()][a.operation] += total.Count
 	if a.mpi {
 		s.run.MPI[a.operation] = s.run.MPI[a.operation].plus(total)
 		return

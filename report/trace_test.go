@@ -192,13 +192,13 @@ func read(files []string, each func(*saved.Span)) (warnings []string, err error)
 
 func reportOfFiles(t testing.TB, files ...string) *report.Report {
 	t.Helper()
-	collector := report.NewCollector()
-	warnings, err := read(files, collector.Add)
+	builder := report.NewBuilder()
+	warnings, err := read(files, builder.Add)
 	must(t, err)
 	if len(warnings) > 0 {
 		t.Fatalf("warnings: %q", warnings)
 	}
-	return collector.Report()
+	return builder.Report()
 }
 
 func reportOf(t testing.TB, traces ...*trace) *report.Report {

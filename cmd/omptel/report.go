@@ -16,7 +16,6 @@ import (
 	"github.com/omptel/omptel/internal/tracefile"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/perfetto"
-	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/view"
 )
 
@@ -47,11 +46,7 @@ exporter writes and what Jaeger's /api/v3/traces returns, gzipped or not.`,
 				return errors.New("name a trace file or a folder of them; 'omptel run --file FILE' writes one")
 			}
 			debug.SetGCPercent(reportGCPercent)
-			if err := options.write(cmd.OutOrStdout(), paths); err != nil {
-				// The message may quote a file's name or content.
-				return errors.New(saved.Printable(err.Error()))
-			}
-			return nil
+			return options.write(cmd.OutOrStdout(), paths)
 		},
 	}
 	flags := cmd.Flags()
@@ -65,19 +60,19 @@ func (o reportOptions) write(stdout io.Writer, paths []string) error {
 	if o.top < 0 {
 		return fmt.Errorf("--top is %d: give a number of rows, or 0 for all", o.top)
 	}
-	collector := report.NewCollector()
-	add := collector.Add
+	builder := report.NewBuilder()
+	add := builder.Add
 	var render func(io.Writer) error
 	switch o.chosenFormat() {
 	case "text":
-		render = func(w io.Writer) error { return view.Text(w, collector.Report(), o.top) }
+		render = func(w io.Writer) error { return view.Text(w, builder.Report(), o.top) }
 	case "html":
-		render = func(w io.Writer) error { return view.HTML(w, collector.Report()) }
+		render = func(w io.Writer) error { return view.HTML(w, builder.Report()) }
 	case "json":
 		render = func(w io.Writer) error {
 			encoder := json.NewEncoder(w)
 			encoder.SetIndent("", "  ")
-			return encoder.Encode(collector.Report())
+			return encoder.Encode(builder.Report())
 		}
 	case "perfetto":
 		timeline, err := perfetto.New()
@@ -91,8 +86,8 @@ func (o reportOptions) write(stdout io.Writer, paths []string) error {
 	}
 
 	files, err := tracefile.Find(paths, func(line string) {
-		warn("%s", saved.Printable(line))
-		collector.Skipped(line)
+		warn("%s", line)
+		builder.Skipped(line)
 	})
 	if err != nil {
 		return err
@@ -100,7 +95,7 @@ func (o reportOptions) write(stdout io.Writer, paths []string) error {
 	if err := o.checkOutput(files); err != nil {
 		return err
 	}
-	if err := readWithProgress(files, collector.Skipped, add); err != nil {
+	if err := readWithProgress(files, builder.Skipped, add); err != nil {
 		return err
 	}
 	if o.output == "" || o.output == "-" {

@@ -27,7 +27,7 @@ func readWithProgress(files []string, skipped func(line string), each func(*save
 	return saved.Read(files, saved.Options{
 		Warn: func(line string) {
 			erase()
-			warn("%s", saved.Printable(line))
+			warn("%s", line)
 			skipped(line)
 		},
 		Progress: func(done, total int64) {

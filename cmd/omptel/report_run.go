@@ -32,17 +32,17 @@ func printRunReport(files []string, start time.Time) {
 		warn("there is no report, as no trace file was written on this host")
 		return
 	}
-	collector := report.NewCollector()
-	err := readWithProgress(files, collector.Skipped, func(span *saved.Span) {
+	builder := report.NewBuilder()
+	err := readWithProgress(files, builder.Skipped, func(span *saved.Span) {
 		if span.End >= start.UnixNano() { // the files may hold earlier runs too
-			collector.Add(span)
+			builder.Add(span)
 		}
 	})
 	if err == nil {
 		fmt.Fprintln(os.Stderr)
-		err = view.Text(os.Stderr, collector.Report(), defaultReportRows)
+		err = view.Text(os.Stderr, builder.Report(), defaultReportRows)
 	}
 	if err != nil {
-		warn("there is no report: %s", saved.Printable(err.Error()))
+		warn("there is no report: %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,13 +64,28 @@ func released(t *testing.T, name string) string {
 	return path
 }
 
-// The files under testdata/released are never written again: each release adds a folder.
-func TestFilesOfEveryReleaseStillOpen(t *testing.T) {
+// The files under testdata/released are never written again: each release adds a folder. Beside
+// each input, NAME.want has the JSON that its release gave for it.
+func TestFilesOfEveryReleaseGiveWhatTheyDid(t *testing.T) {
+	type answers struct {
+		Operations map[string]struct{ Count, Bytes int64 }
+		Peak       int64 `json:"peak_device_bytes"`
+		Findings   []map[string]any
+	}
 	for name, findings := range map[string][]string{
-		"first/folded.jsonl.gz": manyFindings(),
-		"first/ranks":           {"imbalance ranks.c:15 : 21, 0 B"},
+		"first/folded.jsonl.gz":  manyFindings(),
+		"first/details.jsonl.gz": detailsFindings(),
+		"first/waste.jsonl.gz":   wasteFindings(),
+		"first/ranks":            {"imbalance ranks.c:15 : 21, 0 B"},
 	} {
-		expect.Equal(t, name, reportAs[summary](t, "json", released(t, name)).brief(), findings)
+		got := reportAs[summary](t, "json", released(t, name))
+		expect.Equal(t, name, got.brief(), findings)
+		expect.Equal(t, name+", partial", got.Runs[0].Partial, []string{})
+
+		var want answers
+		stored, err := os.ReadFile(released(t, strings.TrimSuffix(name, ".jsonl.gz")+".want"))
+		testkit.Must(t, errors.Join(err, json.Unmarshal(stored, &want)))
+		expect.Equal(t, name, reportAs[answers](t, "json", released(t, name)), want)
 	}
 }
 

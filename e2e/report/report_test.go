@@ -68,11 +68,7 @@ func summarize(t *testing.T, source string, env ...string) summary {
 
 func TestTheWastefulExampleHasItsThreeFindings(t *testing.T) {
 	waste := summarize(t, wasteSource)
-	expect.Equal(t, "findings", waste.brief(), []string{
-		"leak waste.c:16 rate[0:n]: 1, 800000 B",
-		"repeated_mapping waste.c:27 u[0:n]: 200, 320000000 B",
-		"small_transfers waste.c:22 reading[s:1]: 2000, 16000 B",
-	})
+	expect.Equal(t, "findings", waste.brief(), wasteFindings())
 	expect.Equal(t, "peak", waste.Peak, 2*800_000+16_000)
 	for _, f := range waste.Findings {
 		expect.Contains(t, f.Advice, f.Variable)
@@ -104,11 +100,8 @@ func TestACrashIsNoLeak(t *testing.T) {
 
 func TestFoldingChangesNoAnswer(t *testing.T) {
 	for source, findings := range map[string][]string{
-		"testdata/many.c": manyFindings(),
-		"testdata/details.c": {
-			"repeated_mapping details.c:27 left[0:N]: 500, 8000000 B",
-			"small_transfers details.c:23 cells[k:1]: 2000, 16000 B",
-		},
+		"testdata/many.c":    manyFindings(),
+		"testdata/details.c": detailsFindings(),
 	} {
 		t.Run(filepath.Base(source), func(t *testing.T) {
 			unfolded := summarize(t, source, "OMPTEL_SPAN_RATE=unlimited")
@@ -129,5 +122,20 @@ func manyFindings() []string {
 		"leak many.c:18 : 50, 50000 B",
 		"repeated_mapping many.c:8 u[0:1000]: 3000, 48000000 B",
 		"small_transfers many.c:15 x[i:1]: 4000, 32000 B",
+	}
+}
+
+func detailsFindings() []string {
+	return []string{
+		"repeated_mapping details.c:27 left[0:N]: 500, 8000000 B",
+		"small_transfers details.c:23 cells[k:1]: 2000, 16000 B",
+	}
+}
+
+func wasteFindings() []string {
+	return []string{
+		"leak waste.c:16 rate[0:n]: 1, 800000 B",
+		"repeated_mapping waste.c:27 u[0:n]: 200, 320000000 B",
+		"small_transfers waste.c:22 reading[s:1]: 2000, 16000 B",
 	}
 }

@@ -68,13 +68,13 @@ func assignLanes(all []slice) {
 	for _, i := range order {
 		s := &all[i]
 		var fits bool
-		if s.lane, fits = s.track.place(s.start, s.end); !fits {
+		if s.lane, fits = s.track.fit(s.start, s.end); !fits {
 			s.end = s.start // an instant nests anywhere
 		}
 	}
 }
 
-func (t *track) place(start, end int64) (lane int, fits bool) {
+func (t *track) fit(start, end int64) (lane int, fits bool) {
 	for lane, open := range t.lanes {
 		for len(open) > 0 && open[len(open)-1] <= start {
 			open = open[:len(open)-1]

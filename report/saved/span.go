@@ -1,19 +1,14 @@
-// Package saved reads omptel's spans back from trace files: each once, without the spans of
-// other tracers, and with names that are safe to print.
-//
-// The package is a stage of the omptel program, not a public API: it may change in any release.
 package saved
 
 import (
 	"cmp"
 	"encoding/binary"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/omptel/omptel/internal/terminal"
 	"github.com/omptel/omptel/spans"
 )
 
@@ -34,7 +29,7 @@ func (p *Process) Compare(other *Process) int {
 		cmp.Compare(p.PID, other.PID), cmp.Compare(p.Instance, other.Instance))
 }
 
-// Site is a place in the program: a file and line, or else an offset into a module.
+// Site is where something stands in the program: a file and line, or else an offset into a module.
 type Site struct {
 	File     string `json:"file,omitempty"`
 	Line     int64  `json:"line,omitempty"`
@@ -49,12 +44,12 @@ func (s Site) Compare(other Site) int {
 		cmp.Compare(s.Module, other.Module), cmp.Compare(s.Offset, other.Offset))
 }
 
-// Span is one saved span. Times are nanoseconds, since the Unix epoch for Start and End.
+// Span is one saved span. Times are nanoseconds.
 type Span struct {
 	Process    *Process
 	ID, Parent uint64
 	Name       string
-	Start, End int64
+	Window
 
 	// One of these three says what the span is.
 	Role, Operation, MPIOperation string
@@ -63,12 +58,10 @@ type Span struct {
 	Variable               string
 	Direction              string // of a device_copy
 	Device, Stream, Thread int64
-	Allocation             int64 // 0 if unknown, as on a folded span
 
 	// A folded span stands for Count operations, and the other figures are their sums.
-	// On a leak span, Count and Bytes are what leaked.
-	Count, Bytes, Remapped, Duration int64
-	Folded, Incomplete               bool
+	Count, Bytes, Duration int64
+	Folded, Incomplete     bool
 
 	// Raw has the attributes and links as they were saved.
 	Raw ptrace.Span
@@ -78,35 +71,6 @@ type Span struct {
 
 // Failed says whether the span's status is Error.
 func (s *Span) Failed() bool { return s.Raw.Status().Code() == ptrace.StatusCodeError }
-
-// HostAddress returns where a copy to or from a device lies on the host, or 0.
-func (s *Span) HostAddress() uint64 {
-	var key string
-	switch s.Operation {
-	case ToDevice:
-		key = spans.KeySrcAddress
-	case FromDevice:
-		key = spans.KeyDestAddress
-	default:
-		return 0
-	}
-	value, ok := s.Raw.Attributes().Get(key)
-	if !ok {
-		return 0
-	}
-	address, _ := strconv.ParseUint(value.Str(), 0, 64)
-	return address
-}
-
-// Printable replaces whatever could steer a terminal, such as escapes and line breaks, with U+FFFD.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, text)
-}
 
 func decodeProcess(resource pcommon.Resource) Process {
 	process := Process{Rank: None, Format: 1}
@@ -140,8 +104,8 @@ func decodeSpan(process *Process, raw ptrace.Span) Span {
 		Process: process,
 		ID:      number(raw.SpanID()),
 		Parent:  number(raw.ParentSpanID()),
-		Name:    Printable(raw.Name()),
-		Start:   nanoseconds(raw.StartTimestamp()),
+		Name:    terminal.Printable(raw.Name()),
+		Window:  Window{Start: nanoseconds(raw.StartTimestamp())},
 		Device:  None,
 		Stream:  None,
 		Count:   1,
@@ -166,7 +130,7 @@ func decodeSpan(process *Process, raw ptrace.Span) Span {
 	if span.Folded {
 		span.Duration = max(0, span.Duration) // its length is only a window, and a sum of 0 may be left out
 	} else if span.Duration == None {
-		span.Duration = span.End - span.Start
+		span.Duration = span.Length()
 	}
 	// A data operation belongs to the end that is not the host.
 	for _, device := range [...]int64{own, destination, source} {
@@ -204,14 +168,8 @@ func (s *Span) set(key string, value pcommon.Value) {
 		s.Stream = s.integer(key, value)
 	case spans.KeyThread:
 		s.Thread = s.integer(key, value)
-	case spans.KeyBytes, spans.KeyMPIBytes, spans.KeyLeakBytes:
+	case spans.KeyBytes, spans.KeyMPIBytes:
 		s.Bytes = s.amount(key, value)
-	case spans.KeyLeakCount:
-		s.Count = s.amount(key, value)
-	case spans.KeyAllocationID:
-		s.Allocation = s.integer(key, value)
-	case spans.KeyRemappedCount:
-		s.Remapped = s.amount(key, value)
 	case spans.KeyFoldedCount:
 		s.Count, s.Folded = s.amount(key, value), true
 	case spans.KeyFoldedDuration:

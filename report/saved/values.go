@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
+
+	"github.com/omptel/omptel/internal/terminal"
 )
 
 // Int returns a numeric attribute, or 0.
@@ -49,4 +51,4 @@ func integer(value pcommon.Value) (int64, bool) {
 	return 0, false
 }
 
-func text(value pcommon.Value) string { return Printable(value.AsString()) }
+func text(value pcommon.Value) string { return terminal.Printable(value.AsString()) }

@@ -24,7 +24,7 @@ type cell struct {
 	Numeric       bool
 	Value         float64 // what a numeric column is sorted by
 	Share         bool    // Value is from 0 to 1, and is drawn as a bar
-	pageOnly      bool    // a terminal has no room for the column
+	pageOnly      bool    // a terminal is too narrow for the column
 }
 
 const nothing = "-"

@@ -1,0 +1,11 @@
+// Package report sums saved spans up by line, variable, device and rank, lists what the sidecars
+// found, and compares the ranks. It keeps totals, never spans, so a folded run and an unfolded one
+// give the same answers.
+//
+// Each span goes to process.add. Then summarize makes a Run of each run's processes, with one call
+// for each part. A new finding across ranks is an entry in finders, and a new kind of partial data
+// one in gaps.
+//
+// The package is a stage of the omptel program, not a public API: it may change in any release.
+// The JSON keys of its types are public, and docs/report.md lists them.
+package report

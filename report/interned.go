@@ -1,0 +1,44 @@
+package report
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/spans"
+)
+
+// maxApplicationNames bounds the memory for a run that numbers its spans' names.
+const maxApplicationNames = 10_000
+
+// interned holds each activity and name of one run once, so that a thousand ranks share them.
+type interned struct {
+	activities map[activity]*activity
+	names      map[string]string
+}
+
+func (in *interned) activity(span *saved.Span) *activity {
+	key := activity{span.Site, span.Variable, span.Device, cmp.Or(span.MPIOperation, span.Operation), span.Direction, span.MPIOperation != ""}
+	shared := in.activities[key]
+	if shared == nil {
+		shared = new(key)
+		in.activities[key] = shared
+	}
+	return shared
+}
+
+// applicationName returns the name under which an application span is summed.
+func (in *interned) applicationName(span *saved.Span) string {
+	name := span.Name
+	if span.Folded {
+		name = strings.TrimSuffix(name, spans.FoldedSuffix)
+	}
+	if known, ok := in.names[name]; ok {
+		return known
+	}
+	if len(in.names) == maxApplicationNames {
+		return spans.OtherNames
+	}
+	in.names[name] = name
+	return name
+}

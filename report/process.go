@@ -1,0 +1,112 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/omptel/omptel/internal/terminal"
+	"github.com/omptel/omptel/report/format1"
+	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/spans"
+)
+
+// activity is one kind of operation at one site.
+type activity struct {
+	site      saved.Site
+	variable  string
+	device    int64
+	operation string // omp.operation or mpi.operation
+	direction string
+	mpi       bool
+}
+
+// tally is what one process spent on one activity.
+type tally struct {
+	Total
+	window  saved.Window
+	format1 *format1.Detail
+}
+
+// process is all that is kept of one process's spans.
+type process struct {
+	*saved.Process
+	shared             *interned
+	window             saved.Window
+	spans, foldedSpans int64
+	tallies            map[*activity]*tally
+	application        map[string]Total
+	deviceTypes        map[int64]string
+	kernels, copies    deviceWork
+	coverage           coverage
+	found              map[findingKey]*found
+
+	// From the process span.
+	ended, incomplete bool
+	exitSignal        string
+	exitCode          int64
+	peak              int64
+	devicePeaks       map[int64]int64
+	lost              map[string]int64
+
+	// diedIn is the region that was open when the process died, if any.
+	diedIn *saved.Site
+}
+
+func newProcess(identity *saved.Process, shared *interned) *process {
+	return &process{
+		Process: identity, shared: shared, tallies: map[*activity]*tally{}, application: map[string]Total{},
+		deviceTypes: map[int64]string{}, found: map[findingKey]*found{}, devicePeaks: map[int64]int64{}, lost: map[string]int64{},
+	}
+}
+
+func (p *process) add(span *saved.Span) {
+	p.spans++
+	if span.Folded {
+		p.foldedSpans++
+	}
+	p.coverage.add(span)
+	p.window = p.window.Join(span.Window)
+	switch {
+	case span.Role == spans.RoleProcess:
+		p.addEnd(span)
+	case span.Role == spans.RoleApplication:
+		name := p.shared.applicationName(span)
+		p.application[name] = p.application[name].plus(Total{Count: span.Count, Time: Duration(span.Duration)})
+	case span.Role == spans.RoleLeak:
+		p.addLeak(span)
+	case span.MPIOperation != "", span.Operation != "":
+		p.addOperation(span)
+	}
+}
+
+func (p *process) addOperation(span *saved.Span) {
+	t := entry(p.tallies, p.shared.activity(span))
+	t.Total = t.plus(Total{span.Count, span.Bytes, Duration(span.Duration)})
+	t.window = t.window.Join(span.Window)
+	switch {
+	case saved.IsRegion(span.Operation):
+		if kind := span.Text(spans.KeyDeviceType); kind != "" {
+			p.deviceTypes[span.Device] = kind
+		}
+		if span.Incomplete && span.Failed() {
+			p.diedIn = new(span.Site)
+		}
+	case p.Format == 1 && movesData(span.Operation):
+		t.format1 = t.format1.With(span)
+	}
+}
+
+func (p *process) addEnd(span *saved.Span) {
+	p.ended, p.incomplete = true, span.Incomplete
+	p.peak, p.exitCode, p.exitSignal = span.Int(spans.KeyPeakBytes), span.Int(spans.KeyExitCode), span.Text(spans.KeyExitSignal)
+	for key := range span.Raw.Attributes().All() {
+		if cause, ok := strings.CutPrefix(key, spans.KeyLostPrefix); ok && span.Int(key) > 0 {
+			p.lost[terminal.Printable(cause)] += span.Int(key)
+		}
+		if suffix, ok := strings.CutPrefix(key, spans.KeyPeakBytes+"."); ok {
+			if device, err := strconv.ParseInt(suffix, 10, 64); err == nil {
+				p.devicePeaks[device] = span.Int(key)
+			}
+		}
+	}
+}
