@@ -6,8 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// farFuture is minutes on any clock. A record so far ahead was overwritten.
-const farFuture = 1 << 40
+// clockSkew is the most that one core's clock can be ahead of another's: some milliseconds on
+// any clock. A record that is further ahead was overwritten.
+const clockSkew = 1 << 24
 
 // A wall clock that was set back is followed this slowly, so that durations stay true.
 const maxSlew = 0.0005

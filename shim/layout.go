@@ -10,8 +10,8 @@ import (
 
 // The geometry of the shared memory.
 const (
-	LayoutVersion = 1
-	MaxRings      = 256
+	LayoutVersion = 2
+	MaxRings      = 256 + 1
 	RingRecords   = 1 << 16
 	HeaderBytes   = 1 << 17
 	PayloadBytes  = 48
@@ -40,6 +40,8 @@ const (
 	RecordDeviceInit
 	RecordDeviceLoad
 	RecordDeviceFini
+	RecordPause
+	RecordFlush
 	RecordTask
 	RecordRegion
 	RecordData
@@ -66,6 +68,9 @@ const (
 	FlagLegacy
 	FlagNoRegion
 	FlagHome
+	FlagQuiet
+	FlagTallied
+	FlagRuntime
 )
 
 // The code of a RecordRuntimeBegin: which target callbacks the runtime accepted.
@@ -154,18 +159,18 @@ const (
 
 // Header is the start of the shared memory.
 type Header struct {
-	Version   uint32
-	RingCount uint32
-	PID       int32
-	UsesTSC   uint32
-	StartTime uint64
-	Exit      atomic.Uint64
-	RingsUsed atomic.Uint32
-	Wake      atomic.Uint32
-	Pulse     atomic.Uint32
-	Tallies   [Tallies]Tally
-	_         [8]byte
-	Rings     [MaxRings]Ring
+	Version        uint32
+	RingCount      uint32
+	PID            int32
+	UsesTSC        uint32
+	StartTime      uint64
+	StartMonotonic uint64
+	Exit           atomic.Uint64
+	RingsUsed      atomic.Uint32
+	Wake           atomic.Uint32
+	Pulse          atomic.Uint32
+	Tallies        [Tallies]Tally
+	Rings          [MaxRings]Ring
 }
 
 // Plan is the sidecar's answer to the library at start.
@@ -188,4 +193,6 @@ const (
 	PlanOneHome
 	PlanSampled
 	PlanParentBased
+	PlanPaused
+	PlanHost
 )

@@ -24,6 +24,7 @@ func TestGoMirrorsTheLayout(t *testing.T) {
 			"RECORD_RUNTIME_BEGIN": shim.RecordRuntimeBegin, "RECORD_RUNTIME_END": shim.RecordRuntimeEnd,
 			"RECORD_DEVICE_INIT": shim.RecordDeviceInit, "RECORD_DEVICE_LOAD": shim.RecordDeviceLoad,
 			"RECORD_DEVICE_FINI": shim.RecordDeviceFini, "RECORD_TASK": shim.RecordTask,
+			"RECORD_PAUSE": shim.RecordPause, "RECORD_FLUSH": shim.RecordFlush,
 			"RECORD_REGION": shim.RecordRegion, "RECORD_DATA": shim.RecordData, "RECORD_SUBMIT": shim.RecordSubmit,
 			"RECORD_STEP": shim.RecordStep, "RECORD_SPAN": shim.RecordSpan, "RECORD_PARENT": shim.RecordParent,
 			"RECORD_SHARE": shim.RecordShare, "RECORD_ATTRIBUTE": shim.RecordAttribute,
@@ -32,6 +33,7 @@ func TestGoMirrorsTheLayout(t *testing.T) {
 
 			"FLAG_BEGIN": shim.FlagBegin, "FLAG_END": shim.FlagEnd, "FLAG_LEGACY": shim.FlagLegacy,
 			"FLAG_NO_REGION": shim.FlagNoRegion, "FLAG_HOME": shim.FlagHome,
+			"FLAG_QUIET": shim.FlagQuiet, "FLAG_TALLIED": shim.FlagTallied, "FLAG_RUNTIME": shim.FlagRuntime,
 			"CALLBACKS_NONE": shim.CallbacksNone, "CALLBACKS_LEGACY": shim.CallbacksLegacy, "CALLBACKS_EMI": shim.CallbacksEMI,
 			"ATTRIBUTE_INT": shim.AttributeInt, "ATTRIBUTE_DOUBLE": shim.AttributeDouble, "ATTRIBUTE_STRING": shim.AttributeString,
 
@@ -42,6 +44,7 @@ func TestGoMirrorsTheLayout(t *testing.T) {
 
 			"PLAN_TRACE": shim.PlanTrace, "PLAN_COMPILER_SOURCE": shim.PlanCompilerSource, "PLAN_DEVICE_TIME": shim.PlanDeviceTime,
 			"PLAN_ONE_HOME": shim.PlanOneHome, "PLAN_SAMPLED": shim.PlanSampled, "PLAN_PARENT_BASED": shim.PlanParentBased,
+			"PLAN_PAUSED": shim.PlanPaused, "PLAN_HOST": shim.PlanHost,
 		},
 	}.Check(t, "core/layout.h")
 }

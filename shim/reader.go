@@ -3,7 +3,6 @@ package shim
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"unsafe"
 )
 
@@ -19,18 +18,20 @@ type Entry struct {
 }
 
 // Reader merges the rings of one process by time. It trusts nothing in them: the program can
-// write anywhere in that memory. Only Wake and Pulse may be called beside its other methods.
+// write anywhere in that memory. Only Wake may be called beside its other methods.
 type Reader struct {
-	header  *Header
-	records []Record
-	pid     int
-	start   uint64
-	clock   clock
-	cursors []*cursor
-	ready   []*cursor // by the time of their next record
-	damaged int64
-	wakes   uint32
-	pulses  atomic.Uint32
+	header     *Header
+	records    []Record
+	pid        int
+	start      uint64
+	startNanos int64
+	clock      clock
+	cursors    []*cursor
+	ready      []*cursor // by the time of their next record
+	damaged    int64
+	wakes      uint32
+	latest     uint64 // no record that is visible to this Drain can be later
+	stopPulse  func()
 }
 
 // cursor is the reader's own, true position in a ring.
@@ -42,7 +43,7 @@ type cursor struct {
 	next       Entry
 }
 
-// A writer that waits for space learns of it, and that the reader lives, this often.
+// A writer that waits for space learns of it this often.
 const publishEvery = 2048
 
 // NewReader reads the shared memory of a program that has not written any record yet.
@@ -55,12 +56,15 @@ func NewReader(memory []byte) (*Reader, error) {
 		return nil, fmt.Errorf("the library writes layout %d and this program reads layout %d", header.Version, LayoutVersion)
 	}
 	rings := min((len(memory)-HeaderBytes)/RingBytes, MaxRings)
+	clock := newClock(header.UsesTSC != 0)
 	return &Reader{
-		header:  header,
-		records: unsafe.Slice((*Record)(unsafe.Pointer(&memory[HeaderBytes])), rings*RingRecords),
-		pid:     int(header.PID),
-		start:   header.StartTime,
-		clock:   newClock(header.UsesTSC != 0),
+		header:     header,
+		records:    unsafe.Slice((*Record)(unsafe.Pointer(&memory[HeaderBytes])), rings*RingRecords),
+		pid:        int(header.PID),
+		start:      header.StartTime,
+		clock:      clock,
+		startNanos: int64(header.StartMonotonic) + clock.wallOffset,
+		stopPulse:  func() {},
 	}, nil
 }
 
@@ -68,7 +72,7 @@ func NewReader(memory []byte) (*Reader, error) {
 func (r *Reader) PID() int { return r.pid }
 
 // Start is the wall time at which the library started.
-func (r *Reader) Start() int64 { return r.clock.nanos(r.start) }
+func (r *Reader) Start() int64 { return r.startNanos }
 
 // Now is the wall time at which the last Drain began.
 func (r *Reader) Now() int64 { return r.clock.anchorNanos }
@@ -90,6 +94,10 @@ func (r *Reader) Drain(consume func(*Entry)) {
 	r.ready = r.ready[:0]
 	for _, c := range r.cursors {
 		c.findHead()
+	}
+	now, _ := r.clock.read()
+	r.latest = now + clockSkew
+	for _, c := range r.cursors {
 		if r.peek(c, horizon) {
 			r.ready = append(r.ready, nil)
 			copy(r.ready[1:], r.ready)
@@ -115,7 +123,6 @@ func (r *Reader) Drain(consume func(*Entry)) {
 	for _, c := range r.cursors {
 		c.ring.Tail.Store(c.tail)
 	}
-	r.Pulse()
 }
 
 func (r *Reader) addCursors() {
@@ -161,7 +168,7 @@ func (r *Reader) peek(c *cursor, horizon uint64) bool {
 		record := &c.next.Record
 		*record = c.records[c.tail%RingRecords]
 		switch {
-		case !record.sound(c.tail) || record.Time > horizon+farFuture:
+		case !record.sound(c.tail) || record.Time > r.latest:
 			r.damaged++
 			c.next.Text = c.next.Text[:0]
 		case record.Kind != RecordText:
@@ -174,14 +181,13 @@ func (r *Reader) peek(c *cursor, horizon uint64) bool {
 }
 
 func (r *Reader) deliver(c *cursor, consume func(*Entry)) {
-	c.next.Nanos = max(c.next.Nanos, r.clock.nanos(max(c.next.Time, r.start)))
+	c.next.Nanos = max(c.next.Nanos, r.startNanos, r.clock.nanos(max(c.next.Time, r.start)))
 	consume(&c.next)
 	c.next.Text = c.next.Text[:0]
 	c.tail++
 	if c.tail-c.published >= publishEvery {
 		c.published = c.tail
 		c.ring.Tail.Store(c.tail)
-		r.Pulse()
 	}
 }
 

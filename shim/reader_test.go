@@ -44,11 +44,42 @@ func TestRingsAreMergedByTime(t *testing.T) {
 func TestARecordFromAfterTheDrainBeganWaitsForTheNext(t *testing.T) {
 	memory, reader := open(t, 1)
 	early := numbered(1)
-	early.Time = uint64(shim.Monotonic() + int64(time.Minute))
+	early.Time = uint64(shim.Monotonic() + int64(10*time.Millisecond))
 	memory.Put(0, numbered(0), "")
 	memory.Put(0, early, "")
-	if got := drainCodes(reader); !slices.Equal(got, []int{0}) || reader.Damaged() != 0 {
+	got := drainCodes(reader)
+	if len(got) != 1 && uint64(shim.Monotonic()) < early.Time {
+		t.Errorf("got %v before its time", got)
+	}
+	time.Sleep(10 * time.Millisecond)
+	if got = append(got, drainCodes(reader)...); !slices.Equal(got, []int{0, 1}) || reader.Damaged() != 0 {
 		t.Errorf("got %v, and %d damaged", got, reader.Damaged())
+	}
+}
+
+func TestARecordFromTheFutureIsCountedAndBlocksNothing(t *testing.T) {
+	for _, ahead := range []time.Duration{30 * time.Second, 10 * time.Minute, 1000 * time.Hour} {
+		memory, reader := open(t, 1)
+		future := numbered(1)
+		future.Time = uint64(shim.Monotonic() + int64(ahead))
+		memory.Put(0, future, "")
+		memory.Put(0, numbered(2), "")
+		if got := drainCodes(reader); !slices.Equal(got, []int{2}) || reader.Damaged() != 1 {
+			t.Errorf("%v ahead: got %v, and %d damaged", ahead, got, reader.Damaged())
+		}
+	}
+}
+
+func TestTheStartNeedsNoCalibration(t *testing.T) {
+	memory := shimtest.NewMemory(1)
+	memory.Header.UsesTSC, memory.Header.StartTime = 1, 0 // long ago, if ticks are taken for nanoseconds
+	before := time.Now().Add(-time.Duration(shim.Monotonic() - int64(memory.Header.StartMonotonic)))
+	reader, err := shim.NewReader(memory.Bytes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if off := time.Unix(0, reader.Start()).Sub(before).Abs(); off > time.Second {
+		t.Errorf("the start is off by %v", off)
 	}
 }
 

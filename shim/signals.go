@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	futexWait = 0
-	futexWake = 1
+	futexWait  = 0
+	futexWake  = 1
+	pulseEvery = 100 * time.Millisecond
 )
 
 // Attach maps the memory that the library handed to this process.
@@ -28,7 +29,27 @@ func Attach() (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping the shared memory: %w", err)
 	}
-	return NewReader(memory)
+	reader, err := NewReader(memory)
+	if err == nil {
+		reader.startPulse()
+	}
+	return reader, err
+}
+
+// startPulse shows the program that the sidecar lives, even while a disk blocks the reading goroutine.
+func (r *Reader) startPulse() {
+	done, beat := make(chan struct{}), time.Tick(pulseEvery)
+	r.stopPulse = func() { done <- struct{}{} }
+	go func() {
+		for count := uint32(1); ; count++ {
+			select {
+			case <-beat:
+				r.header.Pulse.Store(count % PulseDone)
+			case <-done:
+				return
+			}
+		}
+	}()
 }
 
 // Send lets the program, which has been waiting for the plan, go on.
@@ -57,8 +78,8 @@ func (r *Reader) Wake() {
 	futex(&r.header.Wake, futexWake, 1, nil)
 }
 
-// Pulse tells a program that waits for the reader that it is still at work.
-func (r *Reader) Pulse() { r.header.Pulse.Store(r.pulses.Add(1) % PulseDone) }
+// Pulse does nothing: the reader that Attach returns pulses by itself.
+func (r *Reader) Pulse() {}
 
 // Exited gives the exit status, if the program is in its exit and waits for Release.
 func (r *Reader) Exited() (status int, exited bool) {
@@ -66,8 +87,9 @@ func (r *Reader) Exited() (status int, exited bool) {
 	return int(uint8(word)), word>>32 == ExitMark
 }
 
-// Release lets an exiting program go. No Pulse or Drain may follow.
+// Release lets an exiting program go. It is the last call.
 func (r *Reader) Release() {
+	r.stopPulse()
 	r.header.Pulse.Store(PulseDone)
 	futex(&r.header.Pulse, futexWake, math.MaxInt32, nil)
 }

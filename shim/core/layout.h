@@ -8,8 +8,8 @@
 #include <stdint.h>
 
 enum {
-  LAYOUT_VERSION = 1,
-  MAX_RINGS = 256,
+  LAYOUT_VERSION = 2,
+  MAX_RINGS = 256 + 1, // the last is shared by the threads that have none
   RING_RECORDS = 1 << 16,
   HEADER_BYTES = 1 << 17, // the rings follow; a whole number of pages on every kernel
   PAYLOAD_BYTES = 48,
@@ -30,15 +30,17 @@ enum record_kind {
   RECORD_DEVICE_INIT,   // the device number; text: its type
   RECORD_DEVICE_LOAD,   // the device number; struct operation
   RECORD_DEVICE_FINI,   // the device number
-  RECORD_TASK,          // struct region, of which only task is set
-  RECORD_REGION,        // ompt_target_t; struct region
-  RECORD_DATA,          // ompt_target_data_op_t; struct operation
-  RECORD_SUBMIT,        // the teams requested; struct operation
-  RECORD_STEP,          // struct scope
-  RECORD_SPAN,          // struct scope; text at begin: the name
-  RECORD_PARENT,        // struct scope
-  RECORD_SHARE,         // struct scope: the program was given this span's id
-  RECORD_ATTRIBUTE,     // enum attribute_type; struct attribute; text: key, then string value
+  RECORD_PAUSE,         // 1 to pause, 0 to resume
+  RECORD_FLUSH,         //
+  RECORD_TASK,   // struct region, with task and perhaps code. No flag: created; else run, or done
+  RECORD_REGION, // ompt_target_t; struct region
+  RECORD_DATA,   // ompt_target_data_op_t; struct operation
+  RECORD_SUBMIT, // the teams requested; struct operation
+  RECORD_STEP,   // struct scope
+  RECORD_SPAN,   // struct scope; text at begin: the name
+  RECORD_PARENT, // struct scope
+  RECORD_SHARE,  // struct scope: the program was given this span's id
+  RECORD_ATTRIBUTE, // enum attribute_type; struct attribute; text: key, then string value
 
   // Ranges for the parts that define their records in headers of their own.
   RECORD_FIRST_SOURCE = 32,
@@ -53,6 +55,9 @@ enum record_flags {
   FLAG_LEGACY = 4,    // from a non-EMI callback: the ids are the runtime's
   FLAG_NO_REGION = 8, // operation.region holds the code address instead
   FLAG_HOME = 16,     // the span is within the quota of its home trace
+  FLAG_QUIET = 32,    // only keeps the table of buffers true, and is in no span or total
+  FLAG_TALLIED = 64,  // quiet, because it is in a tally; a delete's bytes are not
+  FLAG_RUNTIME = 128, // the runtime's own operation, while it loads an image
 };
 
 enum callbacks { CALLBACKS_NONE, CALLBACKS_LEGACY, CALLBACKS_EMI };
@@ -140,10 +145,11 @@ struct header {
   int32_t pid;
   uint32_t uses_tsc; // else times are CLOCK_MONOTONIC
   uint64_t start_time;
+  uint64_t start_monotonic;    // the same moment, since the TSC is not calibrated yet
   _Atomic uint64_t exit;       // at a normal exit: EXIT_MARK << 32 | status
   _Atomic uint32_t rings_used; // no ring at or past this index was ever written
   _Atomic uint32_t wake;       // futex: a writer asks the reader to look
-  _Atomic uint32_t pulse;      // futex: changes while the reader works; at last PULSE_DONE
+  _Atomic uint32_t pulse;      // futex: changes while the sidecar runs; at last PULSE_DONE
   struct tally tallies[TALLIES];
   struct ring rings[MAX_RINGS];
 };
@@ -171,6 +177,8 @@ enum plan_flags {
   PLAN_ONE_HOME = 8, // the process has an outside parent, whose trace every step stays in
   PLAN_SAMPLED = 16, // the process span's trace is kept
   PLAN_PARENT_BASED = 32,
+  PLAN_PAUSED = 64,
+  PLAN_HOST = 128,
 };
 
 _Static_assert(sizeof(struct record) == 64, "a record is one cache line");

@@ -90,6 +90,7 @@ const char *memory_create(struct memory *memory) {
   header->ring_count = ring_count;
   header->pid = getpid();
   header->uses_tsc = kernel_trusts_tsc();
+  header->start_monotonic = clock_ticks(false);
   header->start_time = clock_ticks(header->uses_tsc);
   return NULL;
 }

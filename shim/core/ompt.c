@@ -29,6 +29,9 @@ static inline void record_region(int kind, unsigned flags, int device, uint64_t 
                                  ompt_data *slot, const void *code) {
   struct writer *writer = writer_current();
   uint64_t location = 0;
+  if (writer->ring == NULL) {
+    thread_writer = NULL;
+  }
   if (writer->skipping_region) {
     writer->skipping_region = false;
     if ((flags & FLAG_BEGIN) == 0) {
@@ -40,6 +43,8 @@ static inline void record_region(int kind, unsigned flags, int device, uint64_t 
       rings_tally(tally_index(TALLY_REGIONS, kind, TALLY_SUBMIT - TALLY_REGIONS), 0);
       if (writer->ring != NULL) {
         writer->skipping_region = (flags & FLAG_END) == 0;
+      } else if ((flags & FLAG_END) == 0) {
+        thread_writer = writer; // no ring is taken in mid-region
       }
       return;
     }
@@ -86,9 +91,10 @@ __attribute__((always_inline)) static inline void record_operation(unsigned kind
   } else if (begins) {
     count_operation(kind, code, operation.dest_device, operation.bytes);
   }
-  if (__builtin_expect(devicetime_enter != NULL, 0) && writer->ring != NULL) {
+  void (*enter)(uint64_t) = __atomic_load_n(&devicetime_enter, __ATOMIC_ACQUIRE);
+  if (__builtin_expect(enter != NULL, 0) && writer->ring != NULL) {
     if ((flags & ENDPOINTS) == FLAG_BEGIN && fits) {
-      devicetime_enter(operation.id);
+      enter(operation.id);
     } else if (!begins) {
       devicetime_leave();
     }

@@ -2,7 +2,10 @@
 #ifndef OMPTEL_PLUGIN_H
 #define OMPTEL_PLUGIN_H
 
+#include "pause.h"
 #include "ring.h"
+
+#include <limits.h>
 
 // Every function may be called from any thread, keeps errno, and does nothing in a forked child.
 struct plugin_host {
@@ -14,6 +17,14 @@ struct plugin_host {
   void (*note_code)(const void *address);
   // Counts one span that could not be recorded.
   void (*count_lost)(void);
+  // While it is set, plugins record only what later results rest on. put does not look at it.
+  const _Atomic bool *paused;
+  // Takes an enum control_command.
+  enum control_result (*control)(int command);
+  // A word that changes whenever the calling thread writes a record, and stays readable.
+  const uint64_t *(*position)(void);
+  // Gives the path of a file relative to libomptel.so's folder.
+  bool (*path)(char path[PATH_MAX], const char *relative);
 };
 
 // Starts the tool if nobody has yet. Returns NULL if this process is not traced.

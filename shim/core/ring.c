@@ -18,7 +18,6 @@ enum {
   SPACE_WAIT_MS = 10000, // the longest wait for a reader that lives
   EXIT_GRACE_MS = 1000,  // for the spool, after the collector's time is up
   SPACE_POLL_US = 200,   //
-  EXIT_POLL_US = 100000, //
 };
 
 enum state { CLOSED, OPEN, CLOSING };
@@ -27,7 +26,10 @@ enum state { CLOSED, OPEN, CLOSING };
 struct private_state {
   _Atomic int state;
   struct header *header;
-  unsigned ring_count;
+  unsigned ring_count; // without the shared one
+  _Atomic int rings_free;
+  struct writer *shared;
+  pthread_mutex_t shared_lock;
   _Atomic unsigned rings_used;
   _Atomic uint64_t id_blocks;
   _Atomic uint64_t tallied;
@@ -44,7 +46,7 @@ static void futex_wake(_Atomic uint32_t *word) {
   syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-static void wake_reader(void) {
+void rings_wake_reader(void) {
   atomic_fetch_add(&rings->header->wake, 1);
   futex_wake(&rings->header->wake);
 }
@@ -70,9 +72,7 @@ static bool wait_for_reader(struct reader_wait *wait) {
   uint64_t before = clock_ticks(false);
   struct timespec nap = {.tv_nsec = (long)wait->poll_us * 1000};
   syscall(SYS_futex, pulse, FUTEX_WAIT, wait->pulse, &nap, NULL, 0);
-  // A job that was suspended, sidecar and all, has not been waiting all that time.
-  uint64_t slept = (clock_ticks(false) - before) / 1000 + 1;
-  slept = slept < 2ULL * EXIT_POLL_US ? slept : 2ULL * EXIT_POLL_US;
+  uint64_t slept = clock_awake_us(before);
   wait->left_us -= slept < wait->left_us ? slept : wait->left_us;
 
   uint32_t now = atomic_load(pulse);
@@ -108,11 +108,15 @@ static bool find_space(struct writer *writer, unsigned count, enum margin margin
   }
   uint64_t free = free_records(writer);
   if (RING_RECORDS - free >= WAKE_RECORDS && !reader_was_given_up()) {
-    wake_reader();
+    rings_wake_reader();
   }
   struct reader_wait wait = {.poll_us = SPACE_POLL_US, .left_us = SPACE_WAIT_MS * 1000ULL};
-  while (free < MARGIN_TO_BEGIN + count && wait_for_reader(&wait)) {
+  while (free < MARGIN_TO_BEGIN + count && writer->stuck_tail != writer->tail + 1 &&
+         wait_for_reader(&wait)) {
     free = free_records(writer);
+  }
+  if (wait.left_us == 0) { // the reader lives but is blocked: wait no more until it moves
+    writer->stuck_tail = writer->tail + 1;
   }
   uint64_t stretch =
       free > MARGIN_TO_BEGIN && !writer->skipping_region ? free - MARGIN_TO_BEGIN : 0;
@@ -172,9 +176,10 @@ static void release_writer(void *value) {
   writer->skipping_region = false;
   writer_put(writer, &(struct record){.kind = RECORD_THREAD_END}, MARGIN_TO_END, NULL, 0);
   atomic_store(&writer->taken, false);
+  atomic_fetch_add(&rings->rings_free, 1);
 }
 
-static void announce(struct writer *writer) {
+static void mark_used(const struct writer *writer) {
   unsigned used = atomic_load(&rings->rings_used);
   while (used <= writer->index &&
          !atomic_compare_exchange_weak(&rings->rings_used, &used, writer->index + 1)) {
@@ -183,7 +188,10 @@ static void announce(struct writer *writer) {
     used = atomic_load(&rings->rings_used);
     atomic_store(&rings->header->rings_used, used);
   } while (used != atomic_load(&rings->rings_used));
+}
 
+static void announce(struct writer *writer) {
+  mark_used(writer);
   int saved_errno = errno;
   struct record begin = {.kind = RECORD_THREAD_BEGIN, .code = (int32_t)syscall(SYS_gettid)};
   pthread_setspecific(release_key, writer);
@@ -205,18 +213,32 @@ struct writer *writer_claim(void) {
   if (!rings_are_open()) {
     return &ringless;
   }
-  for (unsigned i = 0; i < rings->ring_count; i++) {
+  for (unsigned i = 0; i < rings->ring_count && atomic_load(&rings->rings_free) > 0; i++) {
     struct writer *writer = &rings->writers[i];
     if (!atomic_load(&writer->taken) && !atomic_exchange(&writer->taken, true)) {
-      if (!make_writable(writer)) {
-        atomic_store(&writer->taken, false);
-        break;
+      atomic_fetch_sub(&rings->rings_free, 1);
+      if (make_writable(writer)) { // else it stays taken, so that nobody tries again
+        announce(writer);
+        return thread_writer = writer;
       }
-      announce(writer);
-      return thread_writer = writer;
     }
   }
-  return thread_writer = &ringless;
+  return &ringless;
+}
+
+void rings_put_shared(const struct record *record) {
+  if (!rings_are_open() || rings->shared == NULL) {
+    return;
+  }
+  pthread_mutex_lock(&rings->shared_lock);
+  if (make_writable(rings->shared)) {
+    if (rings->shared->claims == 0) {
+      rings->shared->claims = 1;
+      mark_used(rings->shared);
+    }
+    writer_put(rings->shared, record, MARGIN_TO_END, NULL, 0);
+  }
+  pthread_mutex_unlock(&rings->shared_lock);
 }
 
 bool rings_are_open(void) {
@@ -239,9 +261,12 @@ bool rings_open(struct header *header) {
     return false;
   }
   state->header = header;
-  state->ring_count = header->ring_count;
+  state->ring_count = header->ring_count - (header->ring_count > 1);
+  state->rings_free = (int)state->ring_count;
+  state->shared = header->ring_count > 1 ? &state->writers[state->ring_count] : NULL;
+  pthread_mutex_init(&state->shared_lock, NULL);
   struct record *records = (struct record *)((char *)header + HEADER_BYTES);
-  for (unsigned i = 0; i < state->ring_count; i++) {
+  for (unsigned i = 0; i < header->ring_count; i++) {
     struct writer *writer = &state->writers[i];
     writer->index = i;
     writer->ring = &header->rings[i];
@@ -273,14 +298,14 @@ void rings_close(int exit_status, uint64_t timeout_ms) {
   }
   // A signal handler that runs during the wait must not be held for this very thread.
   thread_writer = &ringless;
-  for (unsigned i = 0; i < rings->ring_count; i++) {
+  for (unsigned i = 0; i < MAX_RINGS; i++) {
     atomic_store_explicit(&rings->writers[i].limit, 0, memory_order_relaxed);
   }
   struct header *header = rings->header;
   atomic_store(&header->exit, (uint64_t)EXIT_MARK << 32 | (uint8_t)exit_status);
-  wake_reader();
+  rings_wake_reader();
 
-  struct reader_wait wait = {.poll_us = EXIT_POLL_US,
+  struct reader_wait wait = {.poll_us = LONGEST_NAP_US,
                              .left_us = (timeout_ms + EXIT_GRACE_MS) * 1000};
   while (atomic_load(&header->pulse) != PULSE_DONE && wait_for_reader(&wait)) {
   }

@@ -26,12 +26,13 @@ struct writer {
   bool uses_tsc;
   bool skipping_region; // its begin found no space, so all of it is only counted
   uint64_t tail;
-  unsigned index;  // below MAX_RINGS: for other per-thread tables,
-  unsigned claims; // which start afresh when this changes
+  uint64_t stuck_tail; // 1 + the tail at which a wait for space ran out
+  unsigned index;      // below MAX_RINGS: for other per-thread tables,
+  unsigned claims;     // which start afresh when this changes
   _Atomic bool taken;
 };
 
-enum { ID_BLOCK = 1024 };
+enum { ID_BLOCK = 1024, LONGEST_NAP_US = 100000 };
 
 extern __thread struct writer *thread_writer __attribute__((tls_model("initial-exec")));
 
@@ -42,6 +43,8 @@ bool rings_are_open(void);
 // Ends writing, waits at most timeout_ms for the sidecar, and reports if that has gone.
 void rings_close(int exit_status, uint64_t timeout_ms);
 
+void rings_wake_reader(void);
+
 struct writer *writer_claim(void);
 bool writer_make_space(struct writer *writer, unsigned count, enum margin margin);
 void writer_renew_ids(struct writer *writer);
@@ -49,10 +52,12 @@ void writer_renew_ids(struct writer *writer);
 // Writes a record, after its text if there is any. Returns false if there was no space.
 bool writer_put(struct writer *writer, const struct record *record, enum margin margin,
                 const char *text, size_t length);
+// The same for a thread without a ring, through the one that they share. It takes a lock.
+void rings_put_shared(const struct record *record);
 // Counts what could not be recorded.
 void rings_tally(unsigned index, uint64_t bytes);
 
-// Never NULL: a thread without a ring gets a writer that has no space.
+// Never NULL: a thread without a ring gets a writer that has no space, and asks again next time.
 static inline struct writer *writer_current(void) {
   struct writer *writer = thread_writer;
   return __builtin_expect(writer != NULL, 1) ? writer : writer_claim();
@@ -68,6 +73,12 @@ static inline uint64_t clock_ticks(bool uses_tsc) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+// The length of a nap that began at this monotonic time, leaving out a stop of the whole job.
+static inline uint64_t clock_awake_us(uint64_t before) {
+  uint64_t slept = (clock_ticks(false) - before) / 1000 + 1;
+  return slept < 2ULL * LONGEST_NAP_US ? slept : 2ULL * LONGEST_NAP_US;
 }
 
 static inline bool writer_has_space(struct writer *writer, unsigned count, enum margin margin) {

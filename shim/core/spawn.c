@@ -121,13 +121,14 @@ static int start(struct launch *launch) {
 
 static const char *read_plan(int pipe, struct plan *plan) {
   struct pollfd answer = {.fd = pipe, .events = POLLIN};
-  uint64_t deadline_ms = clock_ticks(false) / 1000000 + PLAN_WAIT_MS;
-  int ready = -1;
-  while (ready < 0) { // the program's timer signals interrupt the wait
-    int64_t left_ms = (int64_t)(deadline_ms - clock_ticks(false) / 1000000);
-    ready = left_ms > 0 ? poll(&answer, 1, (int)left_ms) : 0;
+  int ready = 0;
+  // In slices, so that time during which the job was stopped does not count.
+  for (uint64_t waited_us = 0; ready <= 0 && waited_us < PLAN_WAIT_MS * 1000ULL;) {
+    uint64_t before = clock_ticks(false);
+    ready = poll(&answer, 1, LONGEST_NAP_US / 1000);
+    waited_us += clock_awake_us(before);
   }
-  if (ready == 0) {
+  if (ready <= 0) {
     return "it gave no answer in 5 s";
   }
   ssize_t length = read(pipe, plan, sizeof *plan);

@@ -63,6 +63,8 @@ static void connect_to_sidecar(void) {
   }
   if (!rings_are_open()) {
     munmap(memory.header, memory.bytes);
+  } else if (tool_plan.flags & PLAN_PAUSED) {
+    pause_flag = true;
   }
 }
 
@@ -117,12 +119,18 @@ static void plugin_note_code(const void *address) { source_note_code(writer_curr
 
 static void plugin_count_lost(void) { rings_tally(TALLY_OTHER, 0); }
 
+static const uint64_t *plugin_position(void) { return &writer_current()->head; }
+
 EXPORTED const struct plugin_host *omptel_internal_attach(unsigned layout_version) {
   static const struct plugin_host host = {
       .ticks = plugin_ticks,
       .put = plugin_put,
       .note_code = plugin_note_code,
       .count_lost = plugin_count_lost,
+      .paused = &pause_flag,
+      .control = pause_control,
+      .position = plugin_position,
+      .path = tool_path,
   };
   return layout_version == LAYOUT_VERSION && tool_start() ? &host : NULL;
 }

@@ -33,6 +33,7 @@ func (m *Memory) Reset() {
 	clear(m.heads)
 	m.Header.Version, m.Header.RingCount, m.Header.PID = shim.LayoutVersion, uint32(len(m.heads)), 1
 	m.Header.StartTime = uint64(shim.Monotonic())
+	m.Header.StartMonotonic = m.Header.StartTime
 	m.Header.RingsUsed.Store(uint32(len(m.heads)))
 }
 

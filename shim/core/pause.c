@@ -1,0 +1,34 @@
+#include "pause.h"
+
+#include "ring.h"
+
+_Atomic bool pause_flag;
+static _Atomic bool ended;
+
+static void report(unsigned kind, int code) {
+  struct record record = {.kind = (uint8_t)kind, .code = code};
+  writer_put(writer_current(), &record, MARGIN_TO_END, NULL, 0);
+}
+
+static void set_paused(bool paused) {
+  if (atomic_exchange(&pause_flag, paused) != paused) {
+    report(RECORD_PAUSE, paused);
+  }
+}
+
+enum control_result pause_control(int command) {
+  if (command < CONTROL_START || command > CONTROL_END || ended || !rings_are_open()) {
+    return CONTROL_IGNORED;
+  }
+  if (command == CONTROL_END) {
+    ended = true;
+  }
+  if (command != CONTROL_FLUSH) {
+    set_paused(command != CONTROL_START);
+  }
+  if (command == CONTROL_FLUSH || command == CONTROL_END) {
+    report(RECORD_FLUSH, 0);
+    rings_wake_reader();
+  }
+  return CONTROL_SUCCESS;
+}
