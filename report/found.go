@@ -22,6 +22,20 @@ type findingKey struct {
 // found is a finding in one process.
 type found struct {
 	Total
+	revision, sampling int64
+	evidence, advice   string
+}
+
+// addFinding keeps the last revision, since its figures include those of all earlier ones.
+func (p *process) addFinding(span *saved.Span) {
+	key, revision := findingKey{span.Text(saved.KeyFindingKind), span.Site, span.Variable}, span.Int(saved.KeyFindingRevision)
+	if known := p.found[key]; known == nil || revision > known.revision {
+		p.found[key] = &found{
+			Total:    Total{span.Int(saved.KeyFindingCount), span.Int(saved.KeyFindingBytes), Duration(span.Int(saved.KeyFindingDuration))},
+			revision: revision, sampling: span.Int(saved.KeyFindingSampling),
+			evidence: span.Text(saved.KeyFindingEvidence), advice: span.Text(saved.KeyFindingAdvice),
+		}
+	}
 }
 
 // addLeak sums, since a leak has a span for each device.
@@ -47,45 +61,76 @@ func (p *process) inferFound() {
 	}
 }
 
+// foundSum is one finding over several processes. It is worded after the one where it costs most.
+type foundSum struct {
+	Total
+	processes, sampling int64
+	costliest           *found
+}
+
 func sumFound(processes []*process) []Finding {
-	sums := map[findingKey]*Finding{}
+	sums := map[findingKey]*foundSum{}
 	for _, p := range processes {
 		if p.Format == 1 {
 			p.inferFound()
 		}
 		for key, one := range p.found {
-			if key.kind == Leak && p.exitCode != 0 { // a failure skips the clean-up
-				continue
+			// A count of 0 withdraws a finding, and a program that fails skips its clean-up.
+			if one.Count > 0 && (key.kind != Leak || p.exitCode == 0) {
+				entry(sums, key).add(one)
 			}
-			sum := entry(sums, key)
-			sum.Count, sum.Bytes, sum.Time = sum.Count+one.Count, sum.Bytes+one.Bytes, sum.Time+one.Time
-			sum.Processes++
 		}
 	}
 	var all []Finding
 	for key, sum := range sums {
-		sum.Kind, sum.Site, sum.Variable = key.kind, key.site, key.variable
-		sum.explain()
-		all = append(all, *sum)
+		all = append(all, sum.finding(key))
 	}
 	return all
 }
 
-func (f *Finding) explain() {
-	subject := cmp.Or(f.Variable, "the data")
-	switch f.Kind {
+func (s *foundSum) add(one *found) {
+	s.Total, s.processes, s.sampling = s.plus(one.Total), s.processes+1, max(s.sampling, one.sampling)
+	if s.costliest == nil || cmp.Or(cmp.Compare(one.Time, s.costliest.Time), cmp.Compare(one.Bytes, s.costliest.Bytes)) > 0 {
+		s.costliest = one
+	}
+}
+
+func (s *foundSum) finding(key findingKey) Finding {
+	evidence, advice := wording(key, s.Total)
+	switch {
+	case evidence == "" && s.processes > 1:
+		evidence = fmt.Sprintf("In the costliest of %s processes: %s", units.Count(s.processes), s.costliest.evidence)
+	case evidence == "":
+		evidence = s.costliest.evidence
+	case s.processes > 1:
+		evidence += fmt.Sprintf(", over %s processes.", units.Count(s.processes))
+	default:
+		evidence += "."
+	}
+	f := Finding{
+		Kind: key.kind, Site: key.site, Variable: key.variable, Count: s.Count, Bytes: s.Bytes, Time: s.Time, Processes: s.processes,
+		Evidence: evidence, Advice: cmp.Or(s.costliest.advice, advice),
+	}
+	if s.sampling > 1 {
+		f.Sampling = s.sampling
+		f.Evidence += fmt.Sprintf(" These are estimates: only one range in %s was followed.", units.Count(s.sampling))
+	}
+	return f
+}
+
+// wording is for the kinds that can come with no words of their own, from leak spans or format 1.
+func wording(key findingKey, total Total) (evidence, advice string) {
+	subject := cmp.Or(key.variable, "the data")
+	switch key.kind {
 	case Leak:
-		f.Evidence = fmt.Sprintf("%s in %s never freed", units.Bytes(f.Bytes), units.Plural(f.Count, "allocation", "allocations"))
-		f.Advice = fmt.Sprintf("Free %s after its last use, with `target exit data` if it was mapped or `omp_target_free` if it was allocated.", subject)
+		return fmt.Sprintf("%s in %s never freed", units.Bytes(total.Bytes), units.Plural(total.Count, "allocation", "allocations")),
+			fmt.Sprintf("Free %s after its last use, with `target exit data` if it was mapped or `omp_target_free` if it was allocated.", subject)
 	case RepeatedMapping:
-		f.Evidence = fmt.Sprintf("Allocated, copied and freed %s times, moving %s", units.Count(f.Count), units.Bytes(f.Bytes))
-		f.Advice = fmt.Sprintf("Map %s once, in a `target data` region around the loop, and use `target update` where the other side needs new values.", subject)
+		return fmt.Sprintf("Allocated, copied and freed %s times, moving %s", units.Count(total.Count), units.Bytes(total.Bytes)),
+			fmt.Sprintf("Map %s once, in a `target data` region around the loop, and use `target update` where the other side needs new values.", subject)
 	case SmallTransfers:
-		f.Evidence = fmt.Sprintf("%s copies of %s on average", units.Count(f.Count), units.Bytes(f.Bytes/f.Count))
-		f.Advice = fmt.Sprintf("Move %s in a few large copies, or leave it on the device: a copy this small is all latency.", subject)
+		return fmt.Sprintf("%s copies of %s on average", units.Count(total.Count), units.Bytes(total.Bytes/total.Count)),
+			fmt.Sprintf("Move %s in a few large copies, or leave it on the device: a copy this small is all latency.", subject)
 	}
-	if f.Processes > 1 {
-		f.Evidence += fmt.Sprintf(", over %s processes", units.Count(f.Processes))
-	}
-	f.Evidence += "."
+	return "", ""
 }

@@ -65,6 +65,10 @@ func (p *process) add(span *saved.Span) {
 		p.foldedSpans++
 	}
 	p.coverage.add(span)
+	if span.Role == saved.RoleFinding { // its times are not the program's
+		p.addFinding(span)
+		return
+	}
 	p.window = p.window.Join(span.Window)
 	switch {
 	case span.Role == spans.RoleProcess:

@@ -96,12 +96,14 @@ type Finding struct {
 	Bytes     int64    `json:"bytes"`
 	Time      Duration `json:"seconds"`
 	Processes int64    `json:"processes"`
-	Evidence  string   `json:"evidence"`
-	Advice    string   `json:"advice"`
-	Run       string   `json:"run"`
+	// Sampling is N if only one range in N was followed, which makes the figures estimates.
+	Sampling int64  `json:"sampling,omitempty"`
+	Evidence string `json:"evidence"`
+	Advice   string `json:"advice"`
+	Run      string `json:"run"`
 }
 
-// The values of Finding.Kind.
+// Values of Finding.Kind. A trace may bring others.
 const (
 	Leak            = "leak"
 	RepeatedMapping = "repeated_mapping"

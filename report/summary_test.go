@@ -122,6 +122,16 @@ func TestAFoldedSpanWithNoDurationTookNoTime(t *testing.T) {
 	expect.Equal(t, "operations", reportOf(t, tr.end()).Operations, map[string]report.Total{"delete": total(50, 0, 0)})
 }
 
+func TestAFoldedSpansWindowMayBeInAttributes(t *testing.T) {
+	tr := single().with(format2)
+	tr.at("sum", ms, 3*ms, attributes{
+		"omp.operation": "submit", "omptel.folded.count": 50, "omptel.folded.start": int64(epoch + ms), "omptel.folded.end": int64(epoch + 10*ms),
+	})
+	run := reportOf(t, tr).Runs[0]
+	expect.Equal(t, "kernels", run.Total.Kernels, total(50, 0, 2*ms))
+	expect.Equal(t, "wall time", run.WallTime, report.Duration(9*ms))
+}
+
 func TestNumbersAreReadInAnyForm(t *testing.T) {
 	reportWith := func(form func(int) any) *report.Report {
 		tr := single().with(attributes{"mpi.rank": form(1), "process.pid": form(7)})

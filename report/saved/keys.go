@@ -9,4 +9,16 @@ const (
 	KeyUnsampledCount = "omptel.unsampled.count"
 	KeySteps          = "omptel.steps"
 	KeyUntraced       = "omptel.untraced"
+	KeyFoldedStart    = "omptel.folded.start"
+	KeyFoldedEnd      = "omptel.folded.end"
+
+	RoleFinding        = "finding"
+	KeyFindingKind     = "omptel.finding.kind"
+	KeyFindingCount    = "omptel.finding.count"
+	KeyFindingBytes    = "omptel.finding.bytes"
+	KeyFindingDuration = "omptel.finding.duration"
+	KeyFindingAdvice   = "omptel.finding.advice"
+	KeyFindingEvidence = "omptel.finding.evidence"
+	KeyFindingRevision = "omptel.finding.revision"
+	KeyFindingSampling = "omptel.finding.sampling"
 )

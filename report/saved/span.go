@@ -128,7 +128,7 @@ func decodeSpan(process *Process, raw ptrace.Span) Span {
 		}
 	}
 	if span.Folded {
-		span.Duration = max(0, span.Duration) // its length is only a window, and a sum of 0 may be left out
+		span.unfold()
 	} else if span.Duration == None {
 		span.Duration = span.Length()
 	}
@@ -140,6 +140,18 @@ func decodeSpan(process *Process, raw ptrace.Span) Span {
 		}
 	}
 	return span
+}
+
+// unfold gives a folded span its window and its time. In format 1 the span itself is the window.
+// Later the window is in attributes, and the span is as long as the time that it stands for.
+func (s *Span) unfold() {
+	if start, end := s.Int(KeyFoldedStart), s.Int(KeyFoldedEnd); start > 0 && end >= start {
+		if s.Duration == None {
+			s.Duration = s.Length()
+		}
+		s.Window = Window{start, end}
+	}
+	s.Duration = max(0, s.Duration) // a sum of 0 may be left out
 }
 
 func (s *Span) set(key string, value pcommon.Value) {

@@ -88,7 +88,7 @@ func (v runView) WordedFindings() []findingView {
 	views := make([]findingView, len(v.Findings))
 	for i, f := range v.Findings {
 		cost := seconds(f.Time)
-		if f.Kind == report.Leak {
+		if f.Time == 0 {
 			cost = units.Bytes(f.Bytes)
 		}
 		views[i] = findingView{strings.ReplaceAll(f.Kind, "_", " "), f.Variable, location(f.Site), cost, f.Evidence, f.Advice}

@@ -1,0 +1,51 @@
+package report_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/report"
+)
+
+// found adds a finding span, with times that lie outside the run.
+func (tr *trace) found(kind string, at, revision, count int, more ...attributes) *trace {
+	tr.at("finding", 0, time.Hour, append([]attributes{line(at), {
+		"omptel.role": "finding", "omptel.finding.kind": kind, "omp.variable": "u", "omptel.finding.revision": revision,
+		"omptel.finding.count": count, "omptel.finding.bytes": 1000 * count, "omptel.finding.duration": 10 * count,
+	}}, more...)...)
+	return tr
+}
+
+func TestEachProcessCountsWithItsLastRevision(t *testing.T) {
+	zero, one := newTrace("run", 0).with(format2), newTrace("run", 1).with(format2)
+	zero.found("repeated_mapping", 7, 1, 20).found("repeated_mapping", 7, 3, 50).found("repeated_mapping", 7, 2, 30)
+	zero.found("small_transfers", 9, 2, 0).found("small_transfers", 9, 1, 1000)
+	one.found("repeated_mapping", 7, 1, 11)
+	one.mapLoop(100, 8, "only format 1 would have this inferred", 8000)
+	files := save(t, zero.end(), one.end())
+	run := reportOfFiles(t, files...).Runs[0]
+
+	expect.Equal(t, "findings", briefly(run.Findings), []string{"repeated_mapping line 7 u: 61, 61000 B"})
+	expect.Equal(t, "evidence", run.Findings[0].Evidence, "Allocated, copied and freed 61 times, moving 61.0 kB, over 2 processes.")
+	expect.Contains(t, run.Findings[0].Advice, "Map u once")
+	expect.Equal(t, "the finding's time and the run's", []report.Duration{run.Findings[0].Time, run.WallTime}, []report.Duration{610, report.Duration(one.now)})
+	expect.Equal(t, "lines", len(run.Lines), 1)
+	expect.Equal(t, "slices", len(timelineOf(t, files...).phase("X")), 602)
+}
+
+func TestAnUnknownKindIsShownInItsOwnWords(t *testing.T) {
+	rank := func(number int64, count int, evidence string) *trace {
+		return newTrace("run", number).with(format2).
+			found("cold_cache", 7, 1, count, attributes{"omptel.finding.evidence": evidence, "omptel.finding.advice": "Warm it\x1b."}).end()
+	}
+	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses.")), 0), "1. cold cache of u at /src/app.c:7 (50 ns)\n     Five misses.\n     Warm it\ufffd.\n")
+	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses."), rank(1, 9, "Nine misses."), rank(2, 1, "A miss.")), 0),
+		"(150 ns)\n     In the costliest of 3 processes: Nine misses.\n")
+}
+
+func TestASampledFindingSaysSo(t *testing.T) {
+	f := reportOf(t, single().with(format2).found("repeated_mapping", 7, 1, 20, attributes{"omptel.finding.sampling": 4}).end()).Findings[0]
+	expect.Equal(t, "sampling", f.Sampling, 4)
+	expect.Contains(t, f.Evidence, "estimates: only one range in 4")
+}
