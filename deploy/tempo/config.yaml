@@ -13,7 +13,10 @@ distributor:
           endpoint: 0.0.0.0:4318
   # C++ function names can be long.
   max_attribute_bytes: 16384
+  # Without this, a refusal under load counts as final, and the gateway drops the spans.
+  retry_after_on_resource_exhausted: 5s
 
+# Tempo 3 has no compactor block: move the retention before you raise the image's version.
 compactor:
   compaction:
     block_retention: ${RETENTION}
