@@ -24,13 +24,16 @@ type Collector struct {
 	// TLS is nil for plaintext.
 	TLS     *tls.Config
 	Headers map[string]string
-	Gzip    bool
+	// Host replaces the endpoint's in each request.
+	Host string
+	Gzip bool
 	// Timeout bounds one request. Zero means no bound.
 	Timeout time.Duration
 }
 
 const (
 	protocolGRPC   = "grpc"
+	tracesPath     = "/v1/traces"
 	tracesEndpoint = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
 )
 
@@ -60,6 +63,8 @@ func (e *environment) collector(name, endpoint string) *Collector {
 		Timeout:  read(e, milliseconds(), "10000", otlp("TIMEOUT")...),
 		Headers:  e.headers(),
 	}
+	c.Host = c.Headers["host"]
+	delete(c.Headers, "host")
 	if limit := read(e, milliseconds(), "", "OTEL_BSP_EXPORT_TIMEOUT"); limit > 0 && (c.Timeout == 0 || limit < c.Timeout) {
 		c.Timeout = limit
 	}
@@ -86,6 +91,10 @@ func (e *environment) collector(name, endpoint string) *Collector {
 		}
 		c.aimAt(address, name == tracesEndpoint)
 		secure = address.Scheme == "https"
+		if name != tracesEndpoint && strings.HasSuffix(c.Endpoint, tracesPath+tracesPath) {
+			e.problem("%s=%s already ends in %s, which is added to it again: leave that out, or use %s",
+				name, quote(maskURL(endpoint)), tracesPath, tracesEndpoint)
+		}
 	}
 	if hasCertificates && !secure {
 		e.problem("%s=%s is plaintext but a certificate is set, so nothing is sent: use https://, or unset the certificate",
@@ -148,7 +157,7 @@ func (c *Collector) aimAt(address *url.URL, exact bool) {
 	case c.Protocol != protocolGRPC && exact:
 		c.Endpoint = address.String()
 	case c.Protocol != protocolGRPC:
-		c.Endpoint = strings.TrimSuffix(address.String(), "/") + "/v1/traces"
+		c.Endpoint = strings.TrimSuffix(address.String(), "/") + tracesPath
 	case address.Port() != "":
 		c.Endpoint = address.Host
 	case address.Scheme == "https":
@@ -239,7 +248,7 @@ func (e *environment) readPEM(name, path string) ([]byte, bool) {
 		e.problem("%s holds PEM text, so nothing is sent: it accepts the path of a PEM file", name)
 		return nil, false
 	}
-	pem, err := os.ReadFile(path)
+	pem, err := os.ReadFile(absolute(path))
 	if err != nil {
 		e.problem("%s=%s cannot be read (%v), so nothing is sent: it accepts the path of a PEM file", name, quote(path), errors.Unwrap(err))
 		return nil, false

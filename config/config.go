@@ -56,6 +56,8 @@ type Config struct {
 	Settings []Setting
 
 	ranks rankSet
+	// filePattern is OMPTEL_FILE.
+	filePattern string
 }
 
 // Process identifies the traced process.

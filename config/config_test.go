@@ -55,7 +55,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 		"TRACEPARENT=00-0AF7651916CD43DD8448EB211C80319C-B7AD6B7169203331-01")
 	got := fmt.Sprintln(*c.Collector, c.Sampler, c.DiskLimit, c.ExitTimeout, c.SpanRate, c.CompilerSource, c.DeviceTime,
 		c.Traces(7), c.Traces(15), c.Limits, c.ServiceName, c.Resource["k"], c.Parent.SpanID(), c.Parent.TraceState(), c.Disabled)
-	want := "{http/protobuf http://localhost:4318/v1/traces <nil> map[x-key:a b=c] true 800ms} {0.25 false} 1500000000 2s 0 false false " +
+	want := "{http/protobuf http://localhost:4318/v1/traces <nil> map[x-key:a b=c]  true 800ms} {0.25 false} 1500000000 2s 0 false false " +
 		"false true {6 128 5 7} a,b 1+1 b7ad6b7169203331 a=1,b=2 false\n"
 	if got != want || problems != "" {
 		t.Errorf("got  %swant %s%s", got, want, problems)
@@ -84,6 +84,7 @@ func TestBadValueGivesOneLineAndTheDefault(t *testing.T) {
 		"OMPTEL_SPAN_RATE=0", "OMPTEL_SPAN_RATE=NaN", "OMPTEL_TRACE_SPANS=15", "OMPTEL_EXIT_TIMEOUT=5", "OMPTEL_RANKS=3-1",
 		"OMPTEL_RANKS=-1", "OMPTEL_SOURCE=a\nb", "OMPTEL_DEVICE_TIME=on", "OMPTEL_STEP=a.c", "OMPTEL_STEP=42",
 		"OMPTEL_STEP=:42", "OMPTEL_STEP=a.c:0", "OMPTEL_HOST=node1", "OMPTEL_START=off", "OMPTEL_CONTENT=all",
+		"OMPTEL_FILE=~/t.jsonl", "OMPTEL_SPOOL_DIR=~",
 	} {
 		got, problems := load(t, "OMPTEL_RUN_ID=r", setting)
 		name, _, _ := strings.Cut(setting, "=")
@@ -230,6 +231,14 @@ func TestFileNames(t *testing.T) {
 		openMPI + "OMPTEL_FILE=/d.e/t":        "/d.e/t.2",
 		openMPI + "OMPTEL_FILE=/d/%r/t.jsonl": "/d/2/t.jsonl",
 		openMPI + "OMPTEL_FILE=/d/%p.jsonl":   "/d/77.jsonl",
+		"OMPTEL_FILE=/absent/":                "/absent/trace.jsonl",
+		"OMPTEL_FILE=/usr":                    "/usr/trace.jsonl",
+		openMPI + "OMPTEL_FILE=/absent/":      "/absent/trace.2.jsonl",
+		openMPI + "OMPTEL_FILE=/usr/.":        "/usr/trace.2.jsonl",
+		openMPI + "OMPTEL_FILE=/absent/%r/":   "/absent/2/trace.jsonl",
+		"HOME=/100%p OMPTEL_FILE=~/t.jsonl":   "/100%p/t.jsonl",
+		"HOME=/usr OMPTEL_FILE=~":             "/usr/trace.jsonl",
+		"HOME=/usr OMPTEL_FILE=/d/~/t~":       "/d/~/t~",
 	} {
 		if c, _ := loadFor(t, 77, strings.Fields(env)...); c.File != want {
 			t.Errorf("%s: got %s, want %s", env, c.File, want)

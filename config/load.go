@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"go.opentelemetry.io/otel/propagation"
@@ -60,9 +59,8 @@ func Load(process Process) (Config, []string) {
 }
 
 func (e *environment) destinations(c *Config, process Process) {
-	if pattern := read(e, filePath(), "", "OMPTEL_FILE"); pattern != "" {
-		c.File = absolute(fileName(pattern, process.PID, c.Launch))
-	}
+	c.filePattern = read(e, filePath(), "", "OMPTEL_FILE")
+	c.File = c.FileOf(process.PID, c.Launch.Rank, c.Launch.Launcher != "")
 	wantsOTLP := read(e, exporterList(), "otlp", "OTEL_TRACES_EXPORTER")
 	name, endpoint := firstSet(otlp("ENDPOINT")...)
 	if wantsOTLP && (endpoint != "" || c.File == "") {
@@ -72,27 +70,8 @@ func (e *environment) destinations(c *Config, process Process) {
 		}
 	}
 	c.Disabled = c.Disabled || !wantsOTLP && c.File == ""
-	c.SpoolDir = absolute(read(e, anyText(), "omptel-spool", "OMPTEL_SPOOL_DIR"))
+	c.SpoolDir = absolute(read(e, anyPath(), "omptel-spool", "OMPTEL_SPOOL_DIR"))
 	c.DiskLimit = read(e, byteSize(), "4GiB", "OMPTEL_DISK_LIMIT")
-}
-
-func fileName(pattern string, pid int, launch Launch) string {
-	marks := strings.ReplaceAll(pattern, "%%", "")
-	rank := strconv.Itoa(launch.Rank)
-	name := strings.NewReplacer("%%", "%", "%p", strconv.Itoa(pid), "%r", rank).Replace(pattern)
-	if launch.Launcher == "" || strings.Contains(marks, "%p") || strings.Contains(marks, "%r") {
-		return name
-	}
-	extension := filepath.Ext(name)
-	return strings.TrimSuffix(name, extension) + "." + rank + extension
-}
-
-// absolute leaves the path as it is if the working directory is gone: writing then says so.
-func absolute(path string) string {
-	if full, err := filepath.Abs(path); err == nil {
-		return full
-	}
-	return path
 }
 
 func (e *environment) parent() trace.SpanContext {

@@ -17,15 +17,6 @@ func anyText() syntax[string] {
 	return syntax[string]{parse: func(text string) (string, bool) { return text, true }}
 }
 
-// filePath refuses the names of descriptors: the exporter would find its own, not the program's.
-func filePath() syntax[string] {
-	return syntax[string]{"the name of a file, not of a descriptor", func(text string) (string, bool) {
-		name := path.Clean(text)
-		isStream := slices.Contains([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, name)
-		return text, !isStream && !strings.HasPrefix(name, "/dev/fd/") && !strings.HasPrefix(name, "/proc/self/fd/")
-	}}
-}
-
 // sourceLine also takes the column and the colon that come with a line copied from a compiler's message.
 func sourceLine() syntax[SourceLine] {
 	return syntax[SourceLine]{"a source file and a line, such as jacobi.c:42", func(text string) (SourceLine, bool) {

@@ -13,6 +13,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/omptel/omptel/internal/awake"
 )
 
 // Collector says how to reach an OTLP receiver.
@@ -24,7 +26,9 @@ type Collector struct {
 	// TLS is nil for plaintext.
 	TLS     *tls.Config
 	Headers map[string]string
-	Gzip    bool
+	// Host replaces the endpoint's in each request.
+	Host string
+	Gzip bool
 	// Timeout bounds one request. Zero means no bound.
 	Timeout time.Duration
 }
@@ -43,6 +47,8 @@ type outcome struct {
 	verdict verdict
 	// rejected counts the spans of an accepted request that the collector will never take.
 	rejected int
+	// badRequest says that a refusal may be of this request alone.
+	badRequest bool
 	// pause is how long the collector asked to be left alone.
 	pause time.Duration
 	// cause is fit for stderr. With an accepted request it is the collector's warning, if any.
@@ -73,6 +79,11 @@ func newClient(collector *Collector) *client {
 }
 
 func (c *client) upload(ctx context.Context, request []*tracepb.ResourceSpans) outcome {
+	if timeout := c.collector.Timeout; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = awake.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
 	result := c.transport.upload(ctx, request)
 	if result.cause != "" {
 		result.cause = c.presentable(result.cause)
@@ -125,16 +136,29 @@ func partialSuccess(err error) (outcome, bool) {
 	return result, err == nil
 }
 
+// The causes that have their remedy after the colon.
+const (
+	notTLS  = "it does not speak TLS: begin the endpoint with http://"
+	notGRPC = "it speaks HTTP, not gRPC: check the port, or set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
+	notHTTP = "it does not speak HTTP: check the port, or set OTEL_EXPORTER_OTLP_PROTOCOL=grpc"
+	hungUp  = "it hung up on gRPC: check the port, and whether it needs https:// or OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
+)
+
 // connectionFailure words the usual faults plainly. gRPC gives them only as text.
 func connectionFailure(err error) outcome {
 	for _, known := range [][2]string{
 		{"connection refused", "connection refused"},
 		{"no such host", "no such host"},
 		{"produced zero addresses", "no such host"},
-		{"does not look like a TLS handshake", "it does not speak TLS: begin the endpoint with http://"},
-		{"HTTP response to HTTPS client", "it does not speak TLS: begin the endpoint with http://"},
-		{"looked like an HTTP/1.1 header", "it speaks HTTP, not gRPC: check the port, or set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"},
-		{"malformed HTTP response", "it does not speak HTTP: check the port, or set OTEL_EXPORTER_OTLP_PROTOCOL=grpc"},
+		{"does not look like a TLS handshake", notTLS},
+		{"HTTP response to HTTPS client", notTLS},
+		{"server preface: http2: ", notGRPC},
+		{"missing selected ALPN", notGRPC},
+		{"no application protocol", notGRPC},
+		{"malformed HTTP response", notHTTP},
+		{"server preface: EOF", hungUp},
+		{"connection reset by peer", hungUp},
+		{"broken pipe", hungUp},
 	} {
 		if strings.Contains(err.Error(), known[0]) {
 			return outcome{verdict: unreachable, cause: known[1]}

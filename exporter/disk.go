@@ -5,7 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"strings"
 	"sync/atomic"
 )
 
@@ -28,9 +28,15 @@ type ledger struct {
 	waitingBytes, waitingSpans, doomedBytes atomic.Int64
 
 	lostFromFile, lostFromCollector atomic.Int64
+	// filePath is set once the trace file is closed.
+	filePath atomic.Pointer[string]
 }
 
-var errDiskLimit = errors.New("OMPTEL_DISK_LIMIT is reached")
+var (
+	errDiskLimit = errors.New("OMPTEL_DISK_LIMIT is reached")
+	errRemoved   = errors.New("it was removed during the run, and could not be written again")
+	errTruncated = errors.New("it was truncated during the run")
+)
 
 func (l *ledger) wait(bytes, spans int) {
 	l.waitingBytes.Add(int64(bytes))
@@ -74,50 +80,17 @@ func (l *ledger) appendLines(file *os.File, text []byte) error {
 	return err
 }
 
-// traceFile is OMPTEL_FILE. It is appended to, so that no run overwrites another's spans.
-type traceFile struct {
-	path   string
-	file   *os.File
-	ledger *ledger
+// statAt reports whether the path leads to the open file, which may be nil.
+func statAt(file *os.File, path string) (fs.FileInfo, bool) {
+	open, openErr := file.Stat()
+	named, err := os.Stat(path)
+	return named, openErr == nil && err == nil && os.SameFile(open, named)
 }
 
-func (f *traceFile) write(text []byte, s stage) error {
-	if !f.ledger.fits(len(text), s) {
-		return errDiskLimit
-	}
-	if f.file == nil {
-		if err := f.open(); err != nil {
-			return err
-		}
-	}
-	return f.ledger.appendLines(f.file, text)
-}
-
-func (f *traceFile) open() error {
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(f.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	f.file = file
-	// An earlier run may have been killed in mid-line.
-	if info, statErr := file.Stat(); statErr == nil && info.Size() > 0 {
-		var final [1]byte
-		if _, readErr := file.ReadAt(final[:], info.Size()-1); readErr == nil && final[0] != '\n' {
-			_, err = file.WriteString("\n")
-		}
-	}
-	return err
-}
-
-// close matters on network file systems, which may report a full disk only now.
-func (f *traceFile) close() error {
-	if f.file == nil {
-		return nil
-	}
-	return f.file.Close()
+// hostName is fit for a file's name.
+func hostName() string {
+	host, _ := os.Hostname()
+	return strings.ReplaceAll(host, "/", "_")
 }
 
 // reason is an error without the operation and path, for a message that names the place itself.

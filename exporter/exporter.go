@@ -10,10 +10,12 @@
 package exporter
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/spans"
 )
 
@@ -26,6 +28,8 @@ type Options struct {
 	// DiskLimit bounds the bytes written to the file and held in the spool, together.
 	DiskLimit int64
 
+	// PID is that of the traced process.
+	PID      int
 	Resource []spans.Attribute
 	// Version is that of the instrumentation scope.
 	Version string
@@ -60,6 +64,7 @@ const (
 type Exporter struct {
 	options   Options
 	batchSize int
+	identity  *identity
 
 	encoded []byte
 	count   int
@@ -74,8 +79,15 @@ type Exporter struct {
 	dropped int64
 }
 
+// identity is what Identify can change. An empty file leaves the trace file's name as it is.
+type identity struct {
+	resource []spans.Attribute
+	file     string
+}
+
 // order is one message to the router.
 type order struct {
+	identity *identity
 	// batch has no spans if there is none.
 	batch batch
 	// deadline, if set, makes this the last order.
@@ -91,13 +103,27 @@ func New(options Options) *Exporter {
 		options: options,
 		// Small batches let a small limit be approached in small steps.
 		batchSize: int(min(max(options.DiskLimit/64, 2<<10), batchBytes)),
+		identity:  &identity{resource: options.Resource},
 		orders:    orders,
 		buffers:   make(bufferPool, 16),
 		ledger:    &ledger{limit: options.DiskLimit},
 	}
 	e.ledger.inUse.Store(options.File != "" || options.Collector == nil)
-	go func() { newRouter(options, e.ledger, e.buffers).run(orders) }()
+	go func(first *identity) { newRouter(options, first, e.ledger, e.buffers).run(orders) }(e.identity)
 	return e
+}
+
+// Identify is for a process that learns in mid-run who it is. The attributes join the resource of
+// all spans not yet sent or written, and the trace file, if there is one, moves to the new path.
+func (e *Exporter) Identify(file string, attributes ...spans.Attribute) {
+	kept := slices.DeleteFunc(slices.Clone(e.identity.resource), func(old spans.Attribute) bool {
+		return slices.ContainsFunc(attributes, func(a spans.Attribute) bool { return a.Key == old.Key })
+	})
+	e.identity = &identity{append(kept, attributes...), file}
+	select {
+	case e.orders <- order{identity: e.identity}:
+	default: // the next order has it too
+	}
 }
 
 // Add encodes a span. It allocates nothing, once warm.
@@ -147,11 +173,16 @@ func (e *Exporter) Lost() int64 {
 	return e.dropped + max(e.ledger.lostFromFile.Load(), e.ledger.lostFromCollector.Load())
 }
 
-// FilePath is the path of the trace file, or empty.
-func (e *Exporter) FilePath() string { return e.options.File }
+// FilePath is where the trace file is after Close. It is empty if there is none.
+func (e *Exporter) FilePath() string {
+	if path := e.ledger.filePath.Load(); path != nil {
+		return *path
+	}
+	return e.options.File
+}
 
 // Close waits for the collector until the deadline at most, and spools the rest. It then says
-// where those spans are, and how many were lost.
+// where those spans are, and how many were lost. The deadline is on the clock of package awake.
 func (e *Exporter) Close(deadline time.Time) {
 	if e.count > 1 && e.ledger.inUse.Load() {
 		// The last span counts what was lost, so it must fit even if the others do not.
@@ -162,10 +193,11 @@ func (e *Exporter) Close(deadline time.Time) {
 	}
 	e.stage = last
 	done := make(chan struct{})
-	if deadline.Before(time.Now()) {
-		deadline = time.Now()
+	now := awake.Now()
+	if deadline.Before(now) {
+		deadline = now
 	}
-	if !e.submit(order{deadline: deadline, done: done}) || !await(done, time.Until(deadline)+closeGrace) {
+	if !e.submit(order{deadline: deadline, done: done}) || !await(done, deadline.Sub(now)+closeGrace) {
 		e.options.Notify(fmt.Sprintf("the disk does not answer: at least %s lost", spansAre(e.dropped+e.ledger.waitingSpans.Load())))
 	} else if e.dropped > 0 {
 		e.options.Notify(fmt.Sprintf("%s lost: the disk did not answer for %v", spansAre(e.dropped), diskPatience))
@@ -182,6 +214,7 @@ func (e *Exporter) settle() {
 // submit gives the router the order, with the open batch. If the router is stuck on the disk,
 // it waits once, and then drops batches until the router moves again.
 func (e *Exporter) submit(o order) bool {
+	o.identity = e.identity
 	size, count := len(e.encoded), e.count
 	if count > 0 {
 		o.batch = batch{encoded: e.encoded, size: size, spans: count, stage: e.stage}
@@ -195,10 +228,12 @@ func (e *Exporter) submit(o order) bool {
 	default:
 	}
 	if !e.stalled {
+		patience, cancel := awake.WithTimeout(context.Background(), diskPatience)
+		defer cancel()
 		select {
 		case e.orders <- o:
 			return true
-		case <-time.After(diskPatience):
+		case <-patience.Done():
 			e.stalled = true
 		}
 	}
@@ -207,11 +242,13 @@ func (e *Exporter) submit(o order) bool {
 	return false
 }
 
-func await(done <-chan struct{}, patience time.Duration) bool {
+func await(done <-chan struct{}, timeout time.Duration) bool {
+	patience, cancel := awake.WithTimeout(context.Background(), timeout)
+	defer cancel()
 	select {
 	case <-done:
 		return true
-	case <-time.After(patience):
+	case <-patience.Done():
 		return false
 	}
 }

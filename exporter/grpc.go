@@ -3,6 +3,7 @@ package exporter
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
@@ -52,6 +53,9 @@ func (t *grpcTransport) connect() (*grpc.ClientConn, otlptrace.Client, error) {
 		grpc.WithDisableServiceConfig(), // spares a DNS query before the first request
 		grpc.WithWriteBufferSize(256 << 10),
 	}
+	if t.collector.Host != "" {
+		options = append(options, grpc.WithAuthority(t.collector.Host))
+	}
 	if t.collector.Gzip {
 		options = append(options, grpc.WithDefaultCallOptions(grpc.UseCompressor(gzip.Name)))
 	}
@@ -62,7 +66,7 @@ func (t *grpcTransport) connect() (*grpc.ClientConn, otlptrace.Client, error) {
 	client := otlptracegrpc.NewClient(
 		otlptracegrpc.WithGRPCConn(connection),
 		otlptracegrpc.WithHeaders(t.collector.Headers),
-		otlptracegrpc.WithTimeout(t.collector.Timeout),
+		otlptracegrpc.WithTimeout(0), // client.upload has one
 		otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig{Enabled: false}),
 	)
 	if err := client.Start(context.Background()); err != nil {
@@ -106,7 +110,7 @@ type statusCarrier interface {
 
 // judgeStatus follows the table under "Failures" in the OTLP specification.
 func judgeStatus(reply *status.Status) outcome {
-	result := outcome{verdict: refused, cause: reply.Code().String() + ": " + reply.Message()}
+	result := outcome{verdict: refused, cause: reply.Code().String() + ": " + reply.Message(), badRequest: reply.Code() == codes.InvalidArgument}
 	var invited bool
 	for _, detail := range reply.Details() {
 		if info, ok := detail.(*errdetails.RetryInfo); ok {
@@ -119,6 +123,9 @@ func judgeStatus(reply *status.Status) outcome {
 	case code == codes.Aborted, code == codes.OutOfRange, code == codes.Unavailable, code == codes.DataLoss,
 		code == codes.ResourceExhausted && invited:
 		result.verdict = busy
+	case code != codes.Unauthenticated && code != codes.PermissionDenied &&
+		(strings.Contains(reply.Message(), "unexpected HTTP status code") || strings.Contains(reply.Message(), "unexpected content-type")):
+		result.cause = notGRPC
 	}
 	return result
 }

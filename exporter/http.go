@@ -21,6 +21,7 @@ type httpTransport struct {
 	client      otlptrace.Client
 	connections *http.Transport
 	json        bool
+	host        string
 }
 
 func newHTTPTransport(collector *Collector) *httpTransport {
@@ -33,6 +34,7 @@ func newHTTPTransport(collector *Collector) *httpTransport {
 			IdleConnTimeout:     90 * time.Second,
 		},
 		json: collector.Protocol == "http/json",
+		host: collector.Host,
 	}
 	headers := map[string]string{"user-agent": userAgent}
 	maps.Copy(headers, collector.Headers)
@@ -52,7 +54,6 @@ func newHTTPTransport(collector *Collector) *httpTransport {
 		otlptracehttp.WithRetry(otlptracehttp.RetryConfig{Enabled: false}),
 		otlptracehttp.WithHTTPClient(&http.Client{
 			Transport: t,
-			Timeout:   collector.Timeout,
 			// A redirect could lead to plaintext, or turn the POST into a GET that succeeds.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}),
@@ -68,8 +69,12 @@ type httpReply struct {
 
 type httpReplyKey struct{}
 
-// RoundTrip notes the reply for upload.
+// RoundTrip sets the host, which net/http does not take from a header, and notes the reply.
 func (t *httpTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if t.host != "" {
+		request = request.Clone(request.Context())
+		request.Host = t.host
+	}
 	response, err := t.connections.RoundTrip(request)
 	if reply, ok := request.Context().Value(httpReplyKey{}).(*httpReply); ok && err == nil {
 		*reply = httpReply{response.StatusCode, response.Header}
@@ -107,8 +112,10 @@ func (r httpReply) judge(err error) outcome {
 	case r.code == http.StatusTooManyRequests, r.code == http.StatusBadGateway,
 		r.code == http.StatusServiceUnavailable, r.code == http.StatusGatewayTimeout:
 		return outcome{verdict: busy, cause: cause, pause: retryAfter(r.header.Get("Retry-After"))}
+	case strings.HasPrefix(r.header.Get("Content-Type"), "application/grpc"):
+		return outcome{verdict: refused, cause: notHTTP}
 	case r.code >= http.StatusMultipleChoices:
-		return outcome{verdict: refused, cause: cause}
+		return outcome{verdict: refused, cause: cause, badRequest: r.code == http.StatusBadRequest}
 	case strings.HasPrefix(r.header.Get("Content-Type"), "text/html"):
 		// Jaeger's UI, like many a login page, answers 200 to anything.
 		return outcome{verdict: refused, cause: "it answers with a web page, so it is no OTLP receiver"}

@@ -3,8 +3,11 @@ package exporter
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/omptel/omptel/internal/terminal"
 )
 
 // notices words what the user is told. A kind of trouble is told once when it begins, if the
@@ -18,7 +21,8 @@ type notices struct {
 
 	sendFault, fileFault, spoolFault, rejection string
 	unspooled, rejected                         int64
-	toldSpooling, toldWarning                   bool
+	filePath                                    string
+	toldSpooling, toldWarning, toldRestored     bool
 }
 
 func (n *notices) say(format string, args ...any) { n.options.Notify(fmt.Sprintf(format, args...)) }
@@ -47,9 +51,10 @@ func (n *notices) spooling() {
 	}
 }
 
-func (n *notices) fileFailed(spans int, err error) {
+func (n *notices) fileFailed(path string, spans int, err error) {
+	n.filePath = path
 	n.ledger.lostFromFile.Add(int64(spans))
-	n.writeFailed(&n.fileFault, n.options.File, err)
+	n.writeFailed(&n.fileFault, path, err)
 }
 
 func (n *notices) spoolFailed(spans int, err error) {
@@ -63,6 +68,13 @@ func (n *notices) writeFailed(fault *string, path string, err error) {
 		n.say("cannot write to %s (%s): spans are being lost", path, reason(err))
 	}
 	*fault = reason(err)
+}
+
+func (n *notices) restored(path string) {
+	if !n.toldRestored && !n.options.Quiet {
+		n.toldRestored = true
+		n.say("%s was removed during the run, and is written again with this run's spans", path)
+	}
 }
 
 func (n *notices) closed(path string, err error) {
@@ -93,7 +105,7 @@ func (n *notices) summarize(s *spool) {
 		n.say("%s lost: rejected by %s (%s)", spansAre(n.rejected), n.options.Collector.Endpoint, n.rejection)
 	}
 	if lost := n.ledger.lostFromFile.Load(); lost > 0 {
-		n.say("%s lost: not written to %s (%s)", spansAre(lost), n.options.File, n.fileFault)
+		n.say("%s lost: not written to %s (%s)", spansAre(lost), n.filePath, n.fileFault)
 	}
 }
 
@@ -109,6 +121,9 @@ func shellWord(path string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+:"
 	if strings.Trim(path, plain) == "" {
 		return path
+	}
+	if terminal.Printable(path) != path {
+		return "$'" + strings.ReplaceAll(strings.TrimSuffix(strconv.Quote(path)[1:], `"`), "'", `\'`) + "'"
 	}
 	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

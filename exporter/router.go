@@ -6,10 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/spans"
 )
 
@@ -26,6 +28,7 @@ type router struct {
 	buffers bufferPool
 	notices notices
 
+	identity *identity
 	resource []byte // the field of ResourceSpans
 	lines    *lineWriter
 	file     *traceFile // nil without one
@@ -44,39 +47,52 @@ type router struct {
 
 // upload is one attempt at a batch or, if that is nil, at a line of the spool.
 type upload struct {
-	batch   *batch
-	line    spoolLine
-	began   time.Time
-	cancel  context.CancelFunc
-	outcome outcome
+	batch *batch
+	line  spoolLine
+	// text is the line, and resource the batch's.
+	text, resource []byte
+	began          time.Time
+	cancel         context.CancelFunc
+	outcome        outcome
 }
 
-func newRouter(options Options, ledger *ledger, buffers bufferPool) *router {
-	resource := appendAttributes(nil, tagResourceAttributes, options.Resource, math.MaxInt)
+func newRouter(options Options, first *identity, ledger *ledger, buffers bufferPool) *router {
 	r := &router{
-		options:  options,
-		ledger:   ledger,
-		buffers:  buffers,
-		notices:  notices{options: options, ledger: ledger, began: time.Now()},
-		resource: protowire.AppendBytes([]byte{tagResource}, resource),
-		lines:    newLineWriter(resource, options.Version),
-		spool:    spool{dir: options.SpoolDir, ledger: ledger},
-		backlog:  backlog{buffers: buffers, slotLimit: int(min(options.DiskLimit/slotBytes, maxSlots))},
-		results:  make(chan *upload, maxUploads),
+		options: options,
+		ledger:  ledger,
+		buffers: buffers,
+		notices: notices{options: options, ledger: ledger, began: time.Now()},
+		backlog: backlog{buffers: buffers, slotLimit: int(min(options.DiskLimit/slotBytes, maxSlots))},
+		results: make(chan *upload, maxUploads),
 	}
-	if options.File != "" {
-		r.file = &traceFile{path: options.File, ledger: ledger}
-	}
+	r.spool = spool{dir: options.SpoolDir, ledger: ledger, notices: &r.notices}
 	if options.Collector != nil {
 		r.client = newClient(options.Collector)
 	}
+	if options.File != "" {
+		r.file = &traceFile{wanted: options.File, path: options.File, pid: options.PID, ledger: ledger, notices: &r.notices}
+	}
+	r.assume(first)
+	if r.file != nil {
+		_ = r.file.reopen() // claims the name now; the first write meets the same error
+	}
 	return r
+}
+
+func (r *router) assume(id *identity) {
+	resource := appendAttributes(nil, tagResourceAttributes, id.resource, math.MaxInt)
+	r.identity = id
+	r.resource = protowire.AppendBytes([]byte{tagResource}, resource)
+	r.lines = newLineWriter(resource, r.options.Version)
+	if r.file != nil && id.file != "" {
+		r.file.rename(id.file)
+	}
 }
 
 func (r *router) run(orders <-chan order) {
 	var closed chan struct{}
 	timer := time.NewTimer(0)
-	for now := time.Now(); !r.finished(now); now = time.Now() {
+	for now := awake.Now(); !r.finished(now); now = awake.Now() {
 		r.startUploads(now)
 		if len(orders) == 0 && r.mustSpool(now) {
 			r.spoolOldest()
@@ -99,8 +115,11 @@ func (r *router) run(orders <-chan order) {
 }
 
 func (r *router) obey(o order) {
-	now := time.Now()
+	now := awake.Now()
 	r.notices.closing = r.notices.closing || o.done != nil
+	if o.identity != r.identity {
+		r.assume(o.identity)
+	}
 	if b := o.batch; b.spans > 0 {
 		r.route(&b, now)
 		r.publish(now)
@@ -122,8 +141,8 @@ func (r *router) obey(o order) {
 func (r *router) route(b *batch, now time.Time) {
 	if r.file != nil {
 		r.lines.convert(b.encoded)
-		if err := r.file.write(r.lines.text, b.stage); err != nil {
-			r.notices.fileFailed(b.spans, err)
+		if err := r.file.write(r.lines.text, b.spans, b.stage); err != nil {
+			r.notices.fileFailed(r.file.path, b.spans, err)
 		}
 	}
 	switch {
@@ -201,9 +220,13 @@ func (r *router) hasUnsent() bool { return len(r.backlog.batches)+len(r.spool.un
 // startUploads takes the backlog before the spool, whose spans are safe where they are.
 func (r *router) startUploads(now time.Time) {
 	for r.hasUnsent() && len(r.uploads) < r.health.uploadsAllowed(now) {
-		u := &upload{began: now}
+		u := &upload{began: now, resource: r.resource}
 		if len(r.backlog.batches) == 0 {
-			u.line, r.spool.unsent = r.spool.unsent[0], r.spool.unsent[1:]
+			var err error
+			if u.line, u.text, err = r.spool.takeUnsent(); err != nil {
+				r.notices.observe(unreadable)
+				continue
+			}
 		} else if u.batch = r.popBacklog(); u.batch == nil {
 			continue
 		}
@@ -218,12 +241,14 @@ func (r *router) startUploads(now time.Time) {
 	}
 }
 
+var unreadable = outcome{verdict: refused, cause: "the spool cannot be read back"}
+
 // attempt runs on a goroutine of its own, and reads only what never changes.
 func (r *router) attempt(ctx context.Context, u *upload) outcome {
 	if u.batch == nil {
-		traces, err := u.line.read()
+		traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces(u.text)
 		if err != nil {
-			return outcome{verdict: refused, cause: "the spool cannot be read back"}
+			return unreadable
 		}
 		return r.client.uploadTraces(ctx, traces)
 	}
@@ -231,7 +256,7 @@ func (r *router) attempt(ctx context.Context, u *upload) outcome {
 	scope := &tracepb.ScopeSpans{Scope: &commonpb.InstrumentationScope{Name: spans.ScopeName, Version: r.options.Version}}
 	scope.ProtoReflect().SetUnknown(u.batch.encoded)
 	request := &tracepb.ResourceSpans{ScopeSpans: []*tracepb.ScopeSpans{scope}}
-	request.ProtoReflect().SetUnknown(r.resource)
+	request.ProtoReflect().SetUnknown(u.resource)
 	return r.client.upload(ctx, []*tracepb.ResourceSpans{request})
 }
 
@@ -240,7 +265,7 @@ func (r *router) conclude(u *upload) {
 	if u.batch != nil {
 		u.outcome.rejected = min(u.outcome.rejected, u.batch.spans)
 	}
-	r.health.observe(u.outcome, u.began, time.Now())
+	r.health.observe(u.outcome, u.began, awake.Now())
 	r.notices.observe(u.outcome)
 	switch verdict := u.outcome.verdict; {
 	case verdict == accepted && u.batch != nil:
@@ -298,7 +323,9 @@ func (r *router) shutDown() {
 		r.client.close()
 	}
 	if r.file != nil {
-		r.notices.closed(r.options.File, r.file.close())
+		err := r.file.close()
+		r.notices.closed(r.file.path, err)
+		r.ledger.filePath.Store(&r.file.path)
 	}
 	r.notices.closed(r.options.SpoolDir, r.spool.close())
 	r.notices.summarize(&r.spool)

@@ -1,12 +1,14 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/sys/unix"
 
+	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/internal/tracefile"
 )
 
@@ -121,13 +124,13 @@ func (s *sender) sendSpool(ctx context.Context, path string) error {
 		return s.skip(path, "it is new and empty") // its exporter may be about to lock it
 	}
 
-	documents, rejected, err := s.sendFile(ctx, path)
+	taken, rejected, err := s.sendFile(ctx, path)
 	switch after, statErr := os.Stat(path); {
 	case statErr != nil || after.Size() != before.Size():
 		// Some cluster file systems keep locks to one node.
 		s.warn(path + " is not removed: it changed while it was sent")
-	case err != nil && documents > 0 && rejected == 0:
-		dropLines(path, func(index int) bool { return index < documents })
+	case err != nil && slices.Contains(taken, true) && rejected == 0:
+		dropLines(path, taken, s.warn)
 	case err == nil && rejected > 0:
 		err = os.Rename(path, path+rejectedSuffix)
 	case err == nil:
@@ -138,29 +141,35 @@ func (s *sender) sendSpool(ctx context.Context, path string) error {
 	return err
 }
 
-// sendFile returns how many documents the collector has taken, from the first on.
-func (s *sender) sendFile(ctx context.Context, path string) (documents, rejected int, err error) {
+// sendFile returns which documents the collector has taken.
+func (s *sender) sendFile(ctx context.Context, path string) (taken []bool, rejected int, err error) {
+	var refusal error
 	var reported int64
-	options := tracefile.Options{Warn: s.warn, Progress: func(read int64) {
+	options := tracefile.Options{Warn: s.warn, SkipDamaged: true, Progress: func(read int64) {
 		s.totals.BytesRead.Add(read - reported)
 		reported = read
 	}}
 	err = tracefile.Read(path, options, func(traces ptrace.Traces) error {
+		taken = append(taken, false)
 		for request := range requests(traces) {
 			result, err := s.deliver(ctx, request)
-			if err != nil {
+			if result.badRequest {
+				refusal = fmt.Errorf("%s: %w", path, err)
+				return nil // the next line may be sound
+			} else if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 			rejected += result.rejected
 			s.count(path, request.SpanCount(), result)
 		}
-		documents++
+		taken[len(taken)-1] = true
 		return nil
 	})
+	err = cmp.Or(err, refusal)
 	if err == nil {
 		s.totals.Files.Add(1)
 	}
-	return documents, rejected, err
+	return taken, rejected, err
 }
 
 func (s *sender) count(path string, spans int, result outcome) {
@@ -177,7 +186,7 @@ func (s *sender) count(path string, spans int, result outcome) {
 // deliver retries one request until it is accepted, refused, or not worth waiting for.
 func (s *sender) deliver(ctx context.Context, request ptrace.Traces) (outcome, error) {
 	endpoint := s.client.collector.Endpoint
-	giveUp := time.Now().Add(sendPatience)
+	giveUp := awake.Now().Add(sendPatience)
 	for failures := 1; ctx.Err() == nil; failures++ {
 		result := s.client.uploadTraces(ctx, request)
 		if result.verdict != unreachable {
@@ -189,7 +198,7 @@ func (s *sender) deliver(ctx context.Context, request ptrace.Traces) (outcome, e
 			return result, nil
 		case result.verdict == refused:
 			return result, fmt.Errorf("refused by %s (%s)", endpoint, result.cause)
-		case !s.answered.Load() || time.Until(giveUp) < wait:
+		case !s.answered.Load() || giveUp.Sub(awake.Now()) < wait:
 			s.stop(fmt.Errorf("cannot send to %s (%s)", endpoint, result.cause))
 		case ctx.Err() == nil && !s.toldWaiting.Swap(true):
 			s.warn(fmt.Sprintf("waiting for %s (%s)", endpoint, result.cause))

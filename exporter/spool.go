@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/sys/unix"
 
 	"github.com/omptel/omptel/internal/tracefile"
@@ -39,6 +39,7 @@ type spool struct {
 	dir      string
 	madeDir  bool
 	ledger   *ledger
+	notices  *notices
 	segments []*segment
 	// unsent is the lines to try again, oldest first. Those that were refused are not among them.
 	unsent []spoolLine
@@ -49,8 +50,9 @@ type segment struct {
 	file *os.File
 	size int64
 	// sent has an entry for each line.
-	sent      []bool
-	sentLines int
+	sent []bool
+	// spans counts those not yet sent.
+	spans int
 }
 
 type spoolLine struct {
@@ -64,10 +66,15 @@ func (s *spool) write(w *lineWriter, st stage, tryAgain bool) error {
 	if !s.ledger.fits(len(w.text), st) {
 		return errDiskLimit
 	}
+	if len(s.segments) > 0 && !s.segments[len(s.segments)-1].intact() {
+		s.restore()
+	}
 	if len(s.segments) == 0 || s.segments[len(s.segments)-1].size >= segmentBytes {
-		if err := s.addSegment(); err != nil {
+		file, err := s.createFile()
+		if err != nil {
 			return err
 		}
+		s.segments = append(s.segments, &segment{file: file})
 	}
 	current := s.segments[len(s.segments)-1]
 	if err := s.ledger.appendLines(current.file, w.text); err != nil {
@@ -79,16 +86,46 @@ func (s *spool) write(w *lineWriter, st stage, tryAgain bool) error {
 			s.unsent = append(s.unsent, spoolLine{line, current, len(current.sent)})
 		}
 		current.sent = append(current.sent, false)
+		current.spans += line.spans
 		s.spans += int64(line.spans)
 	}
 	current.size += int64(len(w.text))
 	return nil
 }
 
-func (s *spool) addSegment() error {
-	host, _ := os.Hostname() // only for people: the random part makes the name unique
+func (g *segment) intact() bool {
+	info, found := statAt(g.file, g.file.Name())
+	return found && info.Size() >= g.size
+}
+
+// restore writes again the files that were removed, which can still be read.
+func (s *spool) restore() {
+	for _, g := range slices.Clone(s.segments) {
+		if g.intact() {
+			continue
+		}
+		file, err := s.createFile()
+		if err == nil {
+			_, err = io.CopyN(file, io.NewSectionReader(g.file, 0, g.size), g.size)
+			g.file, file = file, g.file
+			_ = file.Close() // it is gone
+		}
+		switch {
+		case err == nil:
+			s.notices.restored(s.dir)
+			continue
+		case errors.Is(err, io.EOF):
+			s.notices.spoolFailed(g.spans, errTruncated)
+		default:
+			s.notices.spoolFailed(g.spans, fmt.Errorf("%w: %s", errRemoved, reason(err)))
+		}
+		s.remove(g)
+	}
+}
+
+func (s *spool) createFile() (*os.File, error) {
 	name := fmt.Sprintf("%s%s-%s-%d-%s%s", spoolPrefix, time.Now().UTC().Format("20060102T150405"),
-		strings.ReplaceAll(host, "/", "_"), os.Getpid(), strings.ToLower(rand.Text()[:10]), spoolSuffix)
+		hostName(), os.Getpid(), strings.ToLower(rand.Text()[:10]), spoolSuffix)
 	create := func() (*os.File, error) {
 		return os.OpenFile(filepath.Join(s.dir, name), os.O_RDWR|os.O_APPEND|os.O_CREATE|os.O_EXCL, 0o600)
 	}
@@ -96,55 +133,57 @@ func (s *spool) addSegment() error {
 	// More than once, since another rank may remove the folder while it is empty.
 	for try := 0; try < 3 && errors.Is(err, fs.ErrNotExist); try++ {
 		if err := os.MkdirAll(s.dir, 0o700); err != nil {
-			return err
+			return nil, err
 		}
 		s.madeDir = true
 		file, err = create()
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		// Where the file system has no locks, Send cannot get one either, and removes nothing.
+		_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
 	}
-	// Where the file system has no locks, Send cannot get one either, and removes nothing.
-	_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
-	s.segments = append(s.segments, &segment{file: file})
-	return nil
+	return file, err
 }
 
-// read may be called from any goroutine, until the line is marked as sent.
-func (l spoolLine) read() (ptrace.Traces, error) {
-	text := make([]byte, l.size)
-	if _, err := l.segment.file.ReadAt(text, l.offset); err != nil {
-		return ptrace.Traces{}, err
-	}
-	return (&ptrace.JSONUnmarshaler{}).UnmarshalTraces(text)
+// takeUnsent gives the oldest line to try again, and its text.
+func (s *spool) takeUnsent() (line spoolLine, text []byte, err error) {
+	line, s.unsent = s.unsent[0], s.unsent[1:]
+	text = make([]byte, line.size)
+	_, err = line.segment.file.ReadAt(text, line.offset)
+	return line, text, err
 }
 
 func (s *spool) markSent(line spoolLine) {
-	s.spans -= int64(line.spans)
 	g := line.segment
+	if g.spans == 0 {
+		return // its file was lost meanwhile
+	}
 	g.sent[line.index] = true
-	if g.sentLines++; g.sentLines == len(g.sent) {
-		_ = g.close() // a file that stays would only repeat spans
-		s.ledger.used.Add(-g.size)
-		s.segments = slices.DeleteFunc(s.segments, func(other *segment) bool { return other == g })
+	s.spans -= int64(line.spans)
+	if g.spans -= line.spans; g.spans == 0 {
+		s.remove(g)
 	}
 }
 
-// close leaves only unsent lines in the file, or no file.
-func (g *segment) close() error {
-	switch {
-	case g.sentLines == len(g.sent):
-		return errors.Join(os.Remove(g.file.Name()), g.file.Close())
-	case g.sentLines > 0:
-		dropLines(g.file.Name(), func(index int) bool { return index < len(g.sent) && g.sent[index] })
-	}
-	return g.file.Close()
+func (s *spool) remove(g *segment) {
+	_, _ = os.Remove(g.file.Name()), g.file.Close() // a file that stays would only repeat spans
+	s.ledger.used.Add(-g.size)
+	s.spans, g.spans = s.spans-int64(g.spans), 0
+	s.segments = slices.DeleteFunc(s.segments, func(other *segment) bool { return other == g })
 }
 
-func (s *spool) close() error {
-	var err error
-	for _, g := range s.segments {
-		err = errors.Join(err, g.close())
+// close leaves only unsent lines in the files.
+func (s *spool) close() (err error) {
+	s.restore()
+	for _, g := range slices.Clone(s.segments) {
+		if g.spans == 0 {
+			s.remove(g)
+			continue
+		}
+		if slices.Contains(g.sent, true) {
+			dropLines(g.file.Name(), g.sent, nil)
+		}
+		err = errors.Join(err, g.file.Close())
 	}
 	if s.madeDir {
 		_ = os.Remove(s.dir) // fails, as it should, unless the folder is empty
@@ -152,17 +191,17 @@ func (s *spool) close() error {
 	return err
 }
 
-// dropLines rewrites a spool file without the lines that were sent. If it fails, the file stays
-// whole, which only repeats spans.
-func dropLines(path string, sent func(index int) bool) {
+// dropLines rewrites a spool file without the lines that were sent or cannot be read. If it fails,
+// the file stays whole, which only repeats spans.
+func dropLines(path string, sent []bool, warn func(line string)) {
 	rest, err := os.CreateTemp(filepath.Dir(path), ".omptel-rest-")
 	if err != nil {
 		return
 	}
 	out := bufio.NewWriter(rest)
 	index := -1
-	err = tracefile.Documents(path, tracefile.Options{}, func(document []byte, _ int) error {
-		if index++; sent(index) {
+	err = tracefile.Documents(path, tracefile.Options{Warn: warn, SkipDamaged: true}, func(document []byte, _ int) error {
+		if index++; index < len(sent) && sent[index] {
 			return nil
 		}
 		_, err := out.Write(append(document, '\n'))

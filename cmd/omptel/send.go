@@ -16,6 +16,7 @@ import (
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/exporter"
 	"github.com/omptel/omptel/internal/session"
+	"github.com/omptel/omptel/internal/terminal"
 	"github.com/omptel/omptel/internal/tracefile"
 )
 
@@ -62,7 +63,7 @@ func send(ctx context.Context, out io.Writer, endpoint string, paths []string) e
 	}
 	files, err := tracefile.List(paths)
 	if errors.Is(err, tracefile.ErrNoFiles) {
-		_, err = fmt.Fprintf(out, "Nothing to send: %v.\n", err)
+		_, err = fmt.Fprintf(out, "Nothing to send: %s.\n", terminal.Line(err.Error()))
 		return err
 	} else if err != nil {
 		return err
@@ -76,7 +77,7 @@ func send(ctx context.Context, out io.Writer, endpoint string, paths []string) e
 	err = showSendProgress(files, &totals, warnings, done)
 
 	fmt.Fprintf(out, "Sent %d spans to %s. Files: %d of %d sent, %d removed from the spool.\n",
-		totals.Spans.Load(), collector.Endpoint, totals.Files.Load(), len(files), totals.Removed.Load())
+		totals.Spans.Load(), terminal.Printable(collector.Endpoint), totals.Files.Load(), len(files), totals.Removed.Load())
 	const again = "run the command again to send the rest"
 	switch {
 	case ctx.Err() != nil:

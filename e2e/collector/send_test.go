@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -175,4 +176,60 @@ func TestSendExplainsBadArguments(t *testing.T) {
 	requireFailure(t, send(t, t.TempDir()).To(r).Run(), 1, "needs a file or folder")
 	requireFailure(t, send(t, t.TempDir(), "absent").To(r).Run(), 1, "absent: no such file")
 	requireFailure(t, send(t, t.TempDir(), "--endpoint", "jaeger", ".").To(r).Run(), 1, `--endpoint="jaeger" is not valid`)
+}
+
+func TestLineThatTheCollectorCallsInvalidHoldsBackNoOther(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, r *testkit.Receiver, env []string) {
+		dir := spooledRun(t)
+		r.SetHook(afterRequests(2, func(context.Context, testkit.Request) testkit.Reply {
+			r.SetHook(nil)
+			return testkit.Reply{Code: codes.InvalidArgument}
+		}))
+		requireFailure(t, send(t, dir, "omptel-spool").Env(env...).Run(), 1, "refused by")
+		if left := read(t, spoolFiles(dir)[0]); strings.Count(left, "\n") != 1 {
+			t.Errorf("%d lines are left", strings.Count(left, "\n"))
+		}
+		send(t, dir, "omptel-spool").Env(env...).MustRun()
+		requireWholeRun(t, r.Spans(), 200)
+	})
+}
+
+func TestDamagedLineHoldsBackNoOtherAndRepeatsNone(t *testing.T) {
+	lines := slices.Collect(strings.Lines(read(t, spoolFiles(spooledRun(t))[0])))
+	for name, damage := range map[string]string{
+		"garbage":             "\x01\xff no JSON\n",
+		"a bad id":            strings.Replace(lines[0], `"spanId":"`, `"spanId":"zz`, 1),
+		"a lost beginning":    lines[0][100:],
+		"cut, with no ending": lines[0][:500],
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, r := t.TempDir(), testkit.StartReceiver(t, testkit.ReceiverOptions{})
+			write(t, filepath.Join(dir, "omptel-spool/omptel-1.spool.jsonl"),
+				damage+lines[0]+damage+strings.Join(lines[1:8], "")+damage+strings.Join(lines[8:], ""))
+			r.SetHook(afterRequests(4, testkit.Always(testkit.Reply{Code: codes.Unauthenticated})))
+			requireFailure(t, send(t, dir, "omptel-spool").To(r).Run(), 1, "line 1 is ", "refused by")
+			r.SetHook(nil)
+			send(t, dir, "omptel-spool").To(r).Run()
+			requireSaid(t, send(t, dir, "omptel-spool").To(r).MustRun(), "Nothing to send")
+			requireWholeRun(t, r.Spans(), 200)
+		})
+	}
+}
+
+func TestControlCharactersAreNeverPrintedRaw(t *testing.T) {
+	const name = "a\x1b[2J\a\u009bb"
+	r := stopped(t)
+	ran := regions(t, 1).To(r).Env("OMPTEL_SPOOL_DIR=" + name).MustRun()
+	restart(t, r)
+	r.SetHook(testkit.Always(testkit.Reply{Code: codes.PermissionDenied, Message: name}))
+	testkit.Must(t, os.Mkdir(filepath.Join(ran.Dir, name+"empty"), 0o700))
+	results := []testkit.Result{ran}
+	for _, path := range []string{name, name + "empty", name + "absent"} {
+		results = append(results, send(t, ran.Dir, path).To(r).Run())
+	}
+	for _, result := range results {
+		if said := result.Stdout + result.Stderr; strings.ContainsAny(said, "\x1b\a\u009b") || !strings.Contains(said, "[2J") {
+			t.Errorf("it said %q", said)
+		}
+	}
 }
