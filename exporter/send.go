@@ -36,6 +36,7 @@ type SendTotals struct {
 	Spans, Rejected atomic.Int64
 	// Files were sent whole, and Removed of them were spool files. Skipped were left alone.
 	Files, Removed, Skipped atomic.Int64
+	DamagedLines            atomic.Int64
 }
 
 type sender struct {
@@ -148,7 +149,7 @@ func (s *sender) sendFile(ctx context.Context, path string) (taken []bool, rejec
 	options := tracefile.Options{Warn: s.warn, SkipDamaged: true, Progress: func(read int64) {
 		s.totals.BytesRead.Add(read - reported)
 		reported = read
-	}}
+	}, OnDamage: func() { s.totals.DamagedLines.Add(1) }}
 	err = tracefile.Read(path, options, func(traces ptrace.Traces) error {
 		taken = append(taken, false)
 		for request := range requests(traces) {

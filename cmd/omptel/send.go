@@ -84,7 +84,7 @@ func send(ctx context.Context, out io.Writer, endpoint string, paths []string) e
 		return exitError{code: 128 + int(syscall.SIGINT), err: errors.New("interrupted: " + again)}
 	case err != nil:
 		return fmt.Errorf("%w: %s", err, again)
-	case totals.Rejected.Load() > 0 || totals.Files.Load()+totals.Skipped.Load() < int64(len(files)):
+	case totals.Rejected.Load() > 0 || totals.DamagedLines.Load() > 0 || totals.Files.Load()+totals.Skipped.Load() < int64(len(files)):
 		return exitError{code: 1}
 	}
 	return nil

@@ -209,10 +209,19 @@ func TestDamagedLineHoldsBackNoOtherAndRepeatsNone(t *testing.T) {
 			r.SetHook(afterRequests(4, testkit.Always(testkit.Reply{Code: codes.Unauthenticated})))
 			requireFailure(t, send(t, dir, "omptel-spool").To(r).Run(), 1, "line 1 is ", "refused by")
 			r.SetHook(nil)
-			send(t, dir, "omptel-spool").To(r).Run()
+			send(t, dir, "omptel-spool").To(r).Run() // whose status depends on the damage that is left
 			requireSaid(t, send(t, dir, "omptel-spool").To(r).MustRun(), "Nothing to send")
 			requireWholeRun(t, r.Spans(), 200)
 		})
+	}
+}
+
+func TestDamageGivesStatus1ButACutLineDoesNot(t *testing.T) {
+	line, _, _ := strings.Cut(read(t, "testdata/omptel-first-release.spool.jsonl"), "\n")
+	for before, code := range map[string]int{"garbage\n": 1, line[:300] + "\n": 0} {
+		dir, r := t.TempDir(), testkit.StartReceiver(t, testkit.ReceiverOptions{})
+		write(t, filepath.Join(dir, "t.jsonl"), before+line)
+		requireFailure(t, send(t, dir, "t.jsonl").To(r).Run(), code, "t.jsonl: line 1 is", "1 of 1 sent")
 	}
 }
 

@@ -172,3 +172,27 @@ func TestTimeoutEndsARequestThatHangs(t *testing.T) {
 		requireRegions(t, r.Spans().Unique(), 3)
 	})
 }
+
+func TestHostHeader(t *testing.T) {
+	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	requireStderr(t, run(t, append(r.Env(testkit.GRPC), otlp+"HEADERS=Host=tempo.example")...))
+	if header := r.Requests()[0].Header; header.Get(":authority") != "tempo.example" {
+		t.Errorf("header: %v", header)
+	}
+}
+
+func TestEveryCommandNamesAnEndpointsFault(t *testing.T) {
+	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	dir, http := run(t, "OMPTEL_FILE=t.jsonl").Dir, r.Endpoint(testkit.HTTPProtobuf)
+	for cause, env := range map[string][]string{
+		"already ends in /v1/traces": {otlp + "ENDPOINT=" + http + "/v1/traces/", otlp + "PROTOCOL=http/protobuf"},
+		"PROTOCOL=http/protobuf":     {otlp + "ENDPOINT=" + http + "/v1/traces"},
+		"PROTOCOL=grpc":              {otlp + "ENDPOINT=" + r.Endpoint(testkit.GRPC), otlp + "PROTOCOL=http/protobuf"},
+	} {
+		for _, args := range [][]string{{"run", testkit.Compile(t, "testdata/three_regions.c")}, {"send", "t.jsonl"}, {"doctor"}} {
+			if result := testkit.Command(t, testkit.Omptel(t), args...).In(dir).Env(env...).Run(); !strings.Contains(result.Stdout+result.Stderr, cause) {
+				t.Errorf("%s does not say %q: %v", args[0], cause, result)
+			}
+		}
+	}
+}
