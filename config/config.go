@@ -117,4 +117,9 @@ type Launch struct {
 	// Launcher names the launcher. Without one it is empty, Rank is 0 and Size is 1.
 	Launcher   string
 	Rank, Size int
+	// SizeUnknown says that the launcher gives only the rank. Size is then an estimate, for quotas.
+	SizeUnknown bool
+	// World tells apart the ranks that MPI_Comm_spawn starts, which count from 0 again. It is
+	// empty in the first world.
+	World string
 }

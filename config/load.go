@@ -21,7 +21,7 @@ func Load(process Process) (Config, []string) {
 	var c Config
 	c.Launch = e.launch(process.PID)
 	c.ranks = read(e, rankList(), "all", "OMPTEL_RANKS")
-	if c.ranks.lowest() >= c.Launch.Size {
+	if c.ranks.lowest() >= c.Launch.Size && !c.Launch.SizeUnknown {
 		e.problem("OMPTEL_RANKS selects none of the ranks 0 to %d, so nothing is traced", c.Launch.Size-1)
 	}
 	c.Disabled = switchedOff || !c.Traces(c.Launch.Rank)
@@ -60,7 +60,7 @@ func Load(process Process) (Config, []string) {
 
 func (e *environment) destinations(c *Config, process Process) {
 	c.filePattern = read(e, filePath(), "", "OMPTEL_FILE")
-	c.File = c.FileOf(process.PID, c.Launch.Rank, c.Launch.Launcher != "")
+	c.File = c.FileOf(process.PID, c.Launch)
 	wantsOTLP := read(e, exporterList(), "otlp", "OTEL_TRACES_EXPORTER")
 	name, endpoint := firstSet(otlp("ENDPOINT")...)
 	if wantsOTLP && (endpoint != "" || c.File == "") {

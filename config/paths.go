@@ -9,19 +9,20 @@ import (
 )
 
 // FileOf is the absolute path of a process's trace file, or empty if OMPTEL_FILE is not set.
-func (c Config) FileOf(pid, rank int, launched bool) string {
+func (c Config) FileOf(pid int, launch Launch) string {
 	if c.filePattern == "" {
 		return ""
 	}
-	name := absolute(strings.NewReplacer("%%", "%", "%p", strconv.Itoa(pid), "%r", strconv.Itoa(rank)).Replace(c.filePattern))
+	rank := strings.TrimPrefix(launch.World+"."+strconv.Itoa(launch.Rank), ".")
+	name := absolute(strings.NewReplacer("%%", "%", "%p", strconv.Itoa(pid), "%r", rank).Replace(c.filePattern))
 	if info, err := os.Stat(name); strings.HasSuffix(c.filePattern, "/") || err == nil && info.IsDir() {
 		name = filepath.Join(name, "trace.jsonl")
 	}
-	if marks := strings.ReplaceAll(c.filePattern, "%%", ""); !launched || strings.Contains(marks, "%p") || strings.Contains(marks, "%r") {
+	if marks := strings.ReplaceAll(c.filePattern, "%%", ""); launch.Launcher == "" || strings.Contains(marks, "%p") || strings.Contains(marks, "%r") {
 		return name
 	}
 	extension := filepath.Ext(name)
-	return strings.TrimSuffix(name, extension) + "." + strconv.Itoa(rank) + extension
+	return strings.TrimSuffix(name, extension) + "." + rank + extension
 }
 
 // absolute expands ~, which a shell leaves in quotes and in --file=~/t.jsonl. If the working

@@ -27,6 +27,7 @@ func newExporter(cfg config.Config, process config.Process, version string, noti
 		File:         cfg.File,
 		SpoolDir:     cfg.SpoolDir,
 		DiskLimit:    cfg.DiskLimit,
+		PID:          process.PID,
 		Resource:     resourceOf(cfg, process, version),
 		Version:      version,
 		Limits:       exporter.Limits(cfg.Limits),
@@ -40,6 +41,15 @@ func newExporter(cfg config.Config, process config.Process, version string, noti
 		options.Launch = cfg.Launch.RunID
 	}
 	return exporter.New(options)
+}
+
+// adoptRank gives the resource and the trace file the rank that MPI reports, where the launcher's
+// variables did not. A world of one says nothing of the launch: its process may be one of many.
+func adoptRank(out *exporter.Exporter, cfg config.Config, pid, rank, size int) {
+	if known := cfg.Launch; size > 1 && (known.Rank != rank || known.Size != size || known.SizeUnknown) {
+		out.Identify(cfg.FileOf(pid, config.Launch{Launcher: "MPI", Rank: rank, World: known.World}),
+			spans.Int(spans.KeyMPIRank, int64(rank)), spans.Int(spans.KeyMPISize, int64(size)))
+	}
 }
 
 // SilenceLibraries keeps stderr, which is the traced program's, for omptel's own lines. The OTLP
@@ -62,6 +72,7 @@ func resourceOf(cfg config.Config, process config.Process, version string) []spa
 	setInt := func(key string, value int) { attributes[key] = spans.Int(key, int64(value)) }
 
 	setText("service.instance.id", uuid.NewString())
+	setText("telemetry.sdk.language", "go")
 	setText("telemetry.sdk.name", "omptel")
 	setText("telemetry.sdk.version", version)
 	if host, err := os.Hostname(); err == nil {
@@ -78,7 +89,9 @@ func resourceOf(cfg config.Config, process config.Process, version string) []spa
 	setInt("process.pid", process.PID)
 	if cfg.Launch.Launcher != "" {
 		setInt(spans.KeyMPIRank, cfg.Launch.Rank)
-		setInt(spans.KeyMPISize, cfg.Launch.Size)
+		if !cfg.Launch.SizeUnknown {
+			setInt(spans.KeyMPISize, cfg.Launch.Size)
+		}
 	}
 	return slices.SortedFunc(maps.Values(attributes), func(a, b spans.Attribute) int { return strings.Compare(a.Key, b.Key) })
 }
