@@ -183,6 +183,7 @@ type Plan struct {
 	SampleBelow                uint64
 	HomeSpans, HomeBytes       uint32
 	OutsideSpans, OutsideBytes uint32
+	RunID                      [40]byte
 }
 
 // The flags of a Plan.

@@ -168,6 +168,7 @@ struct plan {
   uint32_t home_bytes;
   uint32_t outside_spans; // and in a trace that omptel_set_parent names
   uint32_t outside_bytes;
+  char run_id[40]; // empty if it does not fit
 };
 
 enum plan_flags {

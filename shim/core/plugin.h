@@ -25,6 +25,7 @@ struct plugin_host {
   const uint64_t *(*position)(void);
   // Gives the path of a file relative to libomptel.so's folder.
   bool (*path)(char path[PATH_MAX], const char *relative);
+  const struct plan *plan;
 };
 
 // Starts the tool if nobody has yet. Returns NULL if this process is not traced.

@@ -131,6 +131,7 @@ EXPORTED const struct plugin_host *omptel_internal_attach(unsigned layout_versio
       .control = pause_control,
       .position = plugin_position,
       .path = tool_path,
+      .plan = &tool_plan,
   };
   return layout_version == LAYOUT_VERSION && tool_start() ? &host : NULL;
 }
