@@ -1,6 +1,9 @@
 package report
 
-import "github.com/omptel/omptel/report/saved"
+import (
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/report/saved"
+)
 
 // cost says what an activity adds to the summary. Counts and bytes always come from the host's
 // spans, and time from the device's where it has any. Regions add nothing: see lineCosts.
@@ -8,26 +11,26 @@ func (p *process) cost(a *activity, total Total) Cost {
 	switch {
 	case p.timedByDevice(a):
 		total.Time = 0
-	case saved.IsDeviceSide(a.operation):
+	case a.kind.IsDeviceSide():
 		total = Total{Time: p.deviceTime(a, total.Time)}
-	case a.operation == saved.Delete: // counted with its alloc
+	case a.kind == event.Delete: // counted with its alloc
 		total = Total{Time: total.Time}
 	}
 	cost := Cost{Time: total.Time}
 	switch {
 	case a.mpi:
 		cost.MPI = total
-	case a.operation == saved.Submit, a.operation == saved.Kernel:
+	case a.kind == event.Submit, a.kind == event.Kernel:
 		cost.Kernels = total
-	case a.operation == saved.ToDevice, a.direction == "to_device":
+	case a.kind == event.ToDevice, a.direction == event.HostToDevice.String():
 		cost.ToDevice = total
-	case a.operation == saved.FromDevice, a.direction == "from_device":
+	case a.kind == event.FromDevice, a.direction == event.DeviceToHost.String():
 		cost.FromDevice = total
-	case a.operation == saved.BetweenDevices, a.operation == saved.DeviceCopy:
+	case a.kind == event.BetweenDevices, a.kind == event.DeviceCopy:
 		cost.BetweenDevices = total
-	case a.operation == saved.Alloc, a.operation == saved.Delete:
+	case a.kind == event.Alloc, a.kind == event.Delete:
 		cost.Allocations = total
-	case saved.IsRegion(a.operation):
+	case a.kind.IsRegion():
 		return Cost{}
 	default:
 		cost.Runtime = total.Time
@@ -55,7 +58,7 @@ func (p *process) lineCosts() map[lineKey]*Cost {
 	inRegions := map[lineKey]Duration{}
 	for a, t := range p.tallies {
 		entry(costs, a.line()).add(p.cost(a, t.Total))
-		if saved.IsRegion(a.operation) {
+		if a.kind.IsRegion() {
 			inRegions[a.line()] += t.Time
 		}
 	}

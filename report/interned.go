@@ -18,7 +18,10 @@ type interned struct {
 }
 
 func (in *interned) activity(span *saved.Span) *activity {
-	key := activity{span.Site, span.Variable, span.Device, cmp.Or(span.MPIOperation, span.Operation), span.Direction, span.MPIOperation != ""}
+	key := activity{
+		site: span.Site, variable: span.Variable, device: span.Device, direction: span.Direction,
+		operation: cmp.Or(span.MPIOperation, span.Operation), kind: span.Kind, mpi: span.MPIOperation != "",
+	}
 	shared := in.activities[key]
 	if shared == nil {
 		shared = new(key)

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/internal/terminal"
 	"github.com/omptel/omptel/report/format1"
 	"github.com/omptel/omptel/report/saved"
@@ -16,6 +17,7 @@ type activity struct {
 	variable  string
 	device    int64
 	operation string // omp.operation or mpi.operation
+	kind      event.Kind
 	direction string
 	mpi       bool
 }
@@ -88,14 +90,14 @@ func (p *process) addOperation(span *saved.Span) {
 	t.Total = t.plus(Total{span.Count, span.Bytes, Duration(span.Duration)})
 	t.window = t.window.Join(span.Window)
 	switch {
-	case saved.IsRegion(span.Operation):
+	case span.Kind.IsRegion():
 		if kind := span.Text(spans.KeyDeviceType); kind != "" {
 			p.deviceTypes[span.Device] = kind
 		}
 		if span.Incomplete && span.Failed() {
 			p.diedIn = new(span.Site)
 		}
-	case p.Format == 1 && movesData(span.Operation):
+	case p.Format == 1 && movesData(span.Kind):
 		t.format1 = t.format1.With(span)
 	}
 }

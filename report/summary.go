@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 )
 
@@ -106,13 +107,13 @@ func (s *summary) addActivity(p *process, a *activity, total Total) {
 	s.run.Operations[a.operation] = s.run.Operations[a.operation].plus(total)
 	cost := p.cost(a, total)
 	entry(s.devices, a.device).add(cost)
-	if movesData(a.operation) {
+	if movesData(a.kind) {
 		entry(s.variables, a.variable).add(cost)
 	}
 }
 
-func movesData(operation string) bool {
-	return saved.IsTransfer(operation) || operation == saved.DeviceCopy || operation == saved.Alloc || operation == saved.Delete
+func movesData(kind event.Kind) bool {
+	return kind.IsTransfer() || kind == event.DeviceCopy || kind == event.Alloc || kind == event.Delete
 }
 
 func (s *summary) sortedLines() []Line {
@@ -133,13 +134,14 @@ func (s *summary) sortedLines() []Line {
 // construct names what stands on a line, and says how often it ran, from the counts of its operations.
 func construct(counts map[string]int64) (name string, calls int64) {
 	operations := slices.Sorted(maps.Keys(counts))
-	if slices.ContainsFunc(operations, saved.IsRegion) {
-		operations = slices.DeleteFunc(operations, func(operation string) bool { return !saved.IsRegion(operation) })
-	} else if slices.ContainsFunc(operations, saved.IsTransfer) {
-		operations = slices.DeleteFunc(operations, saved.IsDeviceSide)
+	isRegion := func(operation string) bool { return saved.KindOf(operation).IsRegion() }
+	if slices.ContainsFunc(operations, isRegion) {
+		operations = slices.DeleteFunc(operations, func(operation string) bool { return !isRegion(operation) })
+	} else if slices.ContainsFunc(operations, func(operation string) bool { return saved.KindOf(operation).IsTransfer() }) {
+		operations = slices.DeleteFunc(operations, func(operation string) bool { return saved.KindOf(operation).IsDeviceSide() })
 	}
-	if slices.Equal(operations, []string{saved.TargetEnterData, saved.TargetExitData}) {
-		return "target data", counts[saved.TargetEnterData]
+	if enter := event.TargetEnterData.String(); slices.Equal(operations, []string{enter, event.TargetExitData.String()}) {
+		return "target data", counts[enter]
 	}
 	for i, operation := range operations {
 		calls += counts[operation]

@@ -3,6 +3,7 @@ package format1
 import (
 	"strconv"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
 )
@@ -44,10 +45,10 @@ func (d *Detail) stride() int64 {
 }
 
 func hostAddress(span *saved.Span) (address uint64) {
-	switch span.Operation {
-	case saved.ToDevice:
+	switch span.Kind {
+	case event.ToDevice:
 		address, _ = strconv.ParseUint(span.Text(spans.KeySrcAddress), 0, 64)
-	case saved.FromDevice:
+	case event.FromDevice:
 		address, _ = strconv.ParseUint(span.Text(spans.KeyDestAddress), 0, 64)
 	}
 	return address

@@ -3,6 +3,7 @@ package format1
 import (
 	"time"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 )
 
@@ -30,7 +31,7 @@ func (t Total) meanBytes() int64 { return t.Bytes / max(1, t.Count) }
 // Activity is the sum of a process's spans of one operation, item and device.
 type Activity struct {
 	Item
-	Operation string
+	Kind event.Kind
 	// Total has the time that the report counts, which is the device's where there is any.
 	Total
 	Window saved.Window

@@ -6,7 +6,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/event"
 )
 
 const (
@@ -36,11 +36,11 @@ func workOf(activities []Activity, items []*traffic) work {
 	var w work
 	var kernels Total
 	for _, a := range activities {
-		switch a.Operation {
-		case saved.Submit:
+		switch a.Kind {
+		case event.Submit:
 			kernels.add(a.Total)
 			w.begun, w.ended = append(w.begun, point{a.Window.Start, a.Count}), append(w.ended, point{a.Window.End, a.Count})
-		case saved.Kernel:
+		case event.Kernel:
 			kernels.Time += a.Time
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 )
 
@@ -34,27 +35,27 @@ func trafficOf(activities []Activity) []*traffic {
 			continue
 		}
 		if items[a.Item] == nil {
-			items[a.Item] = &traffic{Item: a.Item, private: regions[a.Site][saved.Target] > 0}
+			items[a.Item] = &traffic{Item: a.Item, private: regions[a.Site][event.Target] > 0}
 		}
 		items[a.Item].add(&a, regions[a.Site])
 	}
 	return slices.Collect(maps.Values(items))
 }
 
-func (t *traffic) add(a *Activity, regions map[string]int64) {
+func (t *traffic) add(a *Activity, regions map[event.Kind]int64) {
 	t.time += a.Time
-	if a.Operation == saved.DeviceCopy {
+	if a.Kind == event.DeviceCopy {
 		return
 	}
 	t.active = t.active.Join(a.Window)
-	if a.Operation == saved.Alloc {
+	if a.Kind == event.Alloc {
 		t.allocations.add(a.Total)
 		t.remappings += a.Detail.remapped
 	} else {
 		t.uses += a.Count
 		t.remappedUses += a.Detail.remapped
 	}
-	if saved.IsTransfer(a.Operation) {
+	if a.Kind.IsTransfer() {
 		t.copies.add(a.Total)
 		t.copying = t.copying.Join(a.Window)
 	}
@@ -65,20 +66,20 @@ func (t *traffic) add(a *Activity, regions map[string]int64) {
 }
 
 // regionCounts says how often each construct ran at each site.
-func regionCounts(activities []Activity) map[saved.Site]map[string]int64 {
-	counts := map[saved.Site]map[string]int64{}
+func regionCounts(activities []Activity) map[saved.Site]map[event.Kind]int64 {
+	counts := map[saved.Site]map[event.Kind]int64{}
 	for _, a := range activities {
-		if saved.IsRegion(a.Operation) {
+		if a.Kind.IsRegion() {
 			if counts[a.Site] == nil {
-				counts[a.Site] = map[string]int64{}
+				counts[a.Site] = map[event.Kind]int64{}
 			}
-			counts[a.Site][a.Operation] += a.Count
+			counts[a.Site][a.Kind] += a.Count
 		}
 	}
 	return counts
 }
 
-func onEveryPass(operations int64, regions map[string]int64) bool {
+func onEveryPass(operations int64, regions map[event.Kind]int64) bool {
 	for _, passes := range regions {
 		if operations != passes {
 			return false

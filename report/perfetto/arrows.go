@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
 )
@@ -38,9 +39,9 @@ func (t *Timeline) addArrowEnds(span *saved.Span, slice int) {
 		if id := messageID(span.Raw.Attributes()); id != "" && !slices.Contains(received, id) {
 			add(id, completesReceive(span.MPIOperation), true)
 		}
-	case saved.IsDeviceSide(span.Operation):
+	case span.Kind.IsDeviceSide():
 		add(span.Process.Instance+strconv.FormatUint(span.Parent, 16), true, false)
-	case span.Operation == saved.Submit || saved.IsTransfer(span.Operation):
+	case span.Kind == event.Submit || span.Kind.IsTransfer():
 		add(span.Process.Instance+strconv.FormatUint(span.ID, 16), false, false)
 	}
 }

@@ -81,7 +81,7 @@ func detailsOf(span *saved.Span) details {
 	switch {
 	case span.MPIOperation != "":
 		d.Category = "mpi"
-	case saved.IsDeviceSide(span.Operation):
+	case span.Kind.IsDeviceSide():
 		d.Category = "device"
 	case span.Operation != "":
 		d.Category = "offload"

@@ -47,7 +47,7 @@ func trackOf(span *saved.Span) (key trackKey, drawn bool) {
 		return key, false
 	case span.Folded: // only a window around many operations
 		key.kind = foldedTrack
-	case saved.IsDeviceSide(span.Operation):
+	case span.Kind.IsDeviceSide():
 		key.kind, key.number, key.stream = deviceTrack, span.Device, span.Stream
 	case span.Role == "" || span.Role == spans.RoleApplication:
 		key.kind, key.number = threadTrack, span.Thread

@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/internal/terminal"
 	"github.com/omptel/omptel/spans"
 )
@@ -53,6 +54,7 @@ type Span struct {
 
 	// One of these three says what the span is.
 	Role, Operation, MPIOperation string
+	Kind                          event.Kind // of the Operation
 
 	Site                   Site
 	Variable               string
@@ -67,6 +69,16 @@ type Span struct {
 	Raw ptrace.Span
 	// unreadable is a key that should have had a number.
 	unreadable string
+}
+
+// KindOf gives the kind with this value of omp.operation, or event.Unknown.
+func KindOf(operation string) event.Kind {
+	for kind := range event.Kinds {
+		if kind.String() == operation {
+			return kind
+		}
+	}
+	return event.Unknown
 }
 
 // Failed says whether the span's status is Error.
@@ -160,6 +172,7 @@ func (s *Span) set(key string, value pcommon.Value) {
 		s.Role = text(value)
 	case spans.KeyOperation:
 		s.Operation = text(value)
+		s.Kind = KindOf(s.Operation)
 	case spans.KeyMPIOperation:
 		s.MPIOperation = text(value)
 	case spans.KeyFile:
