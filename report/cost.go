@@ -57,6 +57,9 @@ func (p *process) lineCosts() map[lineKey]*Cost {
 	costs := map[lineKey]*Cost{}
 	inRegions := map[lineKey]Duration{}
 	for a, t := range p.tallies {
+		if a.kind == event.Parallel { // host code, and what it encloses has spans of its own
+			continue
+		}
 		entry(costs, a.line()).add(p.cost(a, t.Total))
 		if a.kind.IsRegion() {
 			inRegions[a.line()] += t.Time

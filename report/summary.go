@@ -105,6 +105,9 @@ func (s *summary) addActivity(p *process, a *activity, total Total) {
 		return
 	}
 	s.run.Operations[a.operation] = s.run.Operations[a.operation].plus(total)
+	if a.kind == event.Parallel {
+		return
+	}
 	cost := p.cost(a, total)
 	entry(s.devices, a.device).add(cost)
 	if movesData(a.kind) {

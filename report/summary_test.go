@@ -50,6 +50,16 @@ func TestTimeIsSplitWithoutOverlap(t *testing.T) {
 	expect.Equal(t, "time source", run.TimeSource, "host")
 }
 
+func TestAParallelRegionIsHostCode(t *testing.T) {
+	tr := single()
+	tr.launch(11, ms)
+	tr.now += 2 * ms
+	tr.at("parallel", 0, tr.now, line(10), attributes{"omp.operation": "parallel"})
+	run := reportOf(t, tr.end()).Runs[0]
+	expect.Equal(t, "traced and host time", []report.Duration{run.Total.Time, run.HostTime}, []report.Duration{1e6, 2e6})
+	expect.Equal(t, "operation", run.Operations["parallel"], total(1, 0, 3*ms))
+}
+
 func TestDeviceTimeReplacesHostTime(t *testing.T) {
 	onGPU := func(rank int64) *trace {
 		tr := newTrace("run", rank)
