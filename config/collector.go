@@ -1,10 +1,12 @@
 package config
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"net/url"
@@ -55,7 +57,7 @@ func otlp(setting string) []string {
 	return []string{"OTEL_EXPORTER_OTLP_TRACES_" + setting, "OTEL_EXPORTER_OTLP_" + setting}
 }
 
-// collector returns nil rather than send to another place, or less safely, than was asked.
+// collector returns nil rather than send elsewhere, or less safely, than was asked.
 func (e *environment) collector(name, endpoint string) *Collector {
 	c := &Collector{
 		Protocol: read(e, oneOf(protocolGRPC, "http/protobuf", "http/json"), protocolGRPC, otlp("PROTOCOL")...),
@@ -69,16 +71,19 @@ func (e *environment) collector(name, endpoint string) *Collector {
 		c.Timeout = limit
 	}
 	insecure := read(e, oneOf("true", "false"), "", otlp("INSECURE")...) == "true"
-	certificates, ok := e.certificates()
-	if !ok {
+	certificates, err := e.certificates()
+	if err != nil {
+		e.problem("%v, so nothing is sent: it accepts the path of a PEM file", err)
 		return nil
 	}
 	hasCertificates := certificates.RootCAs != nil || len(certificates.Certificates) > 0
 
-	isDefault := endpoint == ""
-	if isDefault {
-		endpoint = defaultEndpoint(c.Protocol, hasCertificates)
+	port := "4318"
+	if c.Protocol == protocolGRPC {
+		port = "4317"
 	}
+	isDefault := endpoint == ""
+	endpoint = cmp.Or(endpoint, scheme(hasCertificates)+"localhost:"+port)
 	var secure bool
 	if c.Protocol == protocolGRPC && strings.HasPrefix(endpoint, "unix:/") {
 		c.Endpoint, secure = endpoint, hasCertificates
@@ -86,7 +91,7 @@ func (e *environment) collector(name, endpoint string) *Collector {
 		address := parseEndpoint(endpoint, c.Protocol, insecure)
 		if address == nil {
 			e.problem("%s=%s is not valid, so nothing is sent: it accepts a URL such as http://collector:%s or https://collector:%[3]s",
-				name, quote(maskURL(endpoint)), defaultPort(c.Protocol))
+				name, quote(maskURL(endpoint)), port)
 			return nil
 		}
 		c.aimAt(address, name == tracesEndpoint)
@@ -108,18 +113,11 @@ func (e *environment) collector(name, endpoint string) *Collector {
 	return c
 }
 
-func defaultPort(protocol string) string {
-	if protocol == protocolGRPC {
-		return "4317"
-	}
-	return "4318"
-}
-
-func defaultEndpoint(protocol string, secure bool) string {
+func scheme(secure bool) string {
 	if secure {
-		return "https://localhost:" + defaultPort(protocol)
+		return "https://"
 	}
-	return "http://localhost:" + defaultPort(protocol)
+	return "http://"
 }
 
 // parseEndpoint returns an http or https URL, or nil.
@@ -127,10 +125,7 @@ func parseEndpoint(text, protocol string, insecure bool) *url.URL {
 	// gRPC also takes host:port, which means TLS unless OTEL_EXPORTER_OTLP_INSECURE is true.
 	target := strings.TrimPrefix(text, "dns:///")
 	if _, port, err := net.SplitHostPort(target); protocol == protocolGRPC && err == nil && validPort(port) && !strings.Contains(target, "/") {
-		text = "https://" + target
-		if insecure {
-			text = "http://" + target
-		}
+		text = scheme(!insecure) + target
 	}
 	address, err := url.Parse(text)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" ||
@@ -158,12 +153,8 @@ func (c *Collector) aimAt(address *url.URL, exact bool) {
 		c.Endpoint = address.String()
 	case c.Protocol != protocolGRPC:
 		c.Endpoint = strings.TrimSuffix(address.String(), "/") + tracesPath
-	case address.Port() != "":
-		c.Endpoint = address.Host
-	case address.Scheme == "https":
-		c.Endpoint = net.JoinHostPort(address.Hostname(), "443")
 	default:
-		c.Endpoint = net.JoinHostPort(address.Hostname(), "80")
+		c.Endpoint = net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))
 	}
 }
 
@@ -181,7 +172,7 @@ func maskURL(text string) string {
 	return text
 }
 
-// headers has lower-case keys. It names a bad entry by its place, since any part may be secret.
+// headers has lower-case keys. It names a bad entry by its position, since any part may be secret.
 func (e *environment) headers() map[string]string {
 	name, text := firstSet(otlp("HEADERS")...)
 	headers := map[string]string{}
@@ -206,53 +197,42 @@ func (e *environment) headers() map[string]string {
 	return headers
 }
 
-func (e *environment) certificates() (*tls.Config, bool) {
+func (e *environment) certificates() (*tls.Config, error) {
+	authorityName, authority, authorityErr := e.readPEM("CERTIFICATE")
+	certificateName, certificate, certificateErr := e.readPEM("CLIENT_CERTIFICATE")
+	keyName, key, keyErr := e.readPEM("CLIENT_KEY")
+	if err := cmp.Or(authorityErr, certificateErr, keyErr); err != nil {
+		return nil, err
+	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if name, path := firstSet(otlp("CERTIFICATE")...); path != "" {
-		pem, ok := e.readPEM(name, path)
-		if !ok {
-			return nil, false
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			e.problem("%s=%s holds no certificate, so nothing is sent: it accepts the path of a PEM file", name, quote(path))
-			return nil, false
+	if authority != nil {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authority) {
+			return nil, fmt.Errorf("%s=%s holds no certificate", authorityName, quote(getenv(authorityName)))
 		}
 	}
-
-	certificateName, certificatePath := firstSet(otlp("CLIENT_CERTIFICATE")...)
-	keyName, keyPath := firstSet(otlp("CLIENT_KEY")...)
-	if certificatePath == "" && keyPath == "" {
-		return config, true
+	if (certificate == nil) != (key == nil) {
+		return nil, fmt.Errorf("only one of %s and %s is set", certificateName, keyName)
+	} else if key != nil {
+		pair, err := tls.X509KeyPair(certificate, key)
+		if err != nil {
+			return nil, fmt.Errorf("%s and %s are not a pair (%w)", certificateName, keyName, err)
+		}
+		config.Certificates = []tls.Certificate{pair}
 	}
-	if certificatePath == "" || keyPath == "" {
-		e.problem("only one of %s and %s is set, so nothing is sent: each accepts the path of a PEM file", certificateName, keyName)
-		return nil, false
-	}
-	certificate, hasCertificate := e.readPEM(certificateName, certificatePath)
-	key, hasKey := e.readPEM(keyName, keyPath)
-	if !hasCertificate || !hasKey {
-		return nil, false
-	}
-	pair, err := tls.X509KeyPair(certificate, key)
-	if err != nil {
-		e.problem("%s and %s are not a pair (%v), so nothing is sent: each accepts the path of a PEM file", certificateName, keyName, err)
-		return nil, false
-	}
-	config.Certificates = []tls.Certificate{pair}
-	return config, true
+	return config, nil
 }
 
-func (e *environment) readPEM(name, path string) ([]byte, bool) {
-	if strings.Contains(path, "-----BEGIN") {
-		e.problem("%s holds PEM text, so nothing is sent: it accepts the path of a PEM file", name)
-		return nil, false
+// readPEM gives nil only if the setting is not set, or with an error.
+func (e *environment) readPEM(setting string) (name string, pem []byte, err error) {
+	name, path := firstSet(otlp(setting)...)
+	if path == "" {
+		return name, nil, nil
+	} else if strings.Contains(path, "-----BEGIN") {
+		return name, nil, fmt.Errorf("%s holds PEM text", name)
 	}
-	pem, err := os.ReadFile(absolute(path))
-	if err != nil {
-		e.problem("%s=%s cannot be read (%v), so nothing is sent: it accepts the path of a PEM file", name, quote(path), errors.Unwrap(err))
-		return nil, false
+	if pem, err = os.ReadFile(absolute(path)); err != nil {
+		return name, nil, fmt.Errorf("%s=%s cannot be read (%w)", name, quote(path), errors.Unwrap(err))
 	}
 	e.record(name, path, false)
-	return pem, true
+	return name, pem, nil
 }

@@ -1,6 +1,3 @@
-// Package config reads and validates the environment, once, into a plain struct.
-//
-// The package is a stage of the omptel program, not a public API: it may change in any release.
 package config
 
 import (
@@ -99,7 +96,7 @@ func (c Config) Speaks() bool {
 	return c.Launch.Rank == speaker
 }
 
-// MinTraceSpans leaves a trace room for its root, a region, and one span of each operation.
+// MinTraceSpans lets a trace hold its root, a region, and one span of each operation.
 const MinTraceSpans = 16
 
 // Sampler is any of the samplers that OTEL_TRACES_SAMPLER can name.
@@ -110,7 +107,7 @@ type Sampler struct {
 	ParentBased bool
 }
 
-// Launch places the process among the others that its launcher started.
+// Launch identifies the process among the others that its launcher started.
 type Launch struct {
 	// RunID is equal on all ranks of a launch, and never empty.
 	RunID string

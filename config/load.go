@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"context"
+	"math"
 	"path/filepath"
 	"strings"
 
@@ -36,12 +37,13 @@ func Load(process Process) (Config, []string) {
 		Attributes:     read(e, wholeNumber(0), "128", "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", "OTEL_ATTRIBUTE_COUNT_LIMIT"),
 		Links:          read(e, wholeNumber(0), "128", "OTEL_SPAN_LINK_COUNT_LIMIT"),
 		LinkAttributes: read(e, wholeNumber(0), "128", "OTEL_LINK_ATTRIBUTE_COUNT_LIMIT", "OTEL_ATTRIBUTE_COUNT_LIMIT"),
-		ValueLength:    read(e, lengthLimit(), "unlimited", "OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT", "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"),
+		ValueLength:    read(e, orUnlimited(wholeNumber(0), math.MaxInt), "unlimited", "OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT", "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"),
 	}
 	c.BatchDelay = read(e, milliseconds(), "5000", "OTEL_BSP_SCHEDULE_DELAY")
 	c.BatchSpans = read(e, wholeNumber(1), "", "OTEL_BSP_MAX_EXPORT_BATCH_SIZE")
 
-	c.SpanRate = read(e, spanRate(), "1000", "OMPTEL_SPAN_RATE")
+	spanRate := number("a number of spans a second above 0", math.SmallestNonzeroFloat64, math.MaxFloat64)
+	c.SpanRate = read(e, orUnlimited(spanRate, 0), "1000", "OMPTEL_SPAN_RATE")
 	c.TraceSpans = read(e, wholeNumber(MinTraceSpans), "10000", "OMPTEL_TRACE_SPANS")
 	c.ExitTimeout = read(e, duration(), "5s", "OMPTEL_EXIT_TIMEOUT")
 	c.CompilerSource = read(e, oneOf("compiler", "dwarf"), "compiler", "OMPTEL_SOURCE") == "compiler"
@@ -71,7 +73,7 @@ func (e *environment) destinations(c *Config, process Process) {
 	}
 	c.Disabled = c.Disabled || !wantsOTLP && c.File == ""
 	c.SpoolDir = absolute(read(e, anyPath(), "omptel-spool", "OMPTEL_SPOOL_DIR"))
-	c.DiskLimit = read(e, byteSize(), "4GiB", "OMPTEL_DISK_LIMIT")
+	c.DiskLimit = read(e, orUnlimited(byteSize(), mostBytes), "4GiB", "OMPTEL_DISK_LIMIT")
 }
 
 func (e *environment) parent() trace.SpanContext {
@@ -104,7 +106,7 @@ func (e *environment) sampler() Sampler {
 	case "always_on":
 		sampler.Ratio = 1
 	case "traceidratio":
-		sampler.Ratio = read(e, ratio(), "1", "OTEL_TRACES_SAMPLER_ARG")
+		sampler.Ratio = read(e, number("a number from 0 to 1", 0, 1), "1", "OTEL_TRACES_SAMPLER_ARG")
 	}
 	return sampler
 }

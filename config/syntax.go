@@ -45,13 +45,13 @@ func wholeNumber(least int) syntax[int] {
 	}}
 }
 
-func lengthLimit() syntax[int] {
-	number := wholeNumber(0)
-	return syntax[int]{number.accepts, func(text string) (int, bool) {
+// orUnlimited also accepts that word, which gives the value.
+func orUnlimited[T any](kind syntax[T], value T) syntax[T] {
+	return syntax[T]{kind.accepts + ", or unlimited", func(text string) (T, bool) {
 		if strings.EqualFold(text, "unlimited") {
-			return math.MaxInt, true
+			return value, true
 		}
-		return number.parse(text)
+		return kind.parse(text)
 	}}
 }
 
@@ -70,31 +70,19 @@ func duration() syntax[time.Duration] {
 	}}
 }
 
-func ratio() syntax[float64] {
-	return syntax[float64]{"a number from 0 to 1", func(text string) (float64, bool) {
+func number(accepts string, least, most float64) syntax[float64] {
+	return syntax[float64]{accepts, func(text string) (float64, bool) {
 		f, err := strconv.ParseFloat(text, 64)
-		return f, err == nil && f >= 0 && f <= 1
+		return f, err == nil && f >= least && f <= most
 	}}
 }
 
-func spanRate() syntax[float64] {
-	return syntax[float64]{"a number of spans a second above 0, or unlimited", func(text string) (float64, bool) {
-		if strings.EqualFold(text, "unlimited") {
-			return 0, true
-		}
-		f, err := strconv.ParseFloat(text, 64)
-		return f, err == nil && f > 0 && !math.IsInf(f, 0)
-	}}
-}
+const mostBytes = 1 << 60
 
 // byteSize reads MB as 1000² bytes, and MiB or M as 1024², as coreutils do.
 func byteSize() syntax[int64] {
-	return syntax[int64]{"a size such as 500MB or 4GiB, or unlimited", func(text string) (int64, bool) {
-		const unlimited = 1 << 60
+	return syntax[int64]{"a size such as 500MB or 4GiB", func(text string) (int64, bool) {
 		text = strings.ToLower(text)
-		if text == "unlimited" {
-			return unlimited, true
-		}
 		digits := strings.TrimRightFunc(text, unicode.IsLetter)
 		unit, known := map[string]float64{
 			"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
@@ -102,20 +90,16 @@ func byteSize() syntax[int64] {
 			"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
 		}[text[len(digits):]]
 		n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-		return int64(min(n*unit, unlimited)), known && err == nil && n >= 0
+		return int64(min(n*unit, mostBytes)), known && err == nil && n >= 0
 	}}
 }
 
 // exporterList gives whether OTLP is among the exporters.
 func exporterList() syntax[bool] {
 	return syntax[bool]{"otlp or none", func(text string) (otlp, ok bool) {
-		for _, word := range listItems(strings.ToLower(text)) {
-			if word != "otlp" && word != "none" {
-				return false, false
-			}
-			otlp, ok = otlp || word == "otlp", true
-		}
-		return otlp, ok
+		words := listItems(strings.ToLower(text))
+		unknown := slices.ContainsFunc(words, func(word string) bool { return word != "otlp" && word != "none" })
+		return slices.Contains(words, "otlp"), len(words) > 0 && !unknown
 	}}
 }
 

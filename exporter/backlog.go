@@ -1,9 +1,10 @@
 package exporter
 
 import (
-	"errors"
 	"os"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -21,21 +22,21 @@ type backlog struct {
 	bytes, memory int
 	buffers       bufferPool
 
-	file             *os.File
-	slots, slotLimit int
-	freeSlots        []int
+	// The file is a ring of slots, since batches leave it in the order in which they came.
+	file                 *os.File
+	slots, stored, taken int64
 }
 
-// push adds a batch at the back, or returns false if there is no room.
+// push adds a batch at the back, or returns false if there is no space.
 func (q *backlog) push(b *batch, mayUseFile bool) bool {
-	if q.memory+cap(b.encoded) > memoryBytes && (!mayUseFile || q.store(b) != nil) {
+	if q.memory+cap(b.encoded) > memoryBytes && (!mayUseFile || !q.store(b)) {
 		return false
 	}
 	q.insert(len(q.batches), b)
 	return true
 }
 
-// insert puts a batch at that place, whether there is room or not.
+// insert adds a batch even if that passes the limit.
 func (q *backlog) insert(at int, b *batch) {
 	q.batches = slices.Insert(q.batches, at, b)
 	q.bytes += b.size
@@ -52,41 +53,32 @@ func (q *backlog) pop() (*batch, error) {
 		return b, nil
 	}
 	b.encoded = slices.Grow(q.buffers.get(b.size), b.size)[:b.size]
-	_, err := q.file.ReadAt(b.encoded, int64(b.slot)*slotBytes)
-	if q.freeSlots = append(q.freeSlots, b.slot); len(q.freeSlots) == q.slots {
-		q.closeFile()
+	_, err := q.file.ReadAt(b.encoded, b.offset)
+	// Where the slot's space cannot be freed now, it is when the backlog's file is empty.
+	_ = unix.Fallocate(int(q.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, b.offset, slotBytes)
+	if q.taken++; q.taken == q.stored {
+		_ = q.file.Close() // nothing in it is needed
+		q.file, q.stored, q.taken = nil, 0, 0
 	}
 	return b, err
 }
 
-var errBacklogFull = errors.New("the backlog is full")
-
-func (q *backlog) store(b *batch) (err error) {
-	if len(q.freeSlots) == 0 && q.slots >= q.slotLimit {
-		return errBacklogFull
+func (q *backlog) store(b *batch) bool {
+	if q.stored-q.taken == q.slots {
+		return false
 	}
+	var err error
 	if q.file == nil {
 		if q.file, err = os.CreateTemp("", "omptel-backlog-"); err != nil {
-			return err
+			return false
 		}
 		_ = os.Remove(q.file.Name()) // at worst it is left among the temporary files
 	}
-	if len(q.freeSlots) == 0 {
-		q.freeSlots = append(q.freeSlots, q.slots)
-		q.slots++
+	b.offset = q.stored % q.slots * slotBytes
+	if _, err = q.file.WriteAt(b.encoded, b.offset); err == nil {
+		q.stored++
+		q.buffers.put(b.encoded)
+		b.encoded = nil
 	}
-	b.slot = q.freeSlots[len(q.freeSlots)-1]
-	if _, err := q.file.WriteAt(b.encoded, int64(b.slot)*slotBytes); err != nil {
-		return err
-	}
-	q.freeSlots = q.freeSlots[:len(q.freeSlots)-1]
-	q.buffers.put(b.encoded)
-	b.encoded = nil
-	return nil
-}
-
-// closeFile gives the space back.
-func (q *backlog) closeFile() {
-	_ = q.file.Close() // nothing in it is needed
-	q.file, q.slots, q.freeSlots = nil, 0, nil
+	return err == nil
 }

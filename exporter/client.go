@@ -1,8 +1,8 @@
 package exporter
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -14,24 +14,12 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/awake"
 )
 
-// Collector says how to reach an OTLP receiver.
-type Collector struct {
-	// Protocol is "grpc", "http/protobuf" or "http/json".
-	Protocol string
-	// Endpoint is a gRPC target, or the whole URL for HTTP.
-	Endpoint string
-	// TLS is nil for plaintext.
-	TLS     *tls.Config
-	Headers map[string]string
-	// Host replaces the endpoint's in each request.
-	Host string
-	Gzip bool
-	// Timeout bounds one request. Zero means no bound.
-	Timeout time.Duration
-}
+// Collector is the old name of config.Collector.
+type Collector = config.Collector
 
 // verdict is what became of one request.
 type verdict int
@@ -66,16 +54,18 @@ type transport interface {
 // know whether the spans can wait on disk.
 type client struct {
 	transport
-	collector *Collector
+	collector *config.Collector
 }
 
 const userAgent = "omptel"
 
-func newClient(collector *Collector) *client {
-	if collector.Protocol == "grpc" {
-		return &client{newGRPCTransport(collector), collector}
+func newClient(collector *config.Collector) *client {
+	if collector.Protocol != "grpc" {
+		return &client{newHTTPTransport(collector), collector}
 	}
-	return &client{newHTTPTransport(collector), collector}
+	t := &grpcTransport{collector: collector}
+	_, _, _ = t.connect() // now, so that a short program need not wait at exit; upload reports any error
+	return &client{t, collector}
 }
 
 func (c *client) upload(ctx context.Context, request []*tracepb.ResourceSpans) outcome {
@@ -104,6 +94,16 @@ func (c *client) uploadTraces(ctx context.Context, traces ptrace.Traces) outcome
 		request = append(request, resource)
 	}
 	return c.upload(ctx, request)
+}
+
+// Try makes one attempt to send spans, and keeps nothing. Its error is one line with no secret.
+func Try(ctx context.Context, collector *config.Collector, traces ptrace.Traces) error {
+	client := newClient(collector)
+	defer client.close()
+	if result := client.uploadTraces(ctx, traces); result.verdict != accepted || result.rejected > 0 {
+		return errors.New(cmp.Or(result.cause, "it rejected the spans"))
+	}
+	return nil
 }
 
 // presentable makes one short line of a server's words, which may repeat our credentials.

@@ -25,11 +25,10 @@ type ledger struct {
 	inUse atomic.Bool
 	used  atomic.Int64
 	// Encoded spans that the router has yet to see, and those that it is about to spool.
-	waitingBytes, waitingSpans, doomedBytes atomic.Int64
+	waitingBytes, waitingSpans, toSpoolBytes atomic.Int64
 
 	lostFromFile, lostFromCollector atomic.Int64
-	// filePath is set once the trace file is closed.
-	filePath atomic.Pointer[string]
+	filePath                        atomic.Pointer[string]
 }
 
 var (
@@ -43,10 +42,10 @@ func (l *ledger) wait(bytes, spans int) {
 	l.waitingSpans.Add(int64(spans))
 }
 
-// near reports whether three quarters of the limit are used or spoken for.
+// near reports whether three quarters of the limit are used, or will be by the spans that wait.
 func (l *ledger) near(openBytes int) bool {
 	const jsonGrowth = 3
-	coming := int64(openBytes) + l.waitingBytes.Load() + l.doomedBytes.Load()
+	coming := int64(openBytes) + l.waitingBytes.Load() + l.toSpoolBytes.Load()
 	return l.inUse.Load() && l.used.Load()+jsonGrowth*coming >= l.limit-l.limit/4
 }
 
@@ -93,7 +92,7 @@ func hostName() string {
 	return strings.ReplaceAll(host, "/", "_")
 }
 
-// reason is an error without the operation and path, for a message that names the place itself.
+// reason is an error without the operation and path, for a message that names the path itself.
 func reason(err error) string {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathError.Err

@@ -8,14 +8,9 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/spans"
 )
-
-// Limits bounds what one span may carry. ValueLength is in characters.
-type Limits struct {
-	Attributes, Links, LinkAttributes int
-	ValueLength                       int
-}
 
 // Protobuf tags of OTLP's trace.proto and common.proto: field number << 3 | wire type.
 const (
@@ -72,7 +67,7 @@ const (
 
 // appendSpan appends one element of ScopeSpans.spans. A span that is too large is cut down
 // until it fits, with what it drops counted in it, and its ids and times kept.
-func appendSpan(b []byte, span *spans.Span, limits *Limits) []byte {
+func appendSpan(b []byte, span *spans.Span, limits *config.Limits) []byte {
 	start := len(b)
 	b = appendSpanFields(b, span, limits)
 	if len(b)-start <= maxSpanBytes {
@@ -82,13 +77,14 @@ func appendSpan(b []byte, span *spans.Span, limits *Limits) []byte {
 	short.Name, short.Error = truncate(span.Name, 1024), truncate(span.Error, 1024)
 	short.TraceState = ""
 	for most := 4096; len(b)-start > maxSpanBytes; most /= 2 {
-		tight = Limits{min(tight.Attributes, most), min(tight.Links, most), min(tight.LinkAttributes, most), min(tight.ValueLength, most)}
+		tight.Attributes, tight.Links = min(tight.Attributes, most), min(tight.Links, most)
+		tight.LinkAttributes, tight.ValueLength = min(tight.LinkAttributes, most), min(tight.ValueLength, most)
 		b = appendSpanFields(b[:start], &short, &tight)
 	}
 	return b
 }
 
-func appendSpanFields(b []byte, span *spans.Span, limits *Limits) []byte {
+func appendSpanFields(b []byte, span *spans.Span, limits *config.Limits) []byte {
 	b = append(b, tagSpans, 0, 0) // nearly every span's length takes two bytes
 	body := len(b)
 	b = appendIDs(b, &span.Trace, span.ID)
@@ -124,7 +120,7 @@ func appendSpanFields(b []byte, span *spans.Span, limits *Limits) []byte {
 	return closeMessage(append(b, tagFlags, 1, flagSampled, remote, 0, 0), body, 2)
 }
 
-func appendLink(b []byte, link *spans.Link, limits *Limits) []byte {
+func appendLink(b []byte, link *spans.Link, limits *config.Limits) []byte {
 	body := len(b) + 2
 	b = appendIDs(append(b, tagLinks, 0), &link.Trace, link.Span)
 	kept := min(len(link.Attributes), limits.LinkAttributes)

@@ -24,6 +24,7 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 	"pgregory.net/rapid"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/spans"
 )
 
@@ -35,7 +36,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func defaultLimits() Limits { return Limits{128, 128, 128, math.MaxInt} }
+func defaultLimits() config.Limits {
+	return config.Limits{Attributes: 128, Links: 128, LinkAttributes: 128, ValueLength: math.MaxInt}
+}
 
 // transferSpan is the commonest kind of span.
 func transferSpan(id int) *spans.Span {
@@ -74,7 +77,7 @@ func drawAttributes(t *rapid.T) []spans.Attribute {
 	return attributes
 }
 
-func drawSpan(t *rapid.T) (*spans.Span, Limits) {
+func drawSpan(t *rapid.T) (*spans.Span, config.Limits) {
 	id := rapid.Custom(func(t *rapid.T) spans.SpanID { return spans.SpanID(rapid.Uint64Min(1).Draw(t, "id")) })
 	span := &spans.Span{
 		Trace: spans.TraceID(rapid.SliceOfN(rapid.ByteMin(1), 16, 16).Draw(t, "trace")), ID: id.Draw(t, "span"),
@@ -135,7 +138,7 @@ func sdkAttributes(attributes []spans.Attribute) (out []attribute.KeyValue) {
 	return out
 }
 
-func throughSDK(span *spans.Span, limits Limits) *tracepb.Span {
+func throughSDK(span *spans.Span, limits config.Limits) *tracepb.Span {
 	r := &reference{next: span}
 	provider := sdktrace.NewTracerProvider(sdktrace.WithIDGenerator(r), sdktrace.WithSampler(sdktrace.AlwaysSample()),
 		sdktrace.WithSyncer(otlptrace.NewUnstarted(r)), sdktrace.WithRawSpanLimits(sdktrace.SpanLimits{
@@ -234,7 +237,7 @@ func TestLinksPastTheLimitsAreCounted(t *testing.T) {
 	span := transferSpan(0)
 	span.DroppedLinks, span.DroppedAttributes = 10, 20
 	span.Links = []spans.Link{{Span: 1, Attributes: span.Attributes}, {Span: 2}, {Span: 3}}
-	got := decodeSpan(t, appendSpan(nil, span, &Limits{Attributes: 4, Links: 1, LinkAttributes: 5, ValueLength: 100}))
+	got := decodeSpan(t, appendSpan(nil, span, &config.Limits{Attributes: 4, Links: 1, LinkAttributes: 5, ValueLength: 100}))
 	link := got.GetLinks()[0]
 	counts := []uint32{got.GetDroppedAttributesCount(), got.GetDroppedLinksCount(), link.GetDroppedAttributesCount(), uint32(len(link.GetAttributes()))}
 	if diff := cmp.Diff([]uint32{30, 12, 9, 5}, counts); diff != "" {

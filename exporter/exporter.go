@@ -1,12 +1,3 @@
-// Package exporter takes finished spans to an OTLP collector, to a file, or to both. It knows
-// nothing of OpenMP.
-//
-// The caller's goroutine encodes spans into batches. One more goroutine, the router, does all
-// work on disk and starts the uploads. So the caller may wait for the disk, for a bounded time,
-// but never for the network: what the collector cannot take at once waits in memory, then in a
-// scratch file, then in the spool.
-//
-// The package is a stage of the omptel program, not a public API: it may change in any release.
 package exporter
 
 import (
@@ -15,40 +6,20 @@ import (
 	"slices"
 	"time"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/spans"
 )
 
-// Options says where spans go.
+// Options is the settings, and the process whose spans are exported.
 type Options struct {
-	// Collector may be nil, and File empty. With neither, spans go to the spool.
-	Collector *Collector
-	File      string
-	SpoolDir  string
-	// DiskLimit bounds the bytes written to the file and held in the spool, together.
-	DiskLimit int64
-
-	// PID is that of the traced process.
-	PID      int
-	Resource []spans.Attribute
+	config.Config
+	PID                int
+	ResourceAttributes []spans.Attribute
 	// Version is that of the instrumentation scope.
 	Version string
-	Limits  Limits
-
-	// BatchDelay is the longest that a span waits for others.
-	BatchDelay time.Duration
-	// BatchSpans is the most spans in a request. Zero leaves that to their size.
-	BatchSpans int
-
 	// Notify prints one line. It must be safe for concurrent use.
 	Notify func(line string)
-	// EndpointFlag, if set, goes into the command that the user is given for sending the spool.
-	EndpointFlag string
-	// Quiet leaves the notice that the collector is down to another process.
-	Quiet bool
-	// Launch is shared by the processes that need say only once, between them, that they have
-	// left spans in a spool folder. It is empty for a process on its own.
-	Launch string
 }
 
 const (
@@ -92,8 +63,8 @@ type order struct {
 	batch batch
 	// deadline, if set, makes this the last order.
 	deadline time.Time
-	// done, if set, is closed when the order has been carried out.
-	done chan struct{}
+	// done, if set, is called when the order has been carried out.
+	done func()
 }
 
 // New starts an exporter, which begins to connect in the background.
@@ -103,13 +74,15 @@ func New(options Options) *Exporter {
 		options: options,
 		// Small batches let a small limit be approached in small steps.
 		batchSize: int(min(max(options.DiskLimit/64, 2<<10), batchBytes)),
-		identity:  &identity{resource: options.Resource},
+		identity:  &identity{resource: options.ResourceAttributes},
 		orders:    orders,
 		buffers:   make(bufferPool, 16),
 		ledger:    &ledger{limit: options.DiskLimit},
 	}
+	e.ledger.filePath.Store(&options.File)
 	e.ledger.inUse.Store(options.File != "" || options.Collector == nil)
-	go func(first *identity) { newRouter(options, first, e.ledger, e.buffers).run(orders) }(e.identity)
+	orders <- order{identity: e.identity}
+	go func() { newRouter(options, e.ledger, e.buffers).run(orders) }()
 	return e
 }
 
@@ -128,7 +101,7 @@ func (e *Exporter) Identify(file string, attributes ...spans.Attribute) {
 
 // Add encodes a span. It allocates nothing, once warm.
 func (e *Exporter) Add(span *spans.Span) {
-	// A full batch goes only now, so that Close still has the last span.
+	// A full batch is submitted by the next span, so that Close can set the last one apart.
 	if e.full() {
 		e.submit(order{})
 	}
@@ -174,12 +147,7 @@ func (e *Exporter) Lost() int64 {
 }
 
 // FilePath is where the trace file is after Close. It is empty if there is none.
-func (e *Exporter) FilePath() string {
-	if path := e.ledger.filePath.Load(); path != nil {
-		return *path
-	}
-	return e.options.File
-}
+func (e *Exporter) FilePath() string { return *e.ledger.filePath.Load() }
 
 // Close waits for the collector until the deadline at most, and spools the rest. It then says
 // where those spans are, and how many were lost. The deadline is on the clock of package awake.
@@ -192,12 +160,7 @@ func (e *Exporter) Close(deadline time.Time) {
 		e.encoded, e.count = final, 1
 	}
 	e.stage = last
-	done := make(chan struct{})
-	now := awake.Now()
-	if deadline.Before(now) {
-		deadline = now
-	}
-	if !e.submit(order{deadline: deadline, done: done}) || !await(done, deadline.Sub(now)+closeGrace) {
+	if !e.carryOut(order{deadline: deadline}, max(deadline.Sub(awake.Now()), 0)+closeGrace) {
 		e.options.Notify(fmt.Sprintf("the disk does not answer: at least %s lost", spansAre(e.dropped+e.ledger.waitingSpans.Load())))
 	} else if e.dropped > 0 {
 		e.options.Notify(fmt.Sprintf("%s lost: the disk did not answer for %v", spansAre(e.dropped), diskPatience))
@@ -206,8 +169,8 @@ func (e *Exporter) Close(deadline time.Time) {
 
 // settle waits until the spans so far are written, if they are going to disk at all.
 func (e *Exporter) settle() {
-	if done := make(chan struct{}); e.ledger.inUse.Load() && e.submit(order{done: done}) {
-		e.stalled = !await(done, diskPatience)
+	if e.ledger.inUse.Load() {
+		e.stalled = !e.carryOut(order{}, diskPatience)
 	}
 }
 
@@ -221,20 +184,16 @@ func (e *Exporter) submit(o order) bool {
 		e.encoded, e.count, e.due = e.buffers.get(size), 0, time.Time{}
 	}
 	e.ledger.wait(size, count)
-	select {
-	case e.orders <- o:
+	if len(e.orders) < cap(e.orders) { // no other goroutine can fill it
+		e.orders <- o
 		e.stalled = false
 		return true
-	default:
 	}
-	if !e.stalled {
-		patience, cancel := awake.WithTimeout(context.Background(), diskPatience)
-		defer cancel()
+	for giveUp := awake.Now().Add(diskPatience); !e.stalled; e.stalled = !awake.Now().Before(giveUp) {
 		select {
 		case e.orders <- o:
 			return true
-		case <-patience.Done():
-			e.stalled = true
+		case <-time.After(giveUp.Sub(awake.Now())):
 		}
 	}
 	e.ledger.wait(-size, -count)
@@ -242,21 +201,22 @@ func (e *Exporter) submit(o order) bool {
 	return false
 }
 
-func await(done <-chan struct{}, timeout time.Duration) bool {
-	patience, cancel := awake.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	select {
-	case <-done:
-		return true
-	case <-patience.Done():
+// carryOut submits an order, and reports whether the router has carried it out in time.
+func (e *Exporter) carryOut(o order, timeout time.Duration) bool {
+	var done context.Context
+	if done, o.done = context.WithCancel(context.Background()); !e.submit(o) {
 		return false
 	}
+	wait, cancel := awake.WithTimeout(done, timeout)
+	defer cancel()
+	<-wait.Done()
+	return done.Err() != nil
 }
 
 // batch is a run of encoded spans on its way.
 type batch struct {
 	encoded     []byte // nil while the batch is in the backlog's file
-	slot        int    // its place there
+	offset      int64  // where it is in that file
 	size, spans int
 	stage       stage
 }
@@ -264,7 +224,7 @@ type batch struct {
 // bufferPool keeps its buffers through garbage collections, unlike a sync.Pool.
 type bufferPool chan []byte
 
-// get returns an empty buffer. A new one has room for a little more than the size.
+// get returns an empty buffer. A new one is a little larger than the size.
 func (p bufferPool) get(size int) []byte {
 	select {
 	case buffer := <-p:

@@ -14,6 +14,8 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/omptel/omptel/config"
+	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
 )
@@ -27,8 +29,10 @@ type run struct {
 	lines []string
 }
 
-func start(t *testing.T, options Options) *run {
-	r := &run{}
+func start(t *testing.T, settings config.Config) *run { return startFor(t, os.Getpid(), settings) }
+
+func startFor(t *testing.T, pid int, settings config.Config) *run {
+	r, options := &run{}, Options{Config: settings, PID: pid}
 	options.Notify = func(line string) {
 		r.mutex.Lock()
 		defer r.mutex.Unlock()
@@ -40,7 +44,7 @@ func start(t *testing.T, options Options) *run {
 	if options.DiskLimit == 0 {
 		options.DiskLimit = 1 << 30
 	}
-	options.Limits, options.Resource = defaultLimits(), []spans.Attribute{spans.String("service.name", "test")}
+	options.Limits, options.ResourceAttributes = defaultLimits(), []spans.Attribute{spans.String("service.name", "test")}
 	r.Exporter = New(options)
 	return r
 }
@@ -67,14 +71,14 @@ func (r *run) spoolFiles() []string {
 	return files
 }
 
-func collectorAt(receiver *testkit.Receiver, protocol string) *Collector {
+func collectorAt(receiver *testkit.Receiver, protocol string) *config.Collector {
 	if protocol == testkit.GRPC {
-		return &Collector{Protocol: protocol, Endpoint: receiver.Address(protocol)}
+		return &config.Collector{Protocol: protocol, Endpoint: receiver.Address(protocol)}
 	}
-	return &Collector{Protocol: protocol, Endpoint: receiver.Endpoint(protocol) + "/v1/traces"}
+	return &config.Collector{Protocol: protocol, Endpoint: receiver.Endpoint(protocol) + "/v1/traces"}
 }
 
-func eachProtocol(t *testing.T, test func(t *testing.T, receiver *testkit.Receiver, collector *Collector)) {
+func eachProtocol(t *testing.T, test func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector)) {
 	for _, protocol := range []string{testkit.GRPC, testkit.HTTPProtobuf, testkit.HTTPJSON} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
@@ -91,17 +95,8 @@ func requireEachOnce(t *testing.T, all testkit.Spans, count int) {
 	}
 }
 
-func requireText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 func TestAddAllocatesNothing(t *testing.T) {
-	r, span := start(t, Options{File: os.DevNull}).add(10_000), transferSpan(0)
+	r, span := start(t, config.Config{File: os.DevNull}).add(10_000), transferSpan(0)
 	defer r.finish()
 	span.Attributes = append(span.Attributes, spans.List("list", "a,b"), spans.ID("id", 1), spans.Double("double", 1), spans.True("flag"))
 	// AllocsPerRun rounds down, so each run is a hundred spans.
@@ -115,8 +110,8 @@ func TestAddAllocatesNothing(t *testing.T) {
 }
 
 func TestSpansArriveWithTheirResource(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *Collector) {
-		r := start(t, Options{Collector: collector}).add(3000)
+	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector) {
+		r := start(t, config.Config{Collector: collector}).add(3000)
 		if said := r.finish(); said != "" {
 			t.Error(said)
 		}
@@ -131,7 +126,7 @@ func TestSpansArriveWithTheirResource(t *testing.T) {
 }
 
 func TestBatchGoesWhenItsDelayIsOver(t *testing.T) {
-	r := start(t, Options{File: os.DevNull, BatchDelay: time.Second}).add(1)
+	r := start(t, config.Config{File: os.DevNull, BatchDelay: time.Second}).add(1)
 	defer r.finish()
 	now := time.Now()
 	for _, step := range []struct {
@@ -145,7 +140,7 @@ func TestBatchGoesWhenItsDelayIsOver(t *testing.T) {
 }
 
 func TestThrottleIsObeyed(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *Collector) {
+	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector) {
 		var throttled atomic.Bool
 		receiver.SetHook(func(context.Context, testkit.Request) testkit.Reply {
 			if throttled.Swap(true) {
@@ -153,7 +148,7 @@ func TestThrottleIsObeyed(t *testing.T) {
 			}
 			return testkit.Reply{Code: codes.ResourceExhausted, RetryAfter: time.Second}
 		})
-		start(t, Options{Collector: collector}).add(10).finish()
+		start(t, config.Config{Collector: collector}).add(10).finish()
 		requireEachOnce(t, receiver.Spans(), 10)
 		if requests := receiver.Requests(); len(requests) != 2 || requests[1].Time.Sub(requests[0].Time) < time.Second {
 			t.Errorf("requests: %v", requests)
@@ -162,19 +157,19 @@ func TestThrottleIsObeyed(t *testing.T) {
 }
 
 func TestThrottlePastTheDeadlineIsNotWaitedFor(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *Collector) {
+	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector) {
 		receiver.SetHook(testkit.Always(testkit.Reply{Code: codes.Unavailable, RetryAfter: 2 * time.Hour}))
-		r := start(t, Options{Collector: collector}).add(10)
+		r := start(t, config.Config{Collector: collector}).add(10)
 		r.Close(time.Now().Add(time.Hour))
 		requireEachOnce(t, testkit.ReadFiles(t, r.spoolFiles()...), 10)
 	})
 }
 
 func TestPartialSuccessIsCountedAndNotSentAgain(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *Collector) {
+	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector) {
 		receiver.SetHook(testkit.Always(testkit.Reply{Rejected: 3, Message: "too old (really)"}))
-		r := start(t, Options{Collector: collector}).add(10)
-		requireText(t, r.finish(), "3 spans were lost", "too old (really)")
+		r := start(t, config.Config{Collector: collector}).add(10)
+		expect.Contains(t, r.finish(), "3 spans were lost", "too old (really)")
 		if len(receiver.Requests()) != 1 || r.Lost() != 3 || len(r.spoolFiles()) != 0 {
 			t.Errorf("%d requests, %d lost, spool %v", len(receiver.Requests()), r.Lost(), r.spoolFiles())
 		}
@@ -182,10 +177,10 @@ func TestPartialSuccessIsCountedAndNotSentAgain(t *testing.T) {
 }
 
 func TestRefusalIsKeptButNotSentAgain(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *Collector) {
+	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector) {
 		collector.Headers = map[string]string{"authorization": "Bearer hunter2"}
 		receiver.SetHook(testkit.Always(testkit.Reply{Code: codes.Unauthenticated, Message: "bad token hunter2\n\x1b[31m"}))
-		r := start(t, Options{Collector: collector}).add(10)
+		r := start(t, config.Config{Collector: collector}).add(10)
 		if said := r.finish(); strings.Contains(said, "hunter2") || strings.Contains(said, "\x1b") || len(receiver.Requests()) != 1 {
 			t.Errorf("%d requests, and it said %q", len(receiver.Requests()), said)
 		}
@@ -201,8 +196,8 @@ func TestWebPagesAndRedirectsAreNoSuccess(t *testing.T) {
 	} {
 		server := httptest.NewServer(handler)
 		t.Cleanup(server.Close)
-		r := start(t, Options{Collector: &Collector{Protocol: testkit.HTTPProtobuf, Endpoint: server.URL}}).add(10)
-		requireText(t, r.finish(), cause, "10 spans were not sent")
+		r := start(t, config.Config{Collector: &config.Collector{Protocol: testkit.HTTPProtobuf, Endpoint: server.URL}}).add(10)
+		expect.Contains(t, r.finish(), cause, "10 spans were not sent")
 	}
 	if len(receiver.Requests()) > 0 {
 		t.Error("the redirect was followed")
@@ -210,9 +205,9 @@ func TestWebPagesAndRedirectsAreNoSuccess(t *testing.T) {
 }
 
 func TestSpoolIsSentWhenTheCollectorIsBack(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *Collector) {
+	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector) {
 		receiver.Stop()
-		r := start(t, Options{Collector: collector, BatchSpans: 100}).add(500)
+		r := start(t, config.Config{Collector: collector, BatchSpans: 100}).add(500)
 		testkit.Eventually(t, "a spool file", func() bool { return len(r.spoolFiles()) > 0 })
 		if err := receiver.Start(); err != nil {
 			t.Fatal(err)
@@ -226,9 +221,9 @@ func TestSpoolIsSentWhenTheCollectorIsBack(t *testing.T) {
 }
 
 func TestCollectorThatIsBackJustBeforeExitGetsEverything(t *testing.T) {
-	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *Collector) {
+	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector) {
 		receiver.Stop()
-		r := start(t, Options{Collector: collector, BatchSpans: 10}).add(10)
+		r := start(t, config.Config{Collector: collector, BatchSpans: 10}).add(10)
 		testkit.Eventually(t, "a spool file", func() bool { return len(r.spoolFiles()) > 0 })
 		if err := receiver.Start(); err != nil {
 			t.Fatal(err)
@@ -241,14 +236,14 @@ func TestCollectorThatIsBackJustBeforeExitGetsEverything(t *testing.T) {
 func TestSpoolThatWasPartlySentKeepsOnlyTheRest(t *testing.T) {
 	receiver := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	receiver.Stop()
-	r := start(t, Options{Collector: collectorAt(receiver, testkit.GRPC), BatchSpans: 10}).add(100)
+	r := start(t, config.Config{Collector: collectorAt(receiver, testkit.GRPC), BatchSpans: 10}).add(100)
 	testkit.Eventually(t, "a spool file", func() bool { return len(r.spoolFiles()) > 0 })
 	r.Finishing()
 	receiver.SetHook(acceptFirst(3, testkit.Always(testkit.Reply{Code: codes.PermissionDenied})))
 	if err := receiver.Start(); err != nil {
 		t.Fatal(err)
 	}
-	requireText(t, r.finish(), "70 spans were not sent")
+	expect.Contains(t, r.finish(), "70 spans were not sent")
 	requireEachOnce(t, append(testkit.ReadFiles(t, r.spoolFiles()...), receiver.Spans()...), 100)
 }
 
@@ -270,7 +265,7 @@ func TestBurstBeyondMemoryWaitsOnDiskAndArrives(t *testing.T) {
 		<-release
 		return testkit.Reply{}
 	})
-	r := start(t, Options{Collector: collectorAt(receiver, testkit.GRPC)}).add(burst)
+	r := start(t, config.Config{Collector: collectorAt(receiver, testkit.GRPC)}).add(burst)
 	testkit.Eventually(t, "four uploads at once", func() bool { return len(receiver.Requests()) == maxUploads })
 	close(release)
 	if said := r.finish(); said != "" || receiver.Totals()["transfer_to_device"] != (testkit.Total{Count: burst, Bytes: 128 * burst}) {
@@ -279,7 +274,7 @@ func TestBurstBeyondMemoryWaitsOnDiskAndArrives(t *testing.T) {
 }
 
 func TestBacklogGivesBackWhatWasPutInOrder(t *testing.T) {
-	q := backlog{slotLimit: 4}
+	q := backlog{slots: 4}
 	var pushed, popped byte
 	for range 3 {
 		for q.push(&batch{encoded: append(make([]byte, 0, batchBytes), pushed), size: 1}, true) {
@@ -298,7 +293,7 @@ func TestBacklogGivesBackWhatWasPutInOrder(t *testing.T) {
 
 func TestClosingSpansFitUnderTheDiskLimit(t *testing.T) {
 	const limit = 200 << 10
-	r := start(t, Options{File: filepath.Join(t.TempDir(), "t.jsonl"), DiskLimit: limit})
+	r := start(t, config.Config{File: filepath.Join(t.TempDir(), "t.jsonl"), DiskLimit: limit})
 	for !r.NearDiskLimit() {
 		r.add(1)
 	}
@@ -307,7 +302,7 @@ func TestClosingSpansFitUnderTheDiskLimit(t *testing.T) {
 	}
 	r.add(1000).Finishing()
 	lost := r.add(3).Lost()
-	requireText(t, r.add(1).finish(), spansAre(lost)+" lost", "OMPTEL_DISK_LIMIT")
+	expect.Contains(t, r.add(1).finish(), spansAre(lost)+" lost", "OMPTEL_DISK_LIMIT")
 
 	written := testkit.ReadFiles(t, r.FilePath())
 	requireEachOnce(t, written, r.added-int(lost))
@@ -321,17 +316,17 @@ func TestFileThatWasCutOffIsContinuedOnANewLine(t *testing.T) {
 	if err := os.WriteFile(path, []byte(`{"resourceSpans":[{"res`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	start(t, Options{File: path}).add(1).finish()
+	start(t, config.Config{File: path}).add(1).finish()
 	text, _ := os.ReadFile(path)
-	requireText(t, string(text), "{\"res\n{\"resourceSpans\"")
+	expect.Contains(t, string(text), "{\"res\n{\"resourceSpans\"")
 }
 
 func TestOneProcessOfALaunchSaysWhereTheSpoolIs(t *testing.T) {
-	options := Options{SpoolDir: filepath.Join(t.TempDir(), "it's here"), Launch: "one"}
-	requireText(t, start(t, options).add(1).finish(), `omptel send '/`, `it'\''s here'`)
+	options := config.Config{SpoolDir: filepath.Join(t.TempDir(), "it's here"), Launch: config.Launch{RunID: "one", Size: 2}}
+	expect.Contains(t, start(t, options).add(1).finish(), `omptel send '/`, `it'\''s here'`)
 	if said := start(t, options).add(1).finish(); said != "" {
 		t.Errorf("the second said %q", said)
 	}
-	options.Launch = "another"
-	requireText(t, start(t, options).add(1).finish(), "omptel send")
+	options.Launch.RunID = "another"
+	expect.Contains(t, start(t, options).add(1).finish(), "omptel send")
 }

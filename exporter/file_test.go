@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
@@ -24,19 +25,19 @@ func filesIn(dir string) []string {
 }
 
 // eachDestination gives options that put all spans into one file in the folder.
-func eachDestination(t *testing.T, test func(t *testing.T, dir string, options Options)) {
+func eachDestination(t *testing.T, test func(t *testing.T, dir string, options config.Config)) {
 	t.Run("file", func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "out")
-		test(t, dir, Options{File: filepath.Join(dir, "t.jsonl")})
+		test(t, dir, config.Config{File: filepath.Join(dir, "t.jsonl")})
 	})
 	t.Run("spool", func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "out")
-		test(t, dir, Options{SpoolDir: dir})
+		test(t, dir, config.Config{SpoolDir: dir})
 	})
 }
 
 func TestWhatWasRemovedIsWrittenAgain(t *testing.T) {
-	eachDestination(t, func(t *testing.T, dir string, options Options) {
+	eachDestination(t, func(t *testing.T, dir string, options config.Config) {
 		r := start(t, options).add(10).written()
 		testkit.Must(t, os.Remove(filesIn(dir)[0]))
 		r.add(10).written()
@@ -54,7 +55,7 @@ func TestWhatCannotBeWrittenAgainIsCountedAndNotCalledKept(t *testing.T) {
 		"removed":   func(dir string) error { return errors.Join(os.RemoveAll(dir), os.WriteFile(dir, nil, 0o600)) },
 		"truncated": func(dir string) error { return os.Truncate(filesIn(dir)[0], 0) },
 	} {
-		eachDestination(t, func(t *testing.T, dir string, options Options) {
+		eachDestination(t, func(t *testing.T, dir string, options config.Config) {
 			r := start(t, options).add(10).written()
 			testkit.Must(t, destroy(dir))
 			expect.Contains(t, r.finish(), "10 spans were lost", cause+" during the run")
@@ -66,7 +67,7 @@ func TestWhatCannotBeWrittenAgainIsCountedAndNotCalledKept(t *testing.T) {
 func TestRemovedSpoolStillReachesTheCollector(t *testing.T) {
 	receiver := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	receiver.Stop()
-	r := start(t, Options{Collector: collectorAt(receiver, testkit.GRPC), BatchSpans: 10}).add(10)
+	r := start(t, config.Config{Collector: collectorAt(receiver, testkit.GRPC), BatchSpans: 10}).add(10)
 	testkit.Eventually(t, "a spool file", func() bool { return len(r.spoolFiles()) > 0 })
 	testkit.Must(t, os.RemoveAll(r.options.SpoolDir))
 	r.add(10).written()
@@ -78,7 +79,7 @@ func TestRemovedSpoolStillReachesTheCollector(t *testing.T) {
 
 func TestRenamedFileIsFollowed(t *testing.T) {
 	dir := t.TempDir()
-	r := start(t, Options{File: dir + "/t.jsonl"}).add(10).written()
+	r := start(t, config.Config{File: dir + "/t.jsonl"}).add(10).written()
 	testkit.Must(t, os.Rename(dir+"/t.jsonl", dir+"/moved.jsonl"))
 	expect.Equal(t, "said", r.add(10).finish(), "")
 	expect.Equal(t, "files", filesIn(dir), []string{dir + "/moved.jsonl"})
@@ -90,8 +91,8 @@ func TestOnlyAnotherLiveProcessKeepsOneFromAFile(t *testing.T) {
 	testkit.Must(t, ended.Run())
 	for holder, files := range map[int]int{os.Getppid(): 2, ended.Process.Pid: 1, os.Getpid(): 1} {
 		path := filepath.Join(t.TempDir(), "t.jsonl")
-		first := start(t, Options{File: path, PID: holder}).written()
-		second := start(t, Options{File: path, PID: os.Getpid()}).written()
+		first := startFor(t, holder, config.Config{File: path}).written()
+		second := start(t, config.Config{File: path}).written()
 		first.add(1).finish()
 		said := second.add(2).finish()
 		expect.Equal(t, "files", len(filesIn(filepath.Dir(path))), files)
@@ -103,8 +104,8 @@ func TestOnlyAnotherLiveProcessKeepsOneFromAFile(t *testing.T) {
 func TestIdentifyMovesOnlyThisRunsSpans(t *testing.T) {
 	for _, earlier := range []int{0, 5} {
 		dir := t.TempDir()
-		start(t, Options{File: dir + "/t.jsonl"}).add(earlier).finish()
-		r := start(t, Options{File: dir + "/t.jsonl"}).add(10).written().add(1)
+		start(t, config.Config{File: dir + "/t.jsonl"}).add(earlier).finish()
+		r := start(t, config.Config{File: dir + "/t.jsonl"}).add(10).written().add(1)
 		r.Identify(dir+"/t.3.jsonl", spans.Int("mpi.rank", 3))
 		expect.Equal(t, "said", r.add(1).finish(), "")
 

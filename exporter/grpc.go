@@ -17,21 +17,16 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/status"
+
+	"github.com/omptel/omptel/config"
 )
 
 type grpcTransport struct {
-	collector *Collector
+	collector *config.Collector
 
 	mutex      sync.Mutex
 	connection *grpc.ClientConn
 	client     otlptrace.Client
-}
-
-// newGRPCTransport begins to connect, so that a short program need not wait for that at exit.
-func newGRPCTransport(collector *Collector) *grpcTransport {
-	t := &grpcTransport{collector: collector}
-	_, _, _ = t.connect() // the first upload meets the same error, and reports it
-	return t
 }
 
 // connect replaces a connection that has failed. gRPC would fail each call on it at once until
@@ -93,7 +88,8 @@ func (t *grpcTransport) upload(ctx context.Context, request []*tracepb.ResourceS
 	}
 
 	reply := status.New(codes.Unknown, err.Error())
-	if carrier, ok := errors.AsType[statusCarrier](err); ok {
+	// status.FromError would put the OTLP client's words before the server's.
+	if carrier := (interface{ GRPCStatus() *status.Status })(nil); errors.As(err, &carrier) {
 		reply = carrier.GRPCStatus()
 	}
 	state := connection.GetState()
@@ -101,11 +97,6 @@ func (t *grpcTransport) upload(ctx context.Context, request []*tracepb.ResourceS
 		return connectionFailure(errors.New(reply.Message()))
 	}
 	return judgeStatus(reply)
-}
-
-type statusCarrier interface {
-	error
-	GRPCStatus() *status.Status
 }
 
 // judgeStatus follows the table under "Failures" in the OTLP specification.
@@ -130,7 +121,7 @@ func judgeStatus(reply *status.Status) outcome {
 	return result
 }
 
-// close does not wait: gRPC takes seconds to say goodbye to a peer that has hung.
+// close does not wait: gRPC takes seconds to close a connection whose peer has hung.
 func (t *grpcTransport) close() {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()

@@ -1,6 +1,9 @@
 package exporter
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // health is what the last uploads say about the collector, and so when to try the next.
 type health struct {
@@ -15,16 +18,14 @@ type health struct {
 // observe takes the result of an upload that began at that time.
 func (h *health) observe(result outcome, began, now time.Time) {
 	if result.verdict == unreachable && began.Before(h.hurried) {
-		return // the collector may have come back since, and is owed its fresh start
+		return // the attempt began before the exit, and the collector may be back
 	}
 	if result.verdict == accepted || result.verdict == refused {
 		*h = health{notBefore: h.notBefore, hurried: h.hurried}
 		return
 	}
 	h.unreachable = result.verdict == unreachable
-	if until := now.Add(result.pause); until.After(h.notBefore) {
-		h.notBefore = until
-	}
+	h.notBefore = later(h.notBefore, now.Add(result.pause))
 	if h.failures == 0 {
 		h.failingSince = now
 	}
@@ -34,7 +35,7 @@ func (h *health) observe(result outcome, began, now time.Time) {
 	}
 }
 
-// hurry allows a fresh start at exit, but for what the collector itself has asked.
+// hurry ends our own backoff at exit. A pause that the collector asked for still holds.
 func (h *health) hurry(now time.Time) {
 	h.failures, h.unreachable, h.retryAt, h.hurried = min(h.failures, 1), false, time.Time{}, now
 }
@@ -44,12 +45,9 @@ func (h *health) down(now time.Time) bool {
 	return h.unreachable || h.failures > 0 && now.Sub(h.failingSince) > 2*time.Second
 }
 
-func (h *health) nextAttempt() time.Time {
-	if h.notBefore.After(h.retryAt) {
-		return h.notBefore
-	}
-	return h.retryAt
-}
+func (h *health) nextAttempt() time.Time { return later(h.notBefore, h.retryAt) }
+
+func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 func (h *health) uploadsAllowed(now time.Time) int {
 	switch {

@@ -15,6 +15,8 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/omptel/omptel/config"
 )
 
 type httpTransport struct {
@@ -24,7 +26,7 @@ type httpTransport struct {
 	host        string
 }
 
-func newHTTPTransport(collector *Collector) *httpTransport {
+func newHTTPTransport(collector *config.Collector) *httpTransport {
 	t := &httpTransport{
 		connections: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,

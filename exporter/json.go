@@ -22,7 +22,7 @@ type lineWriter struct {
 	lines   []extent
 }
 
-// extent places one line in a buffer or a file.
+// extent locates one line in a buffer or a file.
 type extent struct {
 	offset      int64
 	size, spans int

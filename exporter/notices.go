@@ -10,12 +10,12 @@ import (
 	"github.com/omptel/omptel/internal/terminal"
 )
 
-// notices words what the user is told. A kind of trouble is told once when it begins, if the
+// notices writes the lines for stderr. A kind of trouble is told once when it begins, if the
 // program is still running, and once with its count at exit.
 type notices struct {
-	options Options
-	ledger  *ledger
-	began   time.Time
+	Options
+	ledger *ledger
+	began  time.Time
 	// closing leaves new trouble to the summary.
 	closing bool
 
@@ -25,7 +25,7 @@ type notices struct {
 	toldSpooling, toldWarning, toldRestored     bool
 }
 
-func (n *notices) say(format string, args ...any) { n.options.Notify(fmt.Sprintf(format, args...)) }
+func (n *notices) say(format string, args ...any) { n.Notify(fmt.Sprintf(format, args...)) }
 
 func (n *notices) observe(result outcome) {
 	switch {
@@ -38,16 +38,16 @@ func (n *notices) observe(result outcome) {
 		n.rejection = result.cause
 		n.rejected += int64(result.rejected)
 		n.ledger.lostFromCollector.Add(int64(result.rejected))
-	case result.cause != "" && !n.toldWarning && !n.options.Quiet:
+	case result.cause != "" && !n.toldWarning && n.Speaks():
 		n.toldWarning = true
-		n.say("%s warns: %s", n.options.Collector.Endpoint, result.cause)
+		n.say("%s warns: %s", n.Collector.Endpoint, result.cause)
 	}
 }
 
 func (n *notices) spooling() {
-	if n.sendFault != "" && !n.toldSpooling && !n.options.Quiet && !n.closing {
+	if n.sendFault != "" && !n.toldSpooling && n.Speaks() && !n.closing {
 		n.toldSpooling = true
-		n.say("cannot send to %s (%s): keeping spans in %s", n.options.Collector.Endpoint, n.sendFault, n.options.SpoolDir)
+		n.say("cannot send to %s (%s): keeping spans in %s", n.Collector.Endpoint, n.sendFault, n.SpoolDir)
 	}
 }
 
@@ -60,7 +60,7 @@ func (n *notices) fileFailed(path string, spans int, err error) {
 func (n *notices) spoolFailed(spans int, err error) {
 	n.ledger.lostFromCollector.Add(int64(spans))
 	n.unspooled += int64(spans)
-	n.writeFailed(&n.spoolFault, n.options.SpoolDir, err)
+	n.writeFailed(&n.spoolFault, n.SpoolDir, err)
 }
 
 func (n *notices) writeFailed(fault *string, path string, err error) {
@@ -71,7 +71,7 @@ func (n *notices) writeFailed(fault *string, path string, err error) {
 }
 
 func (n *notices) restored(path string) {
-	if !n.toldRestored && !n.options.Quiet {
+	if !n.toldRestored && n.Speaks() {
 		n.toldRestored = true
 		n.say("%s was removed during the run, and is written again with this run's spans", path)
 	}
@@ -85,24 +85,28 @@ func (n *notices) closed(path string, err error) {
 
 func (n *notices) summarize(s *spool) {
 	notSent := "not sent"
-	if collector := n.options.Collector; collector != nil {
+	if collector := n.Collector; collector != nil {
 		notSent = fmt.Sprintf("not sent to %s (%s)", collector.Endpoint, cmp.Or(n.sendFault, "OMPTEL_EXIT_TIMEOUT ran out"))
 	}
 	command := "omptel send " + shellWord(s.dir)
-	if endpoint := n.options.EndpointFlag; endpoint != "" {
+	if endpoint := n.EndpointFlag; endpoint != "" {
 		command += " --endpoint " + shellWord(endpoint)
 	}
-	if launch := n.options.Launch; s.spans > 0 && launch == "" {
-		n.say("%s %s but kept; to send them, run: %s", spansAre(s.spans), notSent, command)
-	} else if s.spans > 0 && s.firstToTell(launch, n.began) {
+	var kept int64
+	for _, g := range s.segments {
+		kept += int64(g.spans)
+	}
+	if kept > 0 && n.Launch.Size <= 1 {
+		n.say("%s %s but kept; to send them, run: %s", spansAre(kept), notSent, command)
+	} else if kept > 0 && s.firstToTell(n.Launch.RunID, n.began) {
 		n.say("on this rank %s %s but kept; to send those of all ranks that share the folder, run: %s",
-			spansAre(s.spans), notSent, command)
+			spansAre(kept), notSent, command)
 	}
 	if n.unspooled > 0 {
 		n.say("%s lost: %s, and not kept in %s (%s)", spansAre(n.unspooled), notSent, s.dir, n.spoolFault)
 	}
 	if n.rejected > 0 {
-		n.say("%s lost: rejected by %s (%s)", spansAre(n.rejected), n.options.Collector.Endpoint, n.rejection)
+		n.say("%s lost: rejected by %s (%s)", spansAre(n.rejected), n.Collector.Endpoint, n.rejection)
 	}
 	if lost := n.ledger.lostFromFile.Load(); lost > 0 {
 		n.say("%s lost: not written to %s (%s)", spansAre(lost), n.filePath, n.fileFault)

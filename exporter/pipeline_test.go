@@ -16,6 +16,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/mapping"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
@@ -75,7 +76,7 @@ type batcher struct {
 func newBatcher() *batcher {
 	orders := make(chan order, 1)
 	return &batcher{orders: orders, Exporter: &Exporter{
-		options: Options{Limits: defaultLimits()}, batchSize: batchBytes,
+		options: Options{Config: config.Config{Limits: defaultLimits()}}, batchSize: batchBytes,
 		orders: orders, buffers: make(bufferPool, 2), ledger: &ledger{},
 	}}
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/internal/testkit"
 )
@@ -35,14 +36,14 @@ func TestPortOfTheOtherProtocolIsNamed(t *testing.T) {
 	plain, secure := testkit.StartReceiver(t, testkit.ReceiverOptions{}), testkit.StartReceiver(t, testkit.ReceiverOptions{TLS: true})
 	trusting := &tls.Config{InsecureSkipVerify: true}
 	for _, c := range []struct {
-		collector Collector
+		collector config.Collector
 		want      string
 	}{
-		{Collector{Protocol: grpc, Endpoint: plain.Address(protobuf)}, "PROTOCOL=http/protobuf"},
-		{Collector{Protocol: grpc, Endpoint: secure.Address(protobuf), TLS: trusting}, notGRPC},
-		{Collector{Protocol: grpc, Endpoint: webServer(t, http.NotFound)}, notGRPC},
-		{Collector{Protocol: grpc, Endpoint: secure.Address(grpc)}, hungUp},
-		{Collector{Protocol: protobuf, Endpoint: secure.Endpoint(grpc), TLS: trusting}, notHTTP},
+		{config.Collector{Protocol: grpc, Endpoint: plain.Address(protobuf)}, "PROTOCOL=http/protobuf"},
+		{config.Collector{Protocol: grpc, Endpoint: secure.Address(protobuf), TLS: trusting}, notGRPC},
+		{config.Collector{Protocol: grpc, Endpoint: webServer(t, http.NotFound)}, notGRPC},
+		{config.Collector{Protocol: grpc, Endpoint: secure.Address(grpc)}, hungUp},
+		{config.Collector{Protocol: protobuf, Endpoint: secure.Endpoint(grpc), TLS: trusting}, notHTTP},
 	} {
 		if err := Try(t.Context(), &c.collector, oneSpan()); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v, want %q", c.collector, err, c.want)
@@ -54,7 +55,7 @@ func TestHostIsSent(t *testing.T) {
 	hosts := make(chan string, 1)
 	address := webServer(t, func(_ http.ResponseWriter, request *http.Request) { hosts <- request.Host })
 	for protocol, endpoint := range map[string]string{testkit.GRPC: address, testkit.HTTPProtobuf: "http://" + address} {
-		_ = Try(t.Context(), &Collector{Protocol: protocol, Endpoint: endpoint, Host: "tempo.example"}, oneSpan())
+		_ = Try(t.Context(), &config.Collector{Protocol: protocol, Endpoint: endpoint, Host: "tempo.example"}, oneSpan())
 		expect.Equal(t, protocol, <-hosts, "tempo.example")
 	}
 }

@@ -6,20 +6,13 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
-// requestBytes is a quarter of what servers take by default, which leaves room for http/json.
+// requestBytes is a quarter of what servers take by default, which allows for the growth of http/json.
 const requestBytes = 1 << 20
 
-// requests deals a document's spans into requests of bounded size. It empties a document that
-// needs more than one.
+// requests moves a document's spans into requests of bounded size.
 func requests(document ptrace.Traces) iter.Seq[ptrace.Traces] {
 	return func(yield func(ptrace.Traces) bool) {
 		var sizer ptrace.ProtoMarshaler
-		if sizer.TracesSize(document) <= requestBytes {
-			if document.SpanCount() > 0 {
-				yield(document)
-			}
-			return
-		}
 		const spanFraming = 4
 		request, size := ptrace.NewTraces(), 0
 		for _, resource := range document.ResourceSpans().All() {

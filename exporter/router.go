@@ -52,17 +52,16 @@ type upload struct {
 	// text is the line, and resource the batch's.
 	text, resource []byte
 	began          time.Time
-	cancel         context.CancelFunc
 	outcome        outcome
 }
 
-func newRouter(options Options, first *identity, ledger *ledger, buffers bufferPool) *router {
+func newRouter(options Options, ledger *ledger, buffers bufferPool) *router {
 	r := &router{
 		options: options,
 		ledger:  ledger,
 		buffers: buffers,
-		notices: notices{options: options, ledger: ledger, began: time.Now()},
-		backlog: backlog{buffers: buffers, slotLimit: int(min(options.DiskLimit/slotBytes, maxSlots))},
+		notices: notices{Options: options, ledger: ledger, began: time.Now()},
+		backlog: backlog{buffers: buffers, slots: min(options.DiskLimit/slotBytes, maxSlots)},
 		results: make(chan *upload, maxUploads),
 	}
 	r.spool = spool{dir: options.SpoolDir, ledger: ledger, notices: &r.notices}
@@ -71,9 +70,6 @@ func newRouter(options Options, first *identity, ledger *ledger, buffers bufferP
 	}
 	if options.File != "" {
 		r.file = &traceFile{wanted: options.File, path: options.File, pid: options.PID, ledger: ledger, notices: &r.notices}
-	}
-	r.assume(first)
-	if r.file != nil {
 		_ = r.file.reopen() // claims the name now; the first write meets the same error
 	}
 	return r
@@ -90,10 +86,11 @@ func (r *router) assume(id *identity) {
 }
 
 func (r *router) run(orders <-chan order) {
-	var closed chan struct{}
+	var closed func()
+	ctx, cancelUploads := context.WithCancel(context.Background())
 	timer := time.NewTimer(0)
 	for now := awake.Now(); !r.finished(now); now = awake.Now() {
-		r.startUploads(now)
+		r.startUploads(ctx, now)
 		if len(orders) == 0 && r.mustSpool(now) {
 			r.spoolOldest()
 		}
@@ -110,8 +107,9 @@ func (r *router) run(orders <-chan order) {
 		case <-timer.C:
 		}
 	}
+	cancelUploads()
 	r.shutDown()
-	close(closed)
+	closed()
 }
 
 func (r *router) obey(o order) {
@@ -127,13 +125,13 @@ func (r *router) obey(o order) {
 	}
 	if !o.deadline.IsZero() {
 		// Leave time to spool the uploads that are cut short, and to say so.
-		r.cutoff = o.deadline.Add(-min(o.deadline.Sub(now)/4, 200*time.Millisecond))
+		r.cutoff = o.deadline.Add(-min(max(o.deadline.Sub(now), 0)/4, 200*time.Millisecond))
 		r.health.hurry(now)
 	} else if o.done != nil {
 		for r.mustSpool(now) {
 			r.spoolOldest()
 		}
-		close(o.done)
+		o.done()
 	}
 }
 
@@ -158,19 +156,19 @@ func (r *router) answering(now time.Time) bool {
 	return !r.health.down(now) && (len(r.uploads) == 0 || now.Sub(r.uploads[0].began) < time.Second)
 }
 
-// publish tells the caller's goroutine what bears on the disk limit.
+// publish tells the caller's goroutine whether spans go to disk, and how many are about to.
 func (r *router) publish(now time.Time) {
-	var doomed int
+	var toSpool int
 	down := r.health.down(now)
 	if down {
-		doomed = r.backlog.bytes
+		toSpool = r.backlog.bytes
 	}
-	r.ledger.doomedBytes.Store(int64(doomed))
-	r.ledger.inUse.Store(down || r.file != nil || r.client == nil || r.spool.spans > 0)
+	r.ledger.toSpoolBytes.Store(int64(toSpool))
+	r.ledger.inUse.Store(down || r.file != nil || r.client == nil || len(r.spool.segments) > 0)
 }
 
 // mustSpool reports whether the backlog should move to the spool: because the collector is
-// down, or because the time left at exit only just allows it.
+// down, or because spooling it will take all the time that is left at exit.
 func (r *router) mustSpool(now time.Time) bool {
 	if len(r.backlog.batches) == 0 || r.spoolFails {
 		return false
@@ -218,7 +216,7 @@ func (r *router) spoolBatch(b *batch, tryAgain bool) error {
 func (r *router) hasUnsent() bool { return len(r.backlog.batches)+len(r.spool.unsent) > 0 }
 
 // startUploads takes the backlog before the spool, whose spans are safe where they are.
-func (r *router) startUploads(now time.Time) {
+func (r *router) startUploads(ctx context.Context, now time.Time) {
 	for r.hasUnsent() && len(r.uploads) < r.health.uploadsAllowed(now) {
 		u := &upload{began: now, resource: r.resource}
 		if len(r.backlog.batches) == 0 {
@@ -230,11 +228,8 @@ func (r *router) startUploads(now time.Time) {
 		} else if u.batch = r.popBacklog(); u.batch == nil {
 			continue
 		}
-		ctx, cancel := context.WithCancel(context.Background())
-		u.cancel = cancel
 		r.uploads = append(r.uploads, u)
 		go func() {
-			defer cancel()
 			u.outcome = r.attempt(ctx, u)
 			r.results <- u
 		}()
@@ -284,7 +279,7 @@ func (r *router) conclude(u *upload) {
 	}
 }
 
-// idleTime is how long nothing can fall due without an order or a result.
+// idleTime is how long the router may sleep, unless an order or a result wakes it.
 func (r *router) idleTime(now time.Time) time.Duration {
 	switch {
 	case r.mustSpool(now):
@@ -308,9 +303,6 @@ func (r *router) finished(now time.Time) bool {
 }
 
 func (r *router) shutDown() {
-	for _, u := range r.uploads {
-		u.cancel()
-	}
 	for len(r.uploads) > 0 {
 		r.conclude(<-r.results)
 	}

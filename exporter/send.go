@@ -17,6 +17,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/sys/unix"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/internal/tracefile"
 )
@@ -52,25 +53,18 @@ type sender struct {
 // Send sends trace and spool files, several at a time. It removes a spool file once all its spans
 // are accepted, and never any other file. Trouble with one file goes to warn, which must be safe
 // for concurrent use; the error says why Send stopped before the last file.
-func Send(ctx context.Context, collector *Collector, files []string, totals *SendTotals, warn func(line string)) error {
+func Send(ctx context.Context, collector *config.Collector, files []string, totals *SendTotals, warn func(line string)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s := &sender{client: newClient(collector), totals: totals, warn: warn, stop: stop}
 	defer s.client.close()
 
-	queue := make(chan string, len(files))
-	for _, path := range files {
-		queue <- path
-	}
-	close(queue)
+	var started atomic.Int64
 	var workers sync.WaitGroup
 	for range maxUploads {
 		workers.Go(func() {
-			for path := range queue {
-				if ctx.Err() != nil {
-					return
-				}
-				if err := s.sendPath(ctx, path); err != nil && ctx.Err() == nil {
+			for n := started.Add(1); n <= int64(len(files)) && ctx.Err() == nil; n = started.Add(1) {
+				if err := s.sendPath(ctx, files[n-1]); err != nil && ctx.Err() == nil {
 					warn(err.Error())
 				}
 			}
@@ -122,7 +116,7 @@ func (s *sender) sendSpool(ctx context.Context, path string) error {
 		return err
 	}
 	if before.Size() == 0 && time.Since(before.ModTime()) < time.Minute {
-		return s.skip(path, "it is new and empty") // its exporter may be about to lock it
+		return s.skip(path, "it is new and empty") // its sidecar may be about to lock it
 	}
 
 	taken, rejected, err := s.sendFile(ctx, path)

@@ -22,7 +22,7 @@ import (
 const (
 	// The name of a spool file is what lets Send remove it.
 	spoolPrefix, spoolSuffix = "omptel-", ".spool.jsonl"
-	// markerPrefix begins the empty file by which one rank tells the others that it has spoken.
+	// markerPrefix begins the empty file by which one rank tells the others that it has printed the notice.
 	markerPrefix = ".omptel-told-"
 	// segmentBytes is the step in which space comes back while the spool is being sent.
 	segmentBytes = 64 << 20
@@ -43,7 +43,6 @@ type spool struct {
 	segments []*segment
 	// unsent is the lines to try again, oldest first. Those that were refused are not among them.
 	unsent []spoolLine
-	spans  int64
 }
 
 type segment struct {
@@ -87,7 +86,6 @@ func (s *spool) write(w *lineWriter, st stage, tryAgain bool) error {
 		}
 		current.sent = append(current.sent, false)
 		current.spans += line.spans
-		s.spans += int64(line.spans)
 	}
 	current.size += int64(len(w.text))
 	return nil
@@ -159,7 +157,6 @@ func (s *spool) markSent(line spoolLine) {
 		return // its file was lost meanwhile
 	}
 	g.sent[line.index] = true
-	s.spans -= int64(line.spans)
 	if g.spans -= line.spans; g.spans == 0 {
 		s.remove(g)
 	}
@@ -168,19 +165,17 @@ func (s *spool) markSent(line spoolLine) {
 func (s *spool) remove(g *segment) {
 	_, _ = os.Remove(g.file.Name()), g.file.Close() // a file that stays would only repeat spans
 	s.ledger.used.Add(-g.size)
-	s.spans, g.spans = s.spans-int64(g.spans), 0
+	g.spans = 0
 	s.segments = slices.DeleteFunc(s.segments, func(other *segment) bool { return other == g })
 }
 
 // close leaves only unsent lines in the files.
 func (s *spool) close() (err error) {
 	s.restore()
-	for _, g := range slices.Clone(s.segments) {
+	for _, g := range s.segments {
 		if g.spans == 0 {
-			s.remove(g)
-			continue
-		}
-		if slices.Contains(g.sent, true) {
+			_ = os.Remove(g.file.Name()) // its first write failed
+		} else if slices.Contains(g.sent, true) {
 			dropLines(g.file.Name(), g.sent, nil)
 		}
 		err = errors.Join(err, g.file.Close())

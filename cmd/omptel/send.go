@@ -72,7 +72,7 @@ func send(ctx context.Context, out io.Writer, endpoint string, paths []string) e
 	var totals exporter.SendTotals
 	warnings, done := make(chan string), make(chan error)
 	go func() {
-		done <- exporter.Send(ctx, (*exporter.Collector)(collector), files, &totals, func(line string) { warnings <- line })
+		done <- exporter.Send(ctx, collector, files, &totals, func(line string) { warnings <- line })
 	}()
 	err = showSendProgress(files, &totals, warnings, done)
 

@@ -17,6 +17,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/internal/testkit"
 )
 
@@ -80,11 +81,7 @@ func requireWholeRun(t *testing.T, all testkit.Spans, want int64) {
 
 func requireSaid(t *testing.T, result testkit.Result, texts ...string) {
 	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(result.Stdout+result.Stderr, text) {
-			t.Errorf("%q is not in %v", text, result)
-		}
-	}
+	expect.Contains(t, result.Stdout+result.Stderr, texts...)
 }
 
 // The exit timeout is an hour, so this test would not end if the program waited.

@@ -13,7 +13,7 @@ import (
 func TestNearTheDiskLimitSpansFoldAndTotalsHold(t *testing.T) {
 	const limit = 2 << 20
 	for name, env := range map[string][]string{"t.jsonl": {"OMPTEL_FILE=t.jsonl"}, "omptel-spool/*": stopped(t).Env(testkit.GRPC)} {
-		// The pause lets the exporter find out that its spans go to disk.
+		// The pause lets the sidecar find out that its spans go to disk.
 		program, input := pause(t, regions(t, 1, 20_000).Env(env...).Env(fmt.Sprint("OMPTEL_DISK_LIMIT=", limit)))
 		var files []string
 		testkit.Eventually(t, name, func() bool {

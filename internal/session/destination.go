@@ -22,25 +22,9 @@ import (
 // newExporter starts the exporter of one traced process. Notify must be safe for concurrent use.
 func newExporter(cfg config.Config, process config.Process, version string, notify func(line string)) *exporter.Exporter {
 	SilenceLibraries()
-	options := exporter.Options{
-		Collector:    (*exporter.Collector)(cfg.Collector),
-		File:         cfg.File,
-		SpoolDir:     cfg.SpoolDir,
-		DiskLimit:    cfg.DiskLimit,
-		PID:          process.PID,
-		Resource:     resourceOf(cfg, process, version),
-		Version:      version,
-		Limits:       exporter.Limits(cfg.Limits),
-		BatchDelay:   cfg.BatchDelay,
-		BatchSpans:   cfg.BatchSpans,
-		Notify:       notify,
-		EndpointFlag: cfg.EndpointFlag,
-		Quiet:        !cfg.Speaks(),
-	}
-	if cfg.Launch.Size > 1 {
-		options.Launch = cfg.Launch.RunID
-	}
-	return exporter.New(options)
+	return exporter.New(exporter.Options{
+		Config: cfg, PID: process.PID, ResourceAttributes: resourceOf(cfg, process, version), Version: version, Notify: notify,
+	})
 }
 
 // adoptRank gives the resource and the trace file the rank that MPI reports, where the launcher's

@@ -1,0 +1,8 @@
+// Package exporter takes finished spans to an OTLP collector, to a file, or to both. It knows
+// nothing of OpenMP, and is not a public API.
+//
+// The caller's goroutine encodes spans into batches. One more goroutine, the router, does all
+// work on disk and starts the uploads. So the caller may wait for the disk, for a bounded time,
+// but never for the network: what the collector cannot take at once waits in memory, then in a
+// scratch file, then in the spool.
+package exporter
