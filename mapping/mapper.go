@@ -89,7 +89,7 @@ func (m *Mapper) consumeLifeCycle(e *shim.Entry) {
 		m.seen.Device = m.seen.Device || e.Kind == shim.RecordDeviceInit
 		m.offload.Consume(e)
 	case shim.RecordTask:
-		m.scopes.CreateTask(e)
+		m.scopes.ConsumeTask(e)
 	default:
 	}
 }

@@ -1,7 +1,9 @@
 package reliability_test
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,8 +11,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/shim"
 )
 
 // manyRegions fills a ring twenty times. With a wait at each region, or even of five seconds at
@@ -144,32 +150,92 @@ func TestOnlyRingsInUseAreWithinTheProgramsReach(t *testing.T) {
 
 func TestScribblingIsACountedLoss(t *testing.T) {
 	t.Parallel()
-	for _, part := range []string{"records", "header"} {
-		for seed := range 3 {
-			t.Run(fmt.Sprint(part, "/", seed), func(t *testing.T) {
-				t.Parallel()
-				collector := startCollector(t)
-				p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector))
-				p.do("regions", 10)
-				exporter := exporterOf(t, p.PID)
-				exporter.stop() // so that there are unread records to spoil
-				p.do("regions", 100)
-				p.do(part, seed)
-				exporter.signal(syscall.SIGCONT)
-				p.do("regions", 1000)
-				result := p.finish()
-				exporter.waitUntilGone()
+	const recordsPerRegion = 13 // the begin and end of six spans, and the mapped item
+	for _, c := range []struct {
+		part          string
+		number        int
+		regions, lost int64
+	}{
+		{"records", 0, 1010, 100 * recordsPerRegion}, {"records", 1, 1010, 100 * recordsPerRegion},
+		{"header", 0, 1110, 0}, {"header", 1, 1110, shim.Tallies}, // records outlive their header
+		{"time", 38, 1109, 1}, {"time", 39, 1109, 1}, // the last region's end, some minutes ahead
+	} {
+		t.Run(fmt.Sprint(c.part, "/", c.number), func(t *testing.T) {
+			t.Parallel()
+			collector := startCollector(t)
+			p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector).Env("OTEL_BSP_SCHEDULE_DELAY=10", "OMPTEL_EXIT_TIMEOUT=1m"))
+			p.do("regions", 10)
+			collector.WaitFor(t, "the first regions", func(all testkit.Spans) bool { return all.Totals()["target"].Count == 10 })
+			exporter := exporterOf(t, p.PID)
+			exporter.stop() // so that there are unread records to spoil
+			p.do("regions", 100)
+			p.do(c.part, c.number)
+			exporter.signal(syscall.SIGCONT)
+			p.do("regions", 1000)
+			result := p.finish()
+			exporter.waitUntilGone()
 
-				received := collector.Spans()
-				testkit.CheckRules(t, received, testkit.Rules{})
-				regions := finished(received).Totals()["target"].Count
-				admitted := countedLoss(t, received) > 0 && strings.Contains(p.Stderr(), "lost")
-				// Records can outlive their header.
-				if regions > 1110 || regions < 1110 && !admitted || part == "records" && !admitted {
-					t.Errorf("%d of 1110 regions arrived, and %d are counted as lost: %v", regions, countedLoss(t, received), result)
-				}
-			})
-		}
+			received := collector.Spans()
+			testkit.CheckRules(t, received, testkit.Rules{})
+			regions, lost := finished(received).Totals()["target"].Count, countedLoss(t, received)
+			if regions != c.regions || lost != c.lost || strings.Contains(p.Stderr(), fmt.Sprint(lost, " records")) != (lost > 0) {
+				t.Errorf("want %d regions and a loss of %d, got %d and %d: %v", c.regions, c.lost, regions, lost, result)
+			}
+		})
+	}
+}
+
+// The sidecar's stderr is a full pipe, so its first line blocks the goroutine that reads the rings.
+func TestBlockedSidecarIsNotTakenForDead(t *testing.T) {
+	t.Parallel()
+	output, input, err := os.Pipe()
+	testkit.Must(t, err)
+	defer output.Close()
+	size, err := unix.FcntlInt(input.Fd(), unix.F_GETPIPE_SZ, 0)
+	testkit.Must(t, err)
+	collector := startCollector(t)
+	cmd := byVariable(t, puppetProgram(t)).To(collector).Env("OMPTEL_EXIT_TIMEOUT=1m")
+	cmd.Exec.Stderr = input
+	p := startPuppet(t, cmd)
+	p.do("regions", 1)
+	_, err = input.Write(make([]byte, size))
+	testkit.Must(t, errors.Join(err, input.Close()))
+	p.do("complain", 0)
+	p.tell("regions", 20_000)
+	time.Sleep(4 * time.Second)
+	go func() { _, _ = io.Copy(io.Discard, output) }()
+	p.finish()
+	if wantRegions(t, collector.Spans(), 20_001); countedLoss(t, collector.Spans()) != 0 {
+		t.Errorf("%d were lost", countedLoss(t, collector.Spans()))
+	}
+}
+
+func TestStopDuringTheStartIsNoTimeout(t *testing.T) {
+	t.Parallel()
+	prefix := t.TempDir()
+	library := filepath.Join(prefix, "lib", "libomptel.so")
+	testkit.Command(t, "install", "-D", testkit.Library(t), library).MustRun()
+	script := "#!/bin/sh\nkill -STOP $(cat pid); sleep 5.2; kill -CONT $(cat pid); exec \"$REAL\" \"$@\"\n"
+	testkit.Must(t, os.WriteFile(filepath.Join(prefix, "script"), []byte(script), 0o600))
+	testkit.Command(t, "install", "-D", filepath.Join(prefix, "script"), filepath.Join(prefix, "bin", "omptel")).MustRun()
+	collector := startCollector(t)
+	cmd := testkit.Command(t, "sh", "-c", `echo $$ >pid && exec "$0"`, puppetProgram(t))
+	p := startPuppet(t, cmd.To(collector).Env("OMP_TOOL_LIBRARIES="+library, "REAL="+testkit.Omptel(t), "OMPTEL_EXIT_TIMEOUT=1m"))
+	p.do("regions", 10)
+	p.finish()
+	wantRegions(t, collector.Spans(), 10)
+}
+
+func TestThreadWithoutARingAsksAgainAndKeepsItsBytes(t *testing.T) {
+	t.Parallel()
+	all, _ := testkit.Trace(t, testkit.Compile(t, "testdata/crowd.c"), "OMPTEL_EXIT_TIMEOUT=1m")
+	const regions = shim.MaxRings - 1 + 3 + 5
+	wantRegions(t, all, regions)
+	if got, want := all.Totals()["delete"], (testkit.Total{Count: regions + 2, Bytes: 4*regions + 1000 + 2000}); got != want {
+		t.Errorf("the deletes are %v, want %v", got, want)
+	}
+	if lost := countedLoss(t, all); lost != 3*6+2 {
+		t.Errorf("%d operations have no detail", lost)
 	}
 }
 

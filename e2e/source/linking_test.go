@@ -95,12 +95,20 @@ func traceOpener(t *testing.T, opener string, libraries ...string) testkit.Spans
 }
 
 // The second library takes the first one's addresses, and the program is killed at its end.
-func TestLibrariesOpenedLaterAreInferred(t *testing.T) {
+func TestLibrariesOpenedLaterAreExact(t *testing.T) {
 	t.Parallel()
 	const other = "testdata/other.c"
-	all := traceOpener(t, testkit.Compile(t, "testdata/opener.c", "-ldl"), sharedLibrary(t, other), sharedLibrary(t, work))
-	checkInferred(t, all, other)
-	checkInferred(t, all, work)
+	for name, opener := range map[string]string{
+		"by an offload program": testkit.Compile(t, "testdata/opener.c", "-ldl"),
+		"as by Python":          testkit.Build{Compiler: "cc", Source: "testdata/opener.c", Flags: []string{"-ldl", "-DKEEP_OPEN"}}.Compile(t),
+	} {
+		t.Run(name, func(t *testing.T) {
+			all := traceOpener(t, opener, sharedLibrary(t, other), sharedLibrary(t, work, "-Wl,-z,now"))
+			for _, path := range []string{other, work} {
+				checkDirectives(t, all.Filter(func(s testkit.Span) bool { return strings.HasSuffix(s.Attributes.Text(keyFile), path) }), path)
+			}
+		})
+	}
 }
 
 func TestLibraryThatBringsTheRuntimeIsExact(t *testing.T) {

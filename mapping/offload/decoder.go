@@ -28,6 +28,8 @@ type Decoder struct {
 	allocations allocations
 	unaddressed []unaddressed
 	items       items
+	// talliedDeleteBytes is what threads without a ring freed. LLVM gives their tally no sizes.
+	talliedDeleteBytes uint64
 }
 
 // thread is what is open on one ring.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/internal/pool"
-	"github.com/omptel/omptel/mapping/scope"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -16,12 +15,13 @@ const operationOverhang = int64(time.Minute)
 // openOperation is an operation between its begin and its end.
 type openOperation struct {
 	shim.Operation
-	region *region
-	kind   event.Kind
-	code   int32
-	start  int64
-	legacy bool
-	freed  event.Buffer // a delete's
+	region  *region
+	kind    event.Kind
+	code    int32
+	start   int64
+	legacy  bool
+	runtime bool
+	freed   event.Buffer // a delete's
 }
 
 func (open *openOperation) mayIssueWork() bool {
@@ -70,13 +70,15 @@ func (m *Decoder) beginOperation(t *thread, kind event.Kind, e *shim.Entry) {
 	if r != nil {
 		r.holds++
 	} else {
-		r = m.newRegion(t, scope.Retain(m.scopes.Current(t.ring)), event.NoRegion, e.Nanos)
+		under, asyncCall := m.scopes.OfRunningTask(t.ring)
+		r = m.newRegion(t, under, event.NoRegion, e.Nanos)
+		r.quiet = e.Flags&shim.FlagQuiet != 0
 		if e.Flags&shim.FlagNoRegion != 0 {
-			r.Site = m.sources.Site(0, record.Region)
+			r.Site = m.sources.Site(0, cmp.Or(asyncCall, record.Region))
 		}
 	}
 	open := pool.Extend(&t.operations)
-	open.Operation, open.region = *record, r
+	open.Operation, open.region, open.runtime = *record, r, e.Flags&shim.FlagRuntime != 0
 	open.kind, open.code, open.start, open.legacy = kind, e.Code, e.Nanos, e.Flags&shim.FlagLegacy != 0
 	if e.Flags&shim.FlagBegin == 0 {
 		open.ID = 0 // the slot holds an old value
@@ -84,6 +86,9 @@ func (m *Decoder) beginOperation(t *thread, kind event.Kind, e *shim.Entry) {
 	if kind == event.Delete {
 		// Now, not at its end: by then another thread may have been given the address.
 		m.freeAtDeleteBegin(open)
+		if e.Flags&shim.FlagTallied != 0 && open.Bytes == 0 {
+			m.talliedDeleteBytes += open.freed.Bytes
+		}
 	}
 }
 
@@ -109,7 +114,9 @@ func (m *Decoder) endOperation(t *thread, at int, end int64, incomplete, died bo
 		m.describeData(t, open, op)
 	}
 	if len(r.Operations) > event.MaxOperations && !op.Incomplete {
-		m.handler.Surplus(&r.Region, op)
+		if !r.quiet {
+			m.handler.Surplus(&r.Region, op)
+		}
 		if op.Kind == event.Delete && op.Allocation != 0 {
 			r.SurplusFreed = append(r.SurplusFreed, op.Allocation)
 		}
@@ -135,12 +142,13 @@ func (m *Decoder) endOperation(t *thread, at int, end int64, incomplete, died bo
 func (m *Decoder) describeData(t *thread, open *openOperation, op *event.Operation) {
 	r := open.region
 	op.SrcAddress, op.DestAddress = open.SrcAddress, open.DestAddress
-	op.Bytes, op.HasBytes = open.Bytes, open.Bytes != 0
+	op.Bytes, op.HasBytes, op.Runtime = open.Bytes, open.Bytes != 0, open.runtime
 	switch open.kind {
 	case event.Alloc:
 		op.Src, op.Dest, op.HasBytes = event.Host, m.deviceOfAlloc(open), true
 		op.Name = r.variable(op.SrcAddress, op.Bytes)
 		op.Item = m.items.of(r.Site, op.Name)
+		op.Global = m.sources.IsLinked(op.SrcAddress)
 		m.allocateAtEnd(r, op)
 	case event.Delete:
 		op.Src, op.DestAddress = open.freed.Device, 0

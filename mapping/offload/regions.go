@@ -21,6 +21,8 @@ type region struct {
 	owner  *thread // nil once it has ended
 	slot   uint64
 	legacy bool
+	// quiet says that it only keeps the table of buffers true, and is not handed over.
+	quiet bool
 	// holds counts the reasons to keep it back: it is open, an operation of it is, or an
 	// alloc of it waits for its address.
 	holds            int
@@ -44,7 +46,7 @@ func (m *Decoder) newRegion(t *thread, under *event.Scope, kind event.Kind, star
 	}
 	r.Device, r.DeviceType, r.TypeInferred, r.Nowait = event.NoDevice, "", false, false
 	r.Site, r.Scope, r.Operations = nil, under, r.Operations[:0]
-	r.owner, r.slot, r.legacy = nil, 0, false
+	r.owner, r.slot, r.legacy, r.quiet = nil, 0, false, false
 	r.holds, r.lastActive, r.operationsDevice = 1, start, event.NoDevice
 	return r
 }
@@ -77,7 +79,7 @@ func (m *Decoder) beginRegion(t *thread, e *shim.Entry) *region {
 	}
 	kind, nowait := regionKind(e.Code)
 	r := m.newRegion(t, m.scopes.OfCreator(t.ring, record.Task), kind, e.Nanos)
-	r.owner, r.slot, r.legacy = t, record.Slot, legacy
+	r.owner, r.slot, r.legacy, r.quiet = t, record.Slot, legacy, e.Flags&shim.FlagQuiet != 0
 	r.Nowait = nowait || record.Task != 0
 	r.Site = m.sources.Site(record.Location, record.Code)
 	if begins || legacy { // else the slot holds an old value
@@ -139,6 +141,10 @@ func (m *Decoder) unhold(r *region) {
 	if r.holds--; r.holds > 0 {
 		return
 	}
+	if r.quiet {
+		m.recycle(r)
+		return
+	}
 	r.takeDeviceFromOperations()
 	r.DeviceType, r.TypeInferred = m.devices.typeOnUse(r.Device)
 	m.DeviceTime.Await(&r.Region)
@@ -147,8 +153,12 @@ func (m *Decoder) unhold(r *region) {
 // Deliver is the end of a region's life.
 func (m *Decoder) Deliver(r *event.Region) {
 	m.handler.Region(r)
+	m.recycle(m.regions[r.Slot-1])
+}
+
+func (m *Decoder) recycle(r *region) {
 	m.scopes.Release(r.Scope)
-	m.spare.Put(m.regions[r.Slot-1])
+	m.spare.Put(r)
 }
 
 // Surplus implements device.Host.

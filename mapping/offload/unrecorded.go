@@ -18,6 +18,9 @@ func (m *Decoder) deliverUnrecorded(tallies *[shim.Tallies]shim.Tally, now int64
 		}
 		m.lost.Add(event.LostDetails, count)
 		m.Seen = true
+		if index < shim.TallyRegions && tallyKind(index) == event.Delete {
+			tally.Bytes, m.talliedDeleteBytes = tally.Bytes+m.talliedDeleteBytes, 0
+		}
 		sum := event.Timing{Start: m.scopes.Process().Start, End: now, Count: count}
 		r := m.NewRegion(event.NoDevice, sum.Start)
 		r.End = sum.End

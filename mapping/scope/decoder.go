@@ -27,6 +27,7 @@ type Decoder struct {
 // thread is what is open on one ring.
 type thread struct {
 	id        int32
+	task      uint64 // the deferred task that it runs, if that matters
 	spans     []*event.Scope
 	outside   *event.Scope
 	innermost *event.Scope // one of the two above, or nil
@@ -54,7 +55,7 @@ func (m *Decoder) CloseThread(ring int, next int32, now int64, died bool) {
 	t := m.thread(ring)
 	m.abandonSpans(t, 0, now, died)
 	m.setOutside(t, nil)
-	t.id, t.innermost = next, nil
+	t.id, t.task, t.innermost = next, 0, nil
 }
 
 // Finish ends the process and its last step.

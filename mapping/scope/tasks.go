@@ -14,20 +14,41 @@ const (
 	taskWait = int64(10 * time.Minute)
 )
 
-// task is a deferred target task that has not run yet.
+// task is a deferred target task that has not begun a region, or is an asynchronous copy.
 type task struct {
 	scope   *event.Scope
 	created int64
+	call    uint64 // the code address of an asynchronous routine
 }
 
-// CreateTask takes a shim.RecordTask.
-func (m *Decoder) CreateTask(e *shim.Entry) {
-	id := shim.PayloadOf[shim.Region](&e.Record).Task
+// ConsumeTask takes a shim.RecordTask.
+func (m *Decoder) ConsumeTask(e *shim.Entry) {
+	t, record := m.thread(e.Ring), shim.PayloadOf[shim.Region](&e.Record)
+	if e.Flags&shim.FlagBegin != 0 {
+		t.task = record.Task
+		return
+	}
+	m.Release(m.tasks[record.Task].scope)
+	delete(m.tasks, record.Task)
+	if e.Flags&shim.FlagEnd != 0 {
+		t.task = 0
+		return
+	}
 	if len(m.tasks) == maxTasks {
 		m.dropTasks(math.MaxInt64)
 	}
-	m.Release(m.tasks[id].scope)
-	m.tasks[id] = task{Retain(m.Current(e.Ring)), e.Nanos}
+	m.tasks[record.Task] = task{Retain(m.Current(e.Ring)), e.Nanos, record.Code}
+}
+
+// OfRunningTask is for omp_target_memcpy_async and its like, whose operations LLVM reports from a
+// helper thread, with its own code address. call is 0 for any other. The caller releases the scope.
+func (m *Decoder) OfRunningTask(ring int) (under *event.Scope, call uint64) {
+	if id := m.thread(ring).task; id != 0 {
+		if running, ok := m.tasks[id]; ok {
+			return Retain(running.scope), running.call
+		}
+	}
+	return Retain(m.Current(ring)), 0
 }
 
 // OfCreator is for nowait regions, which LLVM runs on a hidden helper thread: they belong where

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"runtime/debug"
 	"time"
+
+	"github.com/omptel/omptel/internal/awake"
 )
 
 const (
-	// A program whose ring is full waits two seconds for the exporter.
+	// A program whose ring is full waits meanwhile.
 	maxReadTime = time.Second
 	// For symbols, indexes and uncompressed sections; parsed units have the same again.
 	maxTableBytes = 16 << 20
@@ -31,13 +33,13 @@ type budget struct {
 
 // step is called in every loop whose length a file decides.
 func (b *budget) step() error {
-	if b.steps++; b.steps%64 == 0 && time.Now().After(b.deadline) {
+	if b.steps++; b.steps%64 == 0 && awake.Now().After(b.deadline) {
 		return errTooSlow
 	}
 	return nil
 }
 
-func (b *budget) makeRoomForUnit(u *unit) {
+func (b *budget) admitUnit(u *unit) {
 	if b.parsedBytes+u.bytes() > maxTableBytes/2 {
 		for _, old := range b.parsed {
 			old.tables = nil
@@ -50,7 +52,7 @@ func (b *budget) makeRoomForUnit(u *unit) {
 // guarded runs code that reads a mapped file. Package debug/dwarf may panic on a damaged one,
 // and one that is cut short meanwhile gives a fault.
 func guarded(b *budget, read func() error) (err error) {
-	b.deadline = time.Now().Add(maxReadTime)
+	b.deadline = awake.Now().Add(maxReadTime)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -79,7 +79,7 @@ func (i *image) placeOf(address uint64) (Site, error) {
 			return Site{}, err
 		}
 		u.tables = tables
-		i.budget.makeRoomForUnit(u)
+		i.budget.admitUnit(u)
 	}
 	site, address := u.lineNear(address, i.symbolAt)
 	site.Function = readable(cmp.Or(u.functionAt(address), i.symbolAt(address)))

@@ -27,6 +27,9 @@ type module struct {
 	// image is nil before the first use, and after trouble.
 	image  *image
 	opened bool
+	// linked lists the `declare target link` variables, by address, once linksRead is set.
+	linked    []symbol
+	linksRead bool
 }
 
 // add says whether the module took the place of another.

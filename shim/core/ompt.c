@@ -14,6 +14,10 @@ enum { ENDPOINTS = FLAG_BEGIN | FLAG_END, MAX_DEVICE_TYPE = 128 };
 static const uint64_t skipped = UINT64_MAX;        // in host_op_id: the begin was only counted
 static const uint64_t task_mark = 0x7a5bULL << 48; // tells our values in a task's slots
 
+// The deferred target task that this thread runs, and whether the sidecar knows that.
+static THREAD_LOCAL uint64_t running_task;
+static THREAD_LOCAL bool running_task_is_recorded;
+
 static inline uint64_t value_of(const ompt_data *slot) { return slot != NULL ? *slot : 0; }
 
 static inline uint64_t task_in(const ompt_data *slot) {
@@ -68,12 +72,35 @@ static void count_operation(unsigned kind, int code, int dest_device, uint64_t b
   rings_tally(kind == RECORD_SUBMIT ? TALLY_SUBMIT : tally_index(0, code, TALLY_REGIONS), bytes);
 }
 
+// An alloc has its address at its end; a delete must be known before the address is reused.
+static inline bool changes_buffers(unsigned kind, unsigned flags, int code) {
+  int type = kind == RECORD_DATA ? code & ~OMPT_ASYNC : 0;
+  return flags & (type == OMPT_ALLOC ? FLAG_END : type == OMPT_DELETE ? FLAG_BEGIN : 0);
+}
+
+static struct record quiet_record(unsigned flags, int code, struct operation operation) {
+  flags = (flags & (FLAG_LEGACY | FLAG_TALLIED)) | ENDPOINTS | FLAG_NO_REGION | FLAG_QUIET;
+  operation.id = operation.region = 0;
+  return (struct record){
+      .kind = RECORD_DATA, .flags = (uint8_t)flags, .code = code, .operation = operation};
+}
+
+// Only the sidecar's table of buffers knows a delete's size.
+__attribute__((noinline, cold)) static void share_buffer_change(unsigned flags, int code,
+                                                                struct operation operation) {
+  struct record record = quiet_record(flags | FLAG_TALLIED, code, operation);
+  rings_put_shared(&record);
+}
+
 __attribute__((always_inline)) static inline void record_operation(unsigned kind, unsigned flags,
                                                                    int code,
                                                                    struct operation operation,
                                                                    uint64_t *slot) {
   struct writer *writer = writer_current();
   bool begins = flags & FLAG_BEGIN;
+  if (writer->ring == NULL && changes_buffers(kind, flags, code)) {
+    share_buffer_change(flags, code, operation);
+  }
   if (!begins && operation.id == skipped) {
     return;
   }
@@ -113,6 +140,22 @@ static void on_target(int kind, int endpoint, int device, const ompt_data *task,
   record_region(kind, (endpoint & ENDPOINTS) | FLAG_LEGACY, device, id, task_in(task), NULL, code);
 }
 
+static bool record_task(struct writer *writer, unsigned flags, enum margin margin) {
+  struct record record = {
+      .kind = RECORD_TASK, .flags = (uint8_t)flags, .region.task = running_task};
+  return writer_put(writer, &record, margin, NULL, 0);
+}
+
+// Returns the flags of an operation that a routine or the runtime itself asks for.
+static unsigned prepare_without_region(const void *code, uint64_t bytes) {
+  struct writer *writer = writer_current();
+  source_note_code(writer, code);
+  if (running_task != 0 && !running_task_is_recorded) {
+    running_task_is_recorded = record_task(writer, FLAG_BEGIN, MARGIN_TO_BEGIN);
+  }
+  return FLAG_NO_REGION | (source_is_runtime_work(writer, code, bytes) ? FLAG_RUNTIME : 0);
+}
+
 static void on_data_op_emi(int endpoint, const ompt_data *target_task, const ompt_data *target,
                            uint64_t *id, int type, const void *src, int src_device,
                            const void *dest, int dest_device, size_t bytes, const void *code) {
@@ -121,9 +164,8 @@ static void on_data_op_emi(int endpoint, const ompt_data *target_task, const omp
   struct operation operation = {value_of(id), value_of(target), (uintptr_t)src, (uintptr_t)dest,
                                 bytes,        src_device,       dest_device};
   if (operation.region == 0) {
-    flags |= FLAG_NO_REGION;
+    flags |= prepare_without_region(code, bytes);
     operation.region = (uintptr_t)code;
-    source_note_code(writer_current(), code);
   }
   record_operation(RECORD_DATA, flags, type, operation, id);
 }
@@ -157,9 +199,23 @@ static void on_task_create(const ompt_data *parent, const void *frame, ompt_data
   *task = task_mark;
   if (writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
     *task |= writer_new_id(writer);
-    writer_next(writer, RECORD_TASK, 0, 0)->region = (struct region){.task = *task};
-    writer_publish(writer);
+    struct region region = {.task = *task, .code = (uintptr_t)source_take_async_call(writer)};
+    writer_put(writer, &(struct record){.kind = RECORD_TASK, .region = region}, MARGIN_TO_END, NULL,
+               0);
   }
+}
+
+// An asynchronous copy is reported with no task, so only this tells whose it is.
+static void on_task_schedule(const ompt_data *prior, int status, const ompt_data *next) {
+  (void)prior, (void)status;
+  if (next == NULL) { // a detached task's event, which switches nothing
+    return;
+  }
+  if (running_task_is_recorded) {
+    running_task_is_recorded = false;
+    record_task(writer_current(), FLAG_END, MARGIN_TO_END);
+  }
+  running_task = task_in(next);
 }
 
 static void record_event(unsigned kind, int code, const char *text, size_t length) {
@@ -170,6 +226,12 @@ static void record_event(unsigned kind, int code, const char *text, size_t lengt
 static void start_device_time(void) {
   if ((tool_plan.flags & PLAN_DEVICE_TIME) != 0 && rings_are_open()) {
     devicetime_start();
+  }
+}
+
+static void start_source(void) {
+  if ((tool_plan.flags & PLAN_COMPILER_SOURCE) != 0) {
+    source_start();
   }
 }
 
@@ -185,6 +247,7 @@ static void on_device_initialize(int device, const char *type, const void *handl
                                  ompt_lookup lookup, const char *documentation) {
   (void)handle, (void)lookup, (void)documentation;
   record_event(RECORD_DEVICE_INIT, device, type, type != NULL ? strnlen(type, MAX_DEVICE_TYPE) : 0);
+  start_source(); // libomptarget may have come after the host's runtime
   start_device_time();
 }
 
@@ -193,7 +256,7 @@ static void on_device_load(int device, const char *file, int64_t offset, const v
                            uint64_t module) {
   (void)file, (void)offset, (void)file_address, (void)host_address, (void)device_address;
   (void)module;
-  source_modules_changed();
+  source_note_image_load(writer_current());
   struct record record = {.kind = RECORD_DEVICE_LOAD, .code = device, .operation.bytes = bytes};
   if (!writer_put(writer_current(), &record, MARGIN_TO_BEGIN, NULL, 0)) {
     rings_tally(TALLY_LOAD, bytes);
@@ -217,6 +280,7 @@ static enum callbacks choose(ompt_set_callback set, int emi_event, ompt_function
 
 static enum callbacks register_callbacks(ompt_set_callback set) {
   set(OMPT_TASK_CREATE, (ompt_function)on_task_create);
+  set(OMPT_TASK_SCHEDULE, (ompt_function)on_task_schedule);
   set(OMPT_DEVICE_INITIALIZE, (ompt_function)on_device_initialize);
   set(OMPT_DEVICE_LOAD, (ompt_function)on_device_load);
   set(OMPT_DEVICE_FINALIZE, (ompt_function)on_device_finalize);
@@ -234,10 +298,7 @@ static int initialize(ompt_lookup lookup, int initial_device, ompt_data *tool_da
   ompt_set_callback set = lookup != NULL ? (ompt_set_callback)lookup("ompt_set_callback") : NULL;
   enum callbacks offered = set != NULL ? register_callbacks(set) : CALLBACKS_NONE;
   record_event(RECORD_RUNTIME_BEGIN, (int)offered, NULL, 0);
-  static atomic_flag started = ATOMIC_FLAG_INIT; // a runtime may start anew after a hard pause
-  if ((tool_plan.flags & PLAN_COMPILER_SOURCE) != 0 && !atomic_flag_test_and_set(&started)) {
-    source_start();
-  }
+  start_source();
   errno = saved_errno;
   return 1;
 }

@@ -7,6 +7,7 @@
 
 enum ompt_event {
   OMPT_TASK_CREATE = 5,
+  OMPT_TASK_SCHEDULE = 6,
   OMPT_TARGET = 8,
   OMPT_TARGET_DATA_OP = 9,
   OMPT_TARGET_SUBMIT = 10,
@@ -20,6 +21,7 @@ enum ompt_event {
 
 enum { OMPT_SET_SOMETIMES = 3 }; // the least answer to a registration that promises calls
 enum { OMPT_TASK_TARGET = 0x8, OMPT_TASK_UNDEFERRED = 0x8000000 };
+enum { OMPT_ALLOC = 1, OMPT_DELETE = 4, OMPT_ASYNC = 0x10 };
 enum { OMPT_TRANSFER_TO_DEVICE = 2, OMPT_TRANSFER_FROM_DEVICE = 3, OMPT_TRANSFER = 7 };
 
 typedef uint64_t ompt_data; // a union of this and a pointer

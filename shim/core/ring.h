@@ -34,7 +34,9 @@ struct writer {
 
 enum { ID_BLOCK = 1024, LONGEST_NAP_US = 100000 };
 
-extern __thread struct writer *thread_writer __attribute__((tls_model("initial-exec")));
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+extern THREAD_LOCAL struct writer *thread_writer;
 
 // Prepares the writers of a mapped header. On failure it sets errno.
 bool rings_open(struct header *header);

@@ -16,6 +16,7 @@ static const int64_t map_non_contiguous = 0x100000000000;
 struct thread_state {
   _Alignas(128) struct call call;
   unsigned generation;
+  bool loads_image; // during that call
   unsigned next_module;
   unsigned items_left; // how many more the open region's mappers may send
   struct module modules[KNOWN_MODULES];
@@ -159,6 +160,7 @@ static void observe_call(const struct call *call) {
   }
   if (call->kind != CALL_MAPPER) {
     state->call = *call;
+    state->loads_image = false;
   } else if (state->items_left > 0) {
     state->items_left--;
     send_items(writer, RECORD_MAPPER_ITEMS, &call->maps);
@@ -171,6 +173,37 @@ void source_note_code(struct writer *writer, const void *code) {
   }
 }
 
-void source_modules_changed(void) { atomic_fetch_add(&generation, 1); }
+void source_note_image_load(const struct writer *writer) {
+  atomic_fetch_add(&generation, 1);
+  if (writer->ring != NULL) {
+    threads[writer->index].loads_image = true;
+  }
+}
 
-void source_start(void) { calls_intercept(observe_call); }
+// LLVM loads an image at the start of the first call that needs it, and reports its own copies
+// and the table of indirect calls as that call's. A construct's own work is in a region, and a
+// routine's has the size that it asked for.
+bool source_is_runtime_work(const struct writer *writer, const void *code, uint64_t bytes) {
+  const struct thread_state *state = &threads[writer->index];
+  return writer->ring != NULL && state->loads_image && bytes != state->call.bytes &&
+         call_is_reported(&state->call, code);
+}
+
+const void *source_take_async_call(struct writer *writer) {
+  struct call *call = &threads[writer->index].call;
+  if (call->kind != CALL_ASYNC_ROUTINE) {
+    return NULL;
+  }
+  call->kind = CALL_ROUTINE;
+  source_note_code(writer, (void *)call->return_address);
+  return (void *)call->return_address;
+}
+
+void source_start(void) {
+  static _Atomic bool started;
+  if (!atomic_exchange(&started, true)) {
+    int saved_errno = errno;
+    started = calls_intercept(observe_call);
+    errno = saved_errno;
+  }
+}

@@ -6,7 +6,8 @@
 
 #include <stddef.h>
 
-enum { FIRST_KERNEL = 6, MAPPER = 8, FUNCTIONS, STUB_BYTES = 16 };
+enum { FIRST_KERNEL = 6, MAPPER = 8, ALLOC, MEMCPY, IS_PRESENT, FIRST_ASYNC, FUNCTIONS = 15 };
+enum { STUB_BYTES = 16 };
 
 static const char *const names[FUNCTIONS] = {
     "__tgt_target_data_begin_mapper",
@@ -18,6 +19,12 @@ static const char *const names[FUNCTIONS] = {
     "__tgt_target_kernel",
     "__tgt_target_kernel_nowait",
     "__tgt_push_mapper_component",
+    "omp_target_alloc",
+    "omp_target_memcpy",
+    "omp_target_is_present",
+    "omp_target_memcpy_async",
+    "omp_target_memcpy_rect_async",
+    "omp_target_memset_async",
 };
 
 static struct redirection redirections[FUNCTIONS];
@@ -56,7 +63,7 @@ enum { FRAME_SEVENTH = 6, FRAME_RETURN = 8 };
 __asm__(".pushsection .text; .balign 16\n"
         ".globl calls_stubs; .hidden calls_stubs; .type calls_stubs, %function\n"
         "calls_stubs: .cfi_startproc\n"
-        ".irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8\n"
+        ".irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14\n"
         ".balign 16\n" STUB ".endr\n"
         "1:\n" SAVE_CAPTURE_JUMP ".cfi_endproc; .size calls_stubs, . - calls_stubs; .popsection\n");
 extern const char calls_stubs[] __attribute__((visibility("hidden")));
@@ -77,7 +84,8 @@ struct kernel_arguments {
   const char *const *names;
 };
 
-enum { LAST_KNOWN_VERSION = 3 };
+// Versions 4 and 5 add a last, literal argument and change what follows these fields.
+enum { LAST_KNOWN_VERSION = 5 };
 
 static struct map_list kernel_maps(const struct kernel_arguments *block) {
   if (block == NULL || block->version == 0 || block->version > LAST_KNOWN_VERSION) {
@@ -94,6 +102,11 @@ __attribute__((used)) uintptr_t calls_capture(const uintptr_t *frame, unsigned f
     call.kind = CALL_MAPPER;
     call.maps = (struct map_list){&frame[1],         &frame[2],         (void *)&frame[3],
                                   (void *)&frame[4], (void *)&frame[5], 1};
+  } else if (module_holds(&runtime, call.return_address)) { // one entry point calls another
+    return redirections[function].from;
+  } else if (function >= ALLOC) { // (bytes, ...) or (to, from, bytes, ...)
+    call.kind = function >= FIRST_ASYNC ? CALL_ASYNC_ROUTINE : CALL_ROUTINE;
+    call.bytes = function == IS_PRESENT ? 0 : frame[function == ALLOC ? 0 : 2];
   } else if (function >= FIRST_KERNEL) { // (ident, device, teams, threads, kernel, arguments)
     call.kernel = frame[4];
     call.maps = kernel_maps((void *)frame[5]);
@@ -126,12 +139,13 @@ bool call_is_reported(const struct call *call, const void *code) {
 #endif
 }
 
-void calls_intercept(void (*observer)(const struct call *call)) {
+bool calls_intercept(void (*observer)(const struct call *call)) {
   observe = observer;
   for (size_t i = 0; i < FUNCTIONS; i++) {
     redirections[i].name = names[i];
     redirections[i].to = (uintptr_t)calls_stubs + i * STUB_BYTES;
   }
-  elf_redirect("libomptarget.so", redirections, FUNCTIONS);
+  bool loaded = elf_redirect("libomptarget.so", redirections, FUNCTIONS);
   elf_find_module(redirections[FIRST_KERNEL].from, &runtime, NULL);
+  return loaded;
 }

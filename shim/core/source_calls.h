@@ -15,7 +15,7 @@ struct map_list {
   uint32_t count;
 };
 
-enum call_kind { CALL_CONSTRUCT, CALL_MAPPER };
+enum call_kind { CALL_CONSTRUCT, CALL_MAPPER, CALL_ROUTINE, CALL_ASYNC_ROUTINE };
 
 // Its pointers are good only until the call returns.
 struct call {
@@ -24,11 +24,12 @@ struct call {
   const uintptr_t *frame;
   const char *location;
   uintptr_t kernel; // the kernel's handle, or 0 for a data construct
+  uint64_t bytes;   // what a routine allocates or copies
   struct map_list maps;
 };
 
-// Redirects the calls of every module that is loaded now. The observer sees each before it runs.
-void calls_intercept(void (*observer)(const struct call *call));
+// From now on the observer sees each call before it runs. False if libomptarget is not loaded.
+bool calls_intercept(void (*observer)(const struct call *call));
 // Says whether the runtime reports this call, given the code address that it reports.
 bool call_is_reported(const struct call *call, const void *code);
 

@@ -70,23 +70,26 @@ struct job {
   size_t modules;
   const struct redirection *list;
   size_t count;
+  uintptr_t only_module; // an address in it, or 0
 };
 
-static void write_slot(const struct dl_phdr_info *info, uintptr_t *slot, uintptr_t value) {
-  const Elf64_Phdr *load = segment_at(info, PT_LOAD, (uintptr_t)slot);
-  const Elf64_Phdr *relro = segment_at(info, PT_GNU_RELRO, (uintptr_t)slot);
+// Writes a word of a module's data or symbols, and gives a protected page its protection back.
+static void write_word(const struct dl_phdr_info *info, uintptr_t *word, uintptr_t value) {
+  const Elf64_Phdr *load = segment_at(info, PT_LOAD, (uintptr_t)word);
+  const Elf64_Phdr *relro = segment_at(info, PT_GNU_RELRO, (uintptr_t)word);
+  if (load == NULL) {
+    return;
+  }
   uintptr_t page_bytes = (uintptr_t)getpagesize();
-  uintptr_t page = (uintptr_t)slot & -page_bytes;
+  uintptr_t page = (uintptr_t)word & -page_bytes;
   // The dynamic linker leaves a last, partial page of RELRO writable.
   bool sealed =
       relro != NULL && page + page_bytes <= info->dlpi_addr + relro->p_vaddr + relro->p_memsz;
-  if (load == NULL || (load->p_flags & (PF_W | PF_X)) != PF_W ||
-      mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0) {
-    return;
-  }
-  __atomic_store_n(slot, value, __ATOMIC_RELEASE);
-  if (sealed) {
-    mprotect((void *)page, page_bytes, PROT_READ);
+  int protection = PROT_READ | (load->p_flags & PF_X ? PROT_EXEC : 0) |
+                   (load->p_flags & PF_W && !sealed ? PROT_WRITE : 0);
+  if (mprotect((void *)page, page_bytes, protection | PROT_WRITE) == 0) {
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+    mprotect((void *)page, page_bytes, protection);
   }
 }
 
@@ -119,7 +122,7 @@ static void redirect_table(const struct dl_phdr_info *info, const struct job *jo
     unsigned type = ELF64_R_TYPE(table[i].r_info);
     const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
     // A module that defines the function, or stands in for its address, keeps its own calls.
-    if ((type != JUMP_SLOT && type != GLOB_DAT) || symbol->st_value != 0) {
+    if ((type != JUMP_SLOT && type != GLOB_DAT) || (symbol->st_value != 0 && !job->only_module)) {
       continue;
     }
     const char *name = strings + symbol->st_name;
@@ -128,7 +131,7 @@ static void redirect_table(const struct dl_phdr_info *info, const struct job *jo
       // A lazy slot points into its own module until the first call.
       if (each->from != 0 && strcmp(name, each->name) == 0 &&
           (*slot == each->from || segment_at(info, PT_LOAD, *slot) != NULL)) {
-        write_slot(info, slot, each->to);
+        write_word(info, slot, each->to);
       }
     }
   }
@@ -137,9 +140,35 @@ static void redirect_table(const struct dl_phdr_info *info, const struct job *jo
 static int redirect_module(struct dl_phdr_info *info, size_t size, void *argument) {
   (void)size;
   struct job *job = argument;
-  redirect_table(info, job, DT_JMPREL, DT_PLTRELSZ, 0);
-  redirect_table(info, job, DT_RELA, DT_RELASZ, dynamic_value(info, DT_RELACOUNT));
+  if (job->only_module == 0 || segment_at(info, PT_LOAD, job->only_module) != NULL) {
+    redirect_table(info, job, DT_JMPREL, DT_PLTRELSZ, 0);
+    redirect_table(info, job, DT_RELA, DT_RELASZ, dynamic_value(info, DT_RELACOUNT));
+  }
   return --job->modules == 0;
+}
+
+struct new_value {
+  Elf64_Sym *symbol;
+  uintptr_t address;
+};
+
+static int set_value_if_defined_here(struct dl_phdr_info *info, size_t size, void *argument) {
+  (void)size;
+  const struct new_value *change = argument;
+  write_word(info, &change->symbol->st_value, change->address - info->dlpi_addr);
+  return 0;
+}
+
+// Nothing tells a tool of a dlopen before the new library's first call. So the function's entry
+// in the dynamic symbol table is changed, and the dynamic linker itself does the redirecting.
+static void redirect_definition(const struct redirection *one) {
+  Dl_info found;
+  struct new_value change = {.address = one->to};
+  if (dladdr1((void *)one->from, &found, (void **)&change.symbol, RTLD_DL_SYMENT) != 0 &&
+      change.symbol != NULL && change.symbol->st_shndx != SHN_UNDEF &&
+      strcmp(found.dli_sname, one->name) == 0) {
+    dl_iterate_phdr(set_value_if_defined_here, &change);
+  }
 }
 
 static int survey_module(struct dl_phdr_info *info, size_t size, void *argument) {
@@ -165,15 +194,27 @@ static uintptr_t find_function(const char *name, const char *library_path) {
   return (uintptr_t)function;
 }
 
-void elf_redirect(const char *library, struct redirection *list, size_t count) {
+bool elf_redirect(const char *library, struct redirection *list, size_t count) {
   struct job job = {.library = library, .list = list, .count = count};
   dl_iterate_phdr(survey_module, &job);
   if (job.library_path[0] == '\0') {
-    return;
+    return false;
   }
   // dlsym waits for another thread's dlopen, so the modules counted above are then complete.
   for (size_t i = 0; i < count; i++) {
     list[i].from = find_function(list[i].name, job.library_path);
   }
   dl_iterate_phdr(redirect_module, &job);
+  for (size_t i = 0; i < count; i++) {
+    redirect_definition(&list[i]);
+  }
+  return true;
+}
+
+void elf_redirect_in(const void *in_module, struct redirection one) {
+  struct job job = {
+      .modules = SIZE_MAX, .list = &one, .count = 1, .only_module = (uintptr_t)in_module};
+  if (in_module != NULL) {
+    dl_iterate_phdr(redirect_module, &job);
+  }
 }

@@ -21,7 +21,10 @@ struct redirection {
   uintptr_t from; // set before any call arrives at `to`; 0 if nothing defines the name
 };
 
-// Points each module's GOT slots for a library's functions at others, where that can be done.
-void elf_redirect(const char *library, struct redirection *list, size_t count);
+// Sends the calls of a library's functions to others, where that can be done: those of the modules
+// that are loaded, and of those to come. Returns false if no module's name contains the library's.
+bool elf_redirect(const char *library, struct redirection *list, size_t count);
+// Redirects only the calls that the module around an address makes, even to its own function.
+void elf_redirect_in(const void *in_module, struct redirection one);
 
 #endif

@@ -2,10 +2,13 @@
 //   regions N   runs N regions
 //   records N   overwrites the first ring's records with bytes from seed N, or zeros for 0
 //   header N    does the same to the header of the shared memory
+//   time N      adds 2 to the power of N to the time of the first ring's last record
+//   complain 0  makes the sidecar write a line
 //   forever N   runs regions N microseconds apart, and counts them in the file "finished"
 #include "region.h"
 
 #include <fcntl.h>
+#include <omptel.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,7 +17,7 @@
 
 enum { HEADER_BYTES = 1 << 17, RING_BYTES = 1 << 22 };
 
-static void scribble(size_t offset, size_t bytes, unsigned seed) {
+static unsigned char *shared_memory(void) {
   FILE *maps = fopen("/proc/self/maps", "r");
   char line[512];
   unsigned char *memory = NULL;
@@ -24,6 +27,19 @@ static void scribble(size_t offset, size_t bytes, unsigned seed) {
     }
   }
   fclose(maps);
+  return memory;
+}
+
+static void postdate_last_record(unsigned power) {
+  uint64_t(*record)[8] = (void *)(shared_memory() + HEADER_BYTES);
+  while (record[1][1] != 0) {
+    record++;
+  }
+  record[0][0] += 1ULL << power;
+}
+
+static void scribble(size_t offset, size_t bytes, unsigned seed) {
+  unsigned char *memory = shared_memory();
   for (size_t i = 0; i < bytes; i++) {
     memory[offset + i] = seed == 0 ? 0 : (unsigned char)rand_r(&seed);
   }
@@ -52,6 +68,10 @@ int main(void) {
       scribble(HEADER_BYTES, RING_BYTES, number);
     } else if (strcmp(verb, "header") == 0) {
       scribble(0, HEADER_BYTES, number);
+    } else if (strcmp(verb, "time") == 0) {
+      postdate_last_record(number);
+    } else if (strcmp(verb, "complain") == 0) {
+      omptel_set_parent("no traceparent");
     } else {
       run_forever(number);
     }

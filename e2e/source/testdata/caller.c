@@ -32,7 +32,7 @@ static void launch(int line, int device, int version) {
 
 int main(void) {
   for (int i = 0; i < 2 * (SITES - 1); i++) {
-    launch(1 + i % (SITES - 1), 0, 2);
+    launch(1 + i % (SITES - 1), 0, 1 + i % 5);
   }
   launch(SITES, 0, 99);
   launch(1, -1, 2);

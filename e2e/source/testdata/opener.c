@@ -13,9 +13,11 @@ int main(int argc, char **argv) {
     mine[0] += 1;
 #endif
     ((void (*)(int, double *))dlsym(library, "work"))(16, mine);
+#ifndef KEEP_OPEN
     if (i + 1 < argc) {
       dlclose(library);
     }
+#endif
   }
   raise(SIGKILL);
 }
