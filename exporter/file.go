@@ -45,7 +45,7 @@ func (f *traceFile) write(text []byte, spans int, s stage) error {
 	}
 	f.size += int64(len(text))
 	f.spans += spans
-	if f.path == ownName(f.wanted, f.pid) && !f.toldPath {
+	if f.path != f.wanted && !f.toldPath && f.path == ownName(f.wanted, f.pid) {
 		f.toldPath = true
 		f.notices.say("another process is writing to %s, so this one writes to %s", f.wanted, f.path)
 	}
