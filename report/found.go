@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/format1"
 	"github.com/omptel/omptel/report/saved"
-	"github.com/omptel/omptel/report/units"
 	"github.com/omptel/omptel/spans"
 )
 

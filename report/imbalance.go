@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
-	"github.com/omptel/omptel/report/units"
 	"github.com/omptel/omptel/spans"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
-	"github.com/omptel/omptel/report/units"
 )
 
 // notes says what a reader must know to trust the figures of a run, the gravest first.

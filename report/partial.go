@@ -6,8 +6,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
-	"github.com/omptel/omptel/report/units"
 	"github.com/omptel/omptel/spans"
 )
 

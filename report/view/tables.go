@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
-	"github.com/omptel/omptel/report/units"
 )
 
 type table struct {

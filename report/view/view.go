@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
-	"github.com/omptel/omptel/report/units"
 )
 
 const unknownLocation = "(unknown)"
