@@ -7,7 +7,7 @@ import (
 
 // finders give the findings of one run. What a process can find by itself needs none: the sidecar
 // sends that as spans. A finder is for what only the ranks together show.
-var finders = []func([]*process) []Finding{sumFound, imbalance}
+var finders = []func([]*process) []Finding{sumFound, imbalances}
 
 // findings returns what to fix in one run, the costliest first.
 func findings(processes []*process) []Finding {

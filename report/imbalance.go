@@ -27,6 +27,14 @@ type waiter struct {
 	running Duration
 }
 
+// imbalances judges each world alone, since a spawned one runs another program.
+func imbalances(processes []*process) (all []Finding) {
+	for _, world := range worlds(processes) {
+		all = append(all, imbalance(world)...)
+	}
+	return all
+}
+
 // imbalance looks for a rank that holds the others up. Ranks that meet in MPI all take equally long,
 // so the slow one is the one that waits least. Comparing it with the median leaves alone a program
 // in which one rank only hands out work.
@@ -49,8 +57,8 @@ func imbalance(processes []*process) []Finding {
 		f.Count += other.waiting.Count
 		f.Time += other.waiting.Time - slow.waiting.Time
 	}
-	f.Evidence = fmt.Sprintf("A typical rank spends %s of its %s waiting in MPI for rank %d",
-		units.Seconds(excess.Seconds()), units.Seconds(typical.running.Seconds()), slow.Rank)
+	f.Evidence = fmt.Sprintf("A typical rank spends %s of its %s waiting in MPI for %s",
+		units.Seconds(excess.Seconds()), units.Seconds(typical.running.Seconds()), saved.RankName(slow.Rank, slow.World))
 	f.Advice = fmt.Sprintf("Give rank %d less of the work, or check whether its device or its node is slower than the others.", slow.Rank)
 
 	slowCosts, typicalCosts := slow.lineCosts(), typical.lineCosts()

@@ -37,7 +37,7 @@ func noteOnFirst(processes []*process, remark func(*process) string) string {
 		case note != "":
 			others++
 		case p.Rank != saved.None:
-			note = fmt.Sprintf("Rank %d %s", p.Rank, said)
+			note = "R" + saved.RankName(p.Rank, p.World)[1:] + " " + said
 		default:
 			note = "The program " + said
 		}

@@ -158,16 +158,20 @@ func (p *process) missingOffload() string {
 }
 
 func missingRanksNote(processes []*process) string {
-	ranks := map[int64]bool{}
-	var size int64
-	for _, p := range processes {
-		if p.Rank != saved.None {
-			ranks[p.Rank], size = true, max(size, p.Size)
+	var have, all int64
+	for _, world := range worlds(processes) {
+		ranks := map[int64]bool{}
+		var size int64
+		for _, p := range world {
+			if p.Rank != saved.None {
+				ranks[p.Rank], size = true, max(size, p.Size)
+			}
 		}
+		have, all = have+int64(len(ranks)), all+max(size, int64(len(ranks)))
 	}
-	if int64(len(ranks)) >= size {
+	if have == all {
 		return ""
 	}
 	return fmt.Sprintf("The input has %d of the run's %d ranks. Report on the files or traces of all ranks together; those that OMPTEL_RANKS left out have none.",
-		len(ranks), size)
+		have, all)
 }

@@ -77,6 +77,7 @@ type Device struct {
 // Process is the cost of one rank, or of a program that has no ranks.
 type Process struct {
 	Rank            *int64   `json:"rank,omitempty"`
+	World           string   `json:"world,omitempty"`
 	Host            string   `json:"host,omitempty"`
 	PID             int64    `json:"pid,omitempty"`
 	WallTime        Duration `json:"wall_seconds"`

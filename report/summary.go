@@ -45,6 +45,17 @@ func summarize(processes []*process) Run {
 	return run
 }
 
+// worlds splits a run's processes, which are sorted, by their MPI world.
+func worlds(processes []*process) (all [][]*process) {
+	first := 0
+	for i, p := range processes {
+		if i+1 == len(processes) || processes[i+1].World != p.World {
+			all, first = append(all, processes[first:i+1]), i+1
+		}
+	}
+	return all
+}
+
 func timeSource(processes []*process) string {
 	var anyHost, anyDevice bool
 	for _, p := range processes {
@@ -61,7 +72,7 @@ func timeSource(processes []*process) string {
 }
 
 func (s *summary) addProcess(p *process) {
-	row := Process{Host: p.Host, PID: p.PID, WallTime: Duration(p.window.Length()), PeakDeviceBytes: p.peak}
+	row := Process{World: p.World, Host: p.Host, PID: p.PID, WallTime: Duration(p.window.Length()), PeakDeviceBytes: p.peak}
 	if p.Rank != saved.None {
 		row.Rank = &p.Rank
 	}

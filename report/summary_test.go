@@ -60,6 +60,26 @@ func TestAParallelRegionIsHostCode(t *testing.T) {
 	expect.Equal(t, "operation", run.Operations["parallel"], total(1, 0, 3*ms))
 }
 
+func TestOnlyTheTimeInsidePollsIsMPI(t *testing.T) {
+	tr := single()
+	tr.mpi("MPI_Test", time.Second, attributes{"mpi.polls": 500, "mpi.polls.duration": 3000})
+	tr.mpi("MPI_Test", time.Second, attributes{"mpi.polls.duration": 4000, "omptel.folded.count": 2, "omptel.folded.duration": 900_000})
+	expect.Equal(t, "time in MPI", reportOf(t, tr.end()).Runs[0].Total.MPI.Time, 7000)
+}
+
+func TestSpawnedWorldsAreKeptApart(t *testing.T) {
+	rank := func(number int64, world attributes, waiting time.Duration) *trace {
+		tr := newTrace("run", number).with(attributes{"mpi.size": 2}).with(world)
+		tr.now = time.Second - waiting
+		tr.mpi("MPI_Barrier", waiting)
+		return tr.end()
+	}
+	spawned := attributes{"mpi.world": "w1"}
+	r := reportOf(t, rank(0, nil, time.Second), rank(1, nil, time.Second), rank(0, spawned, ms))
+	expect.Equal(t, "findings", briefly(r.Findings), nil)
+	expect.Contains(t, textOf(t, r, 0), "3 of the run's 4 ranks", "rank 0 of world w1")
+}
+
 func TestDeviceTimeReplacesHostTime(t *testing.T) {
 	onGPU := func(rank int64) *trace {
 		tr := newTrace("run", rank)

@@ -119,7 +119,7 @@ func (t *Timeline) nameTracks(out *events) {
 func (t *Timeline) processName(p *saved.Process) string {
 	name := fmt.Sprintf("%s (%s, pid %d)", p.Service, p.Host, p.PID)
 	if p.Rank != saved.None {
-		name = fmt.Sprintf("rank %d: %s", p.Rank, name)
+		name = saved.RankName(p.Rank, p.World) + ": " + name
 	}
 	if len(t.origins) > 1 {
 		name += ", run " + p.Run

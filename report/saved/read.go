@@ -114,13 +114,13 @@ func (r *reader) process(resource pcommon.Resource) *Process {
 	process := decodeProcess(resource)
 	key := process
 	if key.Instance != "" { // under an unknown launcher, a process learns its rank only from MPI
-		key.Rank, key.Size = None, 0
+		key.Rank, key.Size, key.World = None, 0, ""
 	}
 	known := r.processes[key]
 	if known == nil {
 		known = &process
 		r.processes[key] = known
-	} else if process.Size > known.Size {
+	} else if process.Size > known.Size || process.World > known.World {
 		*known = process
 	}
 	return known

@@ -3,6 +3,7 @@ package saved
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
@@ -20,14 +21,24 @@ const None = -1
 type Process struct {
 	Run, Service, Instance, Host string
 	PID, Rank, Size              int64
+	// World tells apart the worlds that MPI_Comm_spawn makes, whose ranks each count from 0.
+	World string
 	// Format is 1 for the files of the first release, which do not say.
 	Format int64
 }
 
-// Compare orders processes by run and rank.
+// RankName gives "rank 3", or "rank 3 of world W" in a spawned world.
+func RankName(rank int64, world string) string {
+	if world == "" {
+		return fmt.Sprintf("rank %d", rank)
+	}
+	return fmt.Sprintf("rank %d of world %s", rank, world)
+}
+
+// Compare orders processes by run, world and rank.
 func (p *Process) Compare(other *Process) int {
-	return cmp.Or(cmp.Compare(p.Run, other.Run), cmp.Compare(p.Rank, other.Rank), cmp.Compare(p.Host, other.Host),
-		cmp.Compare(p.PID, other.PID), cmp.Compare(p.Instance, other.Instance))
+	return cmp.Or(cmp.Compare(p.Run, other.Run), cmp.Compare(p.World, other.World), cmp.Compare(p.Rank, other.Rank),
+		cmp.Compare(p.Host, other.Host), cmp.Compare(p.PID, other.PID), cmp.Compare(p.Instance, other.Instance))
 }
 
 // Site is where something stands in the program: a file and line, or else an offset into a module.
@@ -104,6 +115,8 @@ func decodeProcess(resource pcommon.Resource) Process {
 			}
 		case spans.KeyMPISize:
 			process.Size, _ = integer(value)
+		case KeyMPIWorld:
+			process.World = text(value)
 		case KeyFormat:
 			process.Format, _ = integer(value)
 		}
@@ -143,6 +156,9 @@ func decodeSpan(process *Process, raw ptrace.Span) Span {
 		span.unfold()
 	} else if span.Duration == None {
 		span.Duration = span.Length()
+	}
+	if polling, ok := raw.Attributes().Get(KeyMPIPollsDuration); ok { // between the polls the program works
+		span.Duration = span.amount(KeyMPIPollsDuration, polling)
 	}
 	// A data operation belongs to the end that is not the host.
 	for _, device := range [...]int64{own, destination, source} {

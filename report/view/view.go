@@ -129,7 +129,7 @@ func processName(p report.Process) string {
 	if p.Rank == nil {
 		return fmt.Sprintf("pid %d", p.PID)
 	}
-	return fmt.Sprintf("rank %d", *p.Rank)
+	return saved.RankName(*p.Rank, p.World)
 }
 
 func seconds(d report.Duration) string { return units.Seconds(d.Seconds()) }
