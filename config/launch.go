@@ -8,28 +8,17 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
-// launch asks MPI's launchers before Slurm, whose variables they inherit.
+// launch finds the rank, and an id that all ranks agree on without talking to each other.
 func (e *environment) launch(pid int) Launch {
-	var identity string
-	launch, found := rankFrom("Open MPI", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")
-	if found {
-		// The namespace can recur; the other is 128 random bits.
-		identity = identityFrom("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports")
-	} else if launch, found = rankFrom("MPICH", "PMI_RANK", "PMI_SIZE"); found {
-		if identity = hydraIdentity(pid, launch.Size); identity == "" && inSlurmStep() {
-			launch.Launcher, identity = "Slurm", slurmIdentity() // srun --mpi=pmi2
-		}
-	} else if launch, found = rankFrom("Slurm", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"); found && inSlurmStep() {
-		identity = slurmIdentity()
-	} else {
-		launch = Launch{Size: 1}
-	}
-
+	launch, identity := findLauncher(pid)
+	launch.World = read(e, worldToken(), "", "OMPTEL_WORLD")
 	chosen := read(e, anyText(), "", "OMPTEL_RUN_ID")
 	if chosen == "" && identity == "" && launch.Size > 1 {
 		e.problem("the launcher gives no id for this launch, so each rank is a run of its own: set OMPTEL_RUN_ID to join them")
@@ -38,16 +27,82 @@ func (e *environment) launch(pid int) Launch {
 	if identity == "" || launch.Size == 1 {
 		identity = rand.Text()
 	}
-	// Hashed, because Open MPI's part is a key to the job's network traffic.
+	// Hashed, because Open MPI's and Intel MPI's parts are keys to the job's network traffic.
 	sum := sha256.Sum256([]byte(identity))
 	launch.RunID = cmp.Or(strings.ToValidUTF8(chosen, "\uFFFD"), hex.EncodeToString(sum[:16]))
 	return launch
 }
 
-func rankFrom(launcher, rankName, sizeName string) (Launch, bool) {
+func worldToken() syntax[string] {
+	return syntax[string]{"letters and digits", func(text string) (string, bool) {
+		return text, !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	}}
+}
+
+// findLauncher asks from the inside out: MPI's own launchers inherit a scheduler's variables.
+func findLauncher(pid int) (launch Launch, identity string) {
+	if launch, found := rankFrom("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"); found {
+		return launch.by("Open MPI"), openMPIIdentity(pid, launch.Size)
+	}
+	pmi, hasPMI := rankFrom("PMI_RANK", "PMI_SIZE")
+	if !hasPMI && getenv("PMI_PORT") != "" { // mpiexec -pmi-port
+		pmi, hasPMI = rankOrEstimate("PMI_ID")
+	}
+	if hasPMI {
+		if identity := identityFrom("I_MPI_HYDRA_UUID"); identity != "" {
+			return pmi.by("Intel MPI"), identity
+		}
+		if identity := hydraIdentity(pid, pmi); identity != "" {
+			return pmi.by("MPICH"), identity
+		}
+	}
+	launch, identity, found := findScheduler()
+	switch {
+	case hasPMI: // it has the size, and is right too where an unseen mpiexec runs inside a step
+		return pmi.by(cmp.Or(launch.Launcher, "MPICH")), identity
+	case found:
+		return launch, identity
+	}
+	return Launch{Size: 1}, ""
+}
+
+// findScheduler names the scheduler even if its variables give no rank. Flux and Slurm also set
+// PALS's variables on Cray systems, and Flux often runs inside Slurm.
+func findScheduler() (launch Launch, identity string, hasRank bool) {
+	if launch, found := rankFrom("FLUX_TASK_RANK", "FLUX_JOB_SIZE"); found {
+		// The id is unique only within one instance; the path has those of the enclosing ones.
+		return launch.by("Flux"), identityFrom("FLUX_JOB_ID", "FLUX_JOB_ID_PATH"), true
+	}
+	setBySlurm := inSlurmStep() && getenv("PALS_APID") == getenv("SLURM_JOB_ID")+"."+getenv("SLURM_STEP_ID")
+	if launch, found := rankOrEstimate("PALS_RANKID"); found && !setBySlurm {
+		return launch.by("PALS"), identityFrom("PALS_APID"), true
+	}
+	if inSlurmStep() {
+		launch, found := rankFrom("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")
+		// Job and step recur when a job is requeued.
+		identity := identityFrom("SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "SLURM_SRUN_COMM_PORT")
+		return launch.by("Slurm"), identity, found
+	}
+	return Launch{}, "", false
+}
+
+func (l Launch) by(launcher string) Launch {
+	l.Launcher = launcher
+	return l
+}
+
+func rankFrom(rankName, sizeName string) (Launch, bool) {
 	rank, errRank := strconv.Atoi(getenv(rankName))
 	size, errSize := strconv.Atoi(getenv(sizeName))
-	return Launch{Launcher: launcher, Rank: rank, Size: size}, errRank == nil && errSize == nil && 0 <= rank && rank < size
+	return Launch{Rank: rank, Size: size}, errRank == nil && errSize == nil && 0 <= rank && rank < size
+}
+
+// rankOrEstimate is for a launcher that gives no size. The estimate fills this rank's group, so
+// that the ranks which share a trace do not take more of it than there is.
+func rankOrEstimate(rankName string) (Launch, bool) {
+	const ranksPerTrace = 64
+	rank, err := strconv.ParseUint(getenv(rankName), 10, 31)
+	return Launch{Rank: int(rank), Size: (int(rank)/ranksPerTrace + 1) * ranksPerTrace, SizeUnknown: true}, err == nil
 }
 
 // identityFrom is empty if none of the variables is set.
@@ -69,34 +124,52 @@ func inSlurmStep() bool {
 	return err == nil && step < firstSpecialStep && getenv("SLURM_PTY_PORT") == ""
 }
 
-// slurmIdentity goes beyond job and step, which recur when a job is requeued.
-func slurmIdentity() string {
-	return identityFrom("SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT", "SLURM_SRUN_COMM_PORT")
+// openMPIIdentity has 128 random bits before Open MPI 5. Since then there is only the namespace,
+// of mpirun's host name and pid, which containers repeat. What else differs between launches also
+// differs between nodes, so it can be added only if all ranks are on one.
+func openMPIIdentity(pid, size int) string {
+	const randomKey = "OMPI_MCA_orte_precondition_transports"
+	identity := identityFrom("PMIX_NAMESPACE", randomKey)
+	if identity == "" || getenv(randomKey) != "" || getenv("OMPI_COMM_WORLD_LOCAL_SIZE") != strconv.Itoa(size) {
+		return identity
+	}
+	_, instance := findDaemon(pid, "prte")
+	return identity + identityFrom("PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI2") + instance
 }
 
-// hydraIdentity finds mpiexec's address in the arguments of the nearest proxy among the
-// ancestors. A port can recur, so it adds what else is known to be equal on all ranks.
-func hydraIdentity(pid, size int) string {
+// hydraIdentity finds mpiexec's address in the arguments of its proxy. A port can recur, so it
+// adds what else is known to be equal on all ranks.
+func hydraIdentity(pid int, launch Launch) string {
+	arguments, instance := findDaemon(pid, "hydra_pmi_proxy", "pmi_proxy")
+	at := slices.Index(arguments, "--control-port")
+	if at < 0 || at+1 == len(arguments) {
+		return ""
+	}
+	identity := arguments[at+1] + identityFrom("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")
+	if !launch.SizeUnknown && getenv("MPI_LOCALNRANKS") == strconv.Itoa(launch.Size) { // all ranks are under this proxy
+		identity += instance
+	}
+	return identity
+}
+
+// findDaemon gives the arguments of the nearest ancestor whose name begins with one of these, and its pid and
+// start time. It stops at a scheduler's daemon: what started that one did not start this rank.
+func findDaemon(pid int, names ...string) (arguments []string, instance string) {
 	const mostAncestors = 64
 	for range mostAncestors {
 		pid, _ = processStatus(pid)
 		commandLine, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		if err != nil {
+		arguments = strings.Split(string(commandLine), "\x00")
+		name := filepath.Base(arguments[0])
+		if err != nil || name == "flux-shell" || strings.HasPrefix(name, "slurmstepd") {
 			break
 		}
-		words := strings.Split(string(commandLine), "\x00")
-		at := slices.Index(words, "--control-port")
-		if at < 0 || at+1 == len(words) || !strings.Contains(words[0], "pmi_proxy") {
-			continue
-		}
-		identity := words[at+1] + identityFrom("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")
-		if getenv("MPI_LOCALNRANKS") == strconv.Itoa(size) { // all ranks are under this proxy
+		if slices.ContainsFunc(names, func(wanted string) bool { return strings.HasPrefix(name, wanted) }) {
 			_, started := processStatus(pid)
-			identity += fmt.Sprintf(" %d %s", pid, started)
+			return arguments, fmt.Sprintf(" %d %s", pid, started)
 		}
-		return identity
 	}
-	return ""
+	return nil, ""
 }
 
 // processStatus gives a process's parent and start time, or 0 and nothing. See proc_pid_stat(5).
