@@ -7,7 +7,8 @@ LLVM22_PACKAGES = clang-22 clang-tools-22 llvm-22 liboffload-22 liboffload-22-de
 MPI_PACKAGES = openmpi-bin libopenmpi-dev mpich libmpich-dev
 LINT_PACKAGES = git clang-format-19 clang-tidy-19 shellcheck $(LLVM19_PACKAGES)
 TEST_PACKAGES = $(LINT_PACKAGES) $(LLVM22_PACKAGES) $(MPI_PACKAGES) libclang-rt-19-dev \
-	flang-19 gfortran chromium gcc-aarch64-linux-gnu libc6-dev-arm64-cross procps
+	flang-19 gfortran chromium gcc-aarch64-linux-gnu libc6-dev-arm64-cross procps \
+	python3 libopenblas0-openmp
 
 # Narrow these to check less: make lint-go GO_PACKAGES=./spans/...
 GO_PACKAGES = ./...
@@ -44,7 +45,7 @@ TEST_ENV = env -u MAKEFLAGS -u MAKELEVEL OMPTEL_TEST_PREFIX="$$(cd $(BUILD) && p
 # Go's test cache cannot see the programs and libraries that a test runs.
 GO_TEST = $(GO) test -count=1 $(TEST_FLAGS)
 # The topics whose outcome depends on the OpenMP runtime.
-RUNTIME_TOPICS = $(wildcard ./e2e/offload ./e2e/source ./e2e/application)
+RUNTIME_TOPICS = $(wildcard ./e2e/offload ./e2e/source ./e2e/application ./e2e/stacks)
 
 test: ## Run the linters and every test that needs no server and no GPU
 	@scripts/install-packages $(TEST_PACKAGES)

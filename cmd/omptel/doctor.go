@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/doctor"
 	"github.com/omptel/omptel/internal/session"
+	"github.com/omptel/omptel/internal/terminal"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -25,6 +24,7 @@ func newDoctorCommand() *cobra.Command {
 span to the collector. Each problem comes with its remedy, and the exit status is 1 if
 tracing would not work. It writes no file and does not run the program.
 
+For Python and its like, name the library that has the target regions.
 Run it where the program will run, in the same environment.`,
 		Example: `  omptel doctor ./app
   srun -n 1 omptel doctor ./app`,
@@ -59,9 +59,9 @@ func examine(ctx context.Context, out io.Writer, program string) error {
 	fmt.Fprintln(out, "\nChecks")
 	works := true
 	for finding := range doctor.Examine(ctx, subject) {
-		fmt.Fprintf(out, "  %-8s %-11s %s\n", finding.Level, finding.Topic, printable(finding.Text))
+		fmt.Fprintf(out, "  %-8s %-11s %s\n", finding.Level, finding.Topic, terminal.Printable(finding.Text))
 		if finding.Fix != "" {
-			fmt.Fprintf(out, "  %-20s fix: %s\n", "", printable(finding.Fix))
+			fmt.Fprintf(out, "  %-20s fix: %s\n", "", terminal.Printable(finding.Fix))
 		}
 		works = works && finding.Level != doctor.Failure
 	}
@@ -81,17 +81,7 @@ func printSettings(out io.Writer, settings []config.Setting) {
 		if setting.Default {
 			origin = " (default)"
 		}
-		fmt.Fprintf(table, "  %s\t%s%s\n", setting.Name, printable(setting.Value), origin)
+		fmt.Fprintf(table, "  %s\t%s%s\n", setting.Name, terminal.Printable(setting.Value), origin)
 	}
 	_ = table.Flush() // the last line meets the same error
-}
-
-// printable keeps a path or a value from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return '?'
-		}
-		return r
-	}, text)
 }

@@ -23,7 +23,7 @@ const (
 	exitNotFound      = 127
 )
 
-// drainGrace is what an exporter gets beyond OMPTEL_EXIT_TIMEOUT, to read the rings and to spool.
+// drainGrace is what a sidecar gets beyond OMPTEL_EXIT_TIMEOUT, to read the rings and to spool.
 const drainGrace = 5 * time.Second
 
 type runOptions struct {
@@ -57,7 +57,7 @@ Under a launcher, put it directly before the program, so that there is one for e
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the program's name is the program's
 	flags.StringVar(&options.endpoint, "endpoint", "", "send spans to the OTLP collector at `URL` (OTEL_EXPORTER_OTLP_ENDPOINT)")
-	flags.StringVar(&options.file, "file", "", "write spans to `FILE`, with %p for the pid and %r for the rank (OMPTEL_FILE)")
+	flags.StringVar(&options.file, "file", "", "write spans to `FILE` or a folder, with %p for the pid and %r for the rank (OMPTEL_FILE)")
 	flags.StringVar(&options.service, "service", "", "call the service `NAME`, not after the executable (OTEL_SERVICE_NAME)")
 	flags.BoolVar(&options.report, "report", false, "at the end, write the summary of 'omptel report' to standard error")
 	_ = cmd.RegisterFlagCompletionFunc("endpoint", cobra.NoFileCompletions)
@@ -91,7 +91,7 @@ func (o runOptions) run(args []string) error {
 	if err := o.setFlagVariables(); err != nil {
 		return exitError{exitRunFailed, err}
 	}
-	// The exporter reads the same settings, and says what is wrong with them.
+	// The sidecar reads the same settings, and says what is wrong with them.
 	settings, _ := config.Load(config.Process{PID: os.Getpid(), Executable: path})
 
 	programs := programsOf(args)
@@ -101,13 +101,9 @@ func (o runOptions) run(args []string) error {
 		settings.Disabled = true
 	}
 	if !settings.Disabled {
-		if err := preloadMPI(folder, path, programs); err != nil && settings.Speaks() {
+		if err := addPreloads(librariesToPreload(folder, programs, settings.Launch)); err != nil && settings.Speaks() {
 			warn("%v", err)
 		}
-	}
-	runtime, usesRuntime := firstOf(programs, findOpenMPRuntime)
-	if usesRuntime && !settings.Disabled {
-		defer mendRuntimeLookup(runtime)()
 	}
 
 	start := time.Now()
@@ -120,8 +116,10 @@ func (o runOptions) run(args []string) error {
 	if outcome.GaveUp {
 		warn("an exporter was still at work %v after the program ended; its last spans may be lost", settings.ExitTimeout+drainGrace)
 	}
-	if outcome.Traced == 0 && !usesRuntime && !settings.Disabled && settings.Speaks() {
-		warn("nothing was traced on this host, as no OpenMP runtime loaded the tool; 'omptel doctor PROGRAM' says why")
+	if !settings.Disabled && settings.Speaks() {
+		for _, line := range whyUntraced(outcome, programs, folder, settings.Launch.Launcher != "") {
+			warn("%s", line)
+		}
 	}
 	if o.report && (len(outcome.Files) > 0 || settings.Traces(settings.Launch.Rank)) {
 		printRunReport(outcome.Files, start)

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/omptel/omptel/internal/program"
+	"github.com/omptel/omptel/internal/untraced"
 )
 
 // wrapperWords is how far into a command line the program is sought, as in `numactl -N0 ./app`.
@@ -26,7 +27,7 @@ func (o runOptions) setFlagVariables() error {
 	}
 	if file := strings.TrimSpace(o.file); file != "" {
 		// The program may change its directory before the tool starts.
-		if !filepath.IsAbs(file) {
+		if !filepath.IsAbs(file) && file != "~" && !strings.HasPrefix(file, "~/") {
 			dir, err := syscall.Getwd()
 			file, errs = strings.ReplaceAll(dir, "%", "%%")+"/"+file, append(errs, err)
 		}
@@ -64,17 +65,18 @@ func prependPath(name, entry string) error {
 	return os.Setenv(name, strings.Join(append([]string{entry}, others...), ":"))
 }
 
-// commandPrograms gives the libraries of each word of a command: none for a script, or for a word
-// that is no program. Asking starts the loader, so it is done only when needed, and once.
-type commandPrograms []func() program.Libraries
+// commandPrograms describes each word of a command. A script, or a word that is no program, has no
+// libraries. Asking starts the loader, so it is done only when needed, and once.
+type commandPrograms []func() untraced.Process
 
 func programsOf(command []string) (programs commandPrograms) {
 	for _, word := range command[:min(len(command), 1+wrapperWords)] {
-		programs = append(programs, sync.OnceValue(func() (libraries program.Libraries) {
+		programs = append(programs, sync.OnceValue(func() (process untraced.Process) {
 			if path, err := lookPath(word); err == nil {
-				libraries, _ = program.Inspect(path)
+				process.Executable = path
+				process.Libraries, _ = program.Inspect(path)
 			}
-			return libraries
+			return process
 		}))
 	}
 	return programs
@@ -82,35 +84,10 @@ func programsOf(command []string) (programs commandPrograms) {
 
 // firstOf returns what find finds in the first program that has it.
 func firstOf[T any](programs commandPrograms, find func(program.Libraries) (T, bool)) (none T, _ bool) {
-	for _, libraries := range programs {
-		if value, found := find(libraries()); found {
+	for _, inspect := range programs {
+		if value, found := find(inspect().Libraries); found {
 			return value, true
 		}
 	}
 	return none, false
-}
-
-func findOpenMPRuntime(libraries program.Libraries) (program.Library, bool) {
-	return libraries.Find("libomp")
-}
-
-// mendRuntimeLookup lets libomptarget open "libomp.so", without which it reports nothing. The
-// name leads to the very runtime that the program loads, from a folder that holds nothing else
-// and so changes no other library's lookup.
-func mendRuntimeLookup(runtime program.Library) (undo func()) {
-	const name = "libomp.so"
-	if runtime.Name == name || runtime.Path == "" {
-		return func() {}
-	}
-	dir, err := os.MkdirTemp("", "omptel-run-")
-	if err == nil {
-		target, targetErr := filepath.Abs(runtime.Path)
-		folder, folderErr := filepath.Abs(dir)
-		dir = folder
-		err = errors.Join(targetErr, folderErr, os.Symlink(target, filepath.Join(dir, name)), prependPath("LD_LIBRARY_PATH", dir))
-	}
-	if err != nil {
-		warn("cannot help the runtime to find %s, so target regions may be missing: %v", name, err)
-	}
-	return func() { _ = os.RemoveAll(dir) }
 }

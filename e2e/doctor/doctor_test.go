@@ -27,7 +27,7 @@ func doctor(t *testing.T, args ...string) *testkit.Cmd {
 func expect(t *testing.T, cmd *testkit.Cmd, status int, patterns ...string) string {
 	t.Helper()
 	result := cmd.Run()
-	for _, pattern := range append(patterns, `CUPTI +\S`, `MPI .*Fortran's MPI calls are not traced`) {
+	for _, pattern := range append(patterns, `CUPTI +\S`, `MPI +\S`) {
 		if !regexp.MustCompile(pattern).MatchString(result.Stdout) {
 			t.Errorf("nothing matches %q in\n%s", pattern, result.Stdout)
 		}
@@ -113,16 +113,44 @@ func TestMissingLibompIsFoundAsARealRunFindsIt(t *testing.T) {
 	if tracesRegions(t, program, unset) {
 		testkit.Missing(t, "libomptarget finds libomp.so unaided on this machine")
 	}
-	output := expect(t, doctor(t, program).Env(unset), 1, `FAILED +runtime .*cannot find libomp.so.*\n +fix: .*omptel run.*LD_LIBRARY_PATH`)
+	expect(t, doctor(t, program).Env(unset), 0, `warning +runtime .*cannot find libomp.so`)
+	output := expect(t, doctor(t, program).Traced().Env(unset), 1, `FAILED +runtime .*cannot find libomp.so.*\n +fix: .*omptel run.*LD_LIBRARY_PATH`)
 	if folder := regexp.MustCompile(`put (/\S+) first`).FindStringSubmatch(output); folder == nil || !tracesRegions(t, program, unset+"="+folder[1]) {
 		t.Errorf("the remedy does not work:\n%s", output)
 	}
 
 	// The older kind of rpath may or may not hold for libomptarget's search.
 	program = testkit.Compile(t, offload, "-Wl,--disable-new-dtags,-rpath,"+testkit.RuntimeDir(t))
-	if works := tracesRegions(t, program, unset); works != (doctor(t, program).Env(unset).Run().ExitCode == 0) {
+	if works := tracesRegions(t, program, unset); works != (doctor(t, program).Traced().Env(unset).Run().ExitCode == 0) {
 		t.Errorf("with DT_RPATH, doctor disagrees with a run, in which regions were traced: %v", works)
 	}
+}
+
+func TestProgramsThatRunTracesDoNotFail(t *testing.T) {
+	t.Parallel()
+	out := t.TempDir()
+	testkit.Command(t, "make", "fortran", "OUT="+out, "CC="+testkit.Need(t, "clang-19"), "FLANG="+testkit.Need(t, "flang-new-19")).
+		In(filepath.Join(testkit.Root(t), "examples")).MustRun()
+	ownSpans := testkit.Command(t, testkit.Need(t, "gfortran"), filepath.Join(testkit.Prefix(t), "include/omptel.f90"),
+		filepath.Join(testkit.Root(t), "e2e/fortran/testdata/calls.f90"), "-ldl").MustRun()
+	for _, program := range []string{
+		filepath.Join(out, "heat"),
+		filepath.Join(ownSpans.Dir, "a.out"),
+		testkit.MPICH4.Compile(t, "testdata/mpi.c", "-fopenmp", "-Wl,--no-as-needed,-lgomp"),
+	} {
+		expect(t, doctor(t, program).Env("LD_LIBRARY_PATH"), 0, `warning +runtime`)
+		collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+		testkit.Command(t, testkit.Omptel(t), "run", program).To(collector).Env(testkit.MPICH4.Env()...).Env("LD_LIBRARY_PATH").MustRun()
+		if collector.Count() < 2 {
+			t.Errorf("%s gave only %v", program, collector.Spans())
+		}
+	}
+}
+
+func TestAStaticMPIIsNamed(t *testing.T) {
+	t.Parallel()
+	program := testkit.Compile(t, offload, "-Wl,--defsym=PMPI_Init=main")
+	expect(t, doctor(t, program), 0, `warning +MPI +MPI is linked statically.*\n +fix: link MPI's shared library`)
 }
 
 func TestCollectorsThatDoNotTakeTheSpan(t *testing.T) {

@@ -57,6 +57,15 @@ func TestFileIsRelativeToWhereRunStarts(t *testing.T) {
 	wantOneRegion(t, result, savedSpans(t, result))
 }
 
+func TestFileMayBeAFolderOrInTheHomeFolder(t *testing.T) {
+	t.Parallel()
+	once, home := testkit.Compile(t, "testdata/once.c"), t.TempDir()
+	result := run(t, "--file", "traces/", once).MustRun()
+	wantOneRegion(t, result, testkit.ReadFiles(t, filepath.Join(result.Dir, "traces/trace.jsonl")))
+	result = run(t, "--file=~/t.jsonl", once).Env("HOME=" + home).MustRun()
+	wantOneRegion(t, result, testkit.ReadFiles(t, filepath.Join(home, "t.jsonl")))
+}
+
 func TestRuntimeLookupIsMended(t *testing.T) {
 	t.Parallel()
 	once := testkit.Compile(t, "testdata/once.c")

@@ -39,7 +39,7 @@ func (e *examination) checkFolders() {
 	}
 }
 
-// canWrite asks about the nearest folder that exists, since the exporter makes the rest.
+// canWrite asks about the nearest folder that exists, since the sidecar makes the rest.
 func canWrite(path string, isFolder bool) error {
 	info, err := os.Stat(path)
 	switch {

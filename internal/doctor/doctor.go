@@ -1,18 +1,16 @@
-// Package doctor finds out whether tracing would work here, and what to do if not. It writes no
-// file, and never runs the program.
-//
-// The package is a part of the omptel program, not a public API: it may change in any release.
 package doctor
 
 import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
+	"os"
+	"strings"
 
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/preload"
 	"github.com/omptel/omptel/internal/program"
+	"github.com/omptel/omptel/internal/untraced"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -65,28 +63,32 @@ type examination struct {
 	libraries program.Libraries
 }
 
+func (e *examination) process() untraced.Process {
+	return untraced.Process{Executable: e.Program, Libraries: e.libraries}
+}
+
+// withoutRun says that the environment is set up to trace a program that is started by itself.
+func (e *examination) withoutRun() bool {
+	return strings.Contains(os.Getenv("OMP_TOOL_LIBRARIES"), toolLibrary) && !strings.Contains(os.Getenv("LD_PRELOAD"), preload.Helper)
+}
+
 func (e *examination) checkMPI() {
-	const topic, fortran = "MPI", "; Fortran's MPI calls are not traced"
+	const topic = "MPI"
 	mpi, linked := preload.Linked(e.libraries)
-	library, err := mpi.Library(e.LibraryFolder)
-	switch {
-	case !linked:
-		built := slices.DeleteFunc([]preload.Kind{preload.OpenMPI, preload.MPICH}, func(kind preload.Kind) bool {
-			_, err := preload.MPI{Kind: kind}.Library(e.LibraryFolder)
-			return err != nil
-		})
-		text := "omptel was built without MPI, so it has no library to preload"
-		if len(built) > 0 {
-			text = fmt.Sprintf("for a program that links an MPI, `omptel run` preloads the matching one of %v", built)
-		}
-		e.report(Finding{Note, topic, text + fortran, ""})
-	case err != nil:
-		e.report(Finding{Warning, topic, err.Error() + fortran, "nothing is needed to trace the offload alone"})
-	case mpi.Fortran:
-		e.report(Finding{Warning, topic, fmt.Sprintf("`omptel run` preloads %s, but the program uses the Fortran bindings%s", library, fortran),
-			"put spans of your own around them, with include/omptel.f90"})
+	library, _ := mpi.Library(e.LibraryFolder)
+	cause, obstructed := untraced.MPIObstacle(e.process(), e.LibraryFolder)
+	if !obstructed && linked && e.withoutRun() && !e.libraries.Has("libomptel-"+string(mpi.Kind)) {
+		cause, obstructed = untraced.NotPreloaded(mpi, e.LibraryFolder), true
+	}
+	switch built := preload.Built(e.LibraryFolder); {
+	case obstructed:
+		e.report(Finding{Warning, topic, cause.Text + ", so MPI calls would not be traced", cause.Fix})
+	case linked:
+		e.report(Finding{OK, topic, fmt.Sprintf("`omptel run` preloads %s for %s", library, mpi.Name), ""})
+	case len(built) == 0:
+		e.report(Finding{Note, topic, "omptel was built without MPI, so it has no library to preload", ""})
 	default:
-		e.report(Finding{OK, topic, fmt.Sprintf("`omptel run` preloads %s for %s%s", library, mpi.Name, fortran), ""})
+		e.report(Finding{Note, topic, "for a program that uses an MPI, `omptel run` preloads " + strings.Join(built, " or "), ""})
 	}
 }
 

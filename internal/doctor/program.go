@@ -9,28 +9,12 @@ import (
 
 	"github.com/omptel/omptel/internal/preload"
 	"github.com/omptel/omptel/internal/program"
+	"github.com/omptel/omptel/internal/untraced"
 	"github.com/omptel/omptel/mapping/source"
 )
 
-const offloadFlags = "-fopenmp with --offload-arch=GPU, or with -fopenmp-targets=x86_64-pc-linux-gnu for no GPU"
-
-// runtimeKind is a family of OpenMP runtimes, known by its library's name.
-type runtimeKind struct {
-	stem, name string
-	// needsLibomptarget says that offload is a library of its own.
-	needsLibomptarget bool
-	// noToolFix is for a runtime that starts no tool.
-	noToolFix string
-}
-
-// runtimeKinds is in order of precedence: another library may bring libgomp along.
-var runtimeKinds = []runtimeKind{
-	{"libnvomp", "NVHPC's", false, "compile and link with -mp=ompt, as in -mp=gpu,ompt"},
-	{"libiomp5", "Intel's", true, "use a newer oneAPI, or clang"},
-	{"libcraymp", "Cray's", false, "use a newer CCE, or clang"},
-	{"libomp", "LLVM's", true, "use a libomp that was built with LIBOMP_OMPT_SUPPORT=ON"},
-	{"libgomp", "GCC's", true, "build with clang or flang: " + offloadFlags},
-}
+// applicationEntry is what omptel.h and the Fortran module look for in the tool.
+const applicationEntry = "omptel_api"
 
 func (e *examination) checkProgram(ctx context.Context) {
 	const topic = "program"
@@ -40,7 +24,7 @@ func (e *examination) checkProgram(ctx context.Context) {
 	}
 	var err error
 	if e.libraries, err = program.Inspect(e.Program); err != nil {
-		e.report(Finding{Failure, topic, err.Error(), "name the compiled program itself, not a script that starts it"})
+		e.report(Finding{Failure, topic, err.Error(), "name the compiled program, or the library with its target regions; `omptel run` can still trace what a script starts"})
 		return
 	}
 	var missing []string
@@ -59,53 +43,71 @@ func (e *examination) checkProgram(ctx context.Context) {
 }
 
 func (e *examination) checkRuntime(ctx context.Context) {
-	for _, kind := range runtimeKinds {
-		if runtime, found := e.libraries.Find(kind.stem); found {
-			e.tryRuntime(ctx, kind, runtime)
-			return
-		}
+	runtime, found := untraced.FindRuntime(e.libraries)
+	if !found {
+		e.reportNoOffload("the program loads no OpenMP runtime at its start")
+		return
 	}
-	e.reportNoOffload("the program loads no OpenMP runtime at its start")
+	if cause, found := untraced.ToolObstacle(e.process()); found && cause.Possible {
+		e.report(Finding{Warning, "runtime", cause.Text + ", unless it declines", cause.Fix})
+	} else if found {
+		e.reportLack(cause.Text, cause.Fix)
+		return
+	}
+	e.tryRuntime(ctx, runtime)
 }
 
-// reportNoOffload is no failure for a program whose MPI calls can be traced.
+// reportLack is no failure for a program that has MPI calls or spans of its own to trace.
+func (e *examination) reportLack(text, fix string) {
+	level := Failure
+	if _, linked := preload.Linked(e.libraries); linked || program.Mentions(e.Program, applicationEntry) {
+		level = Warning
+	}
+	e.report(Finding{level, "runtime", text, fix})
+}
+
 func (e *examination) reportNoOffload(text string) {
-	finding := Finding{Failure, "runtime", text, "build with clang or flang: " + offloadFlags +
-		"; a program that opens its offload code later, as Python does, is traced all the same"}
-	if _, linked := preload.Linked(e.libraries); linked {
-		finding.Level = Warning
-	}
-	e.report(finding)
+	e.reportLack(text, "build with clang or flang: "+untraced.OffloadFlags+
+		"; if it opens its offload code later, as Python does, name that library instead")
 }
 
-func (e *examination) tryRuntime(ctx context.Context, kind runtimeKind, runtime program.Library) {
+func (e *examination) tryRuntime(ctx context.Context, runtime untraced.Runtime) {
 	const topic = "runtime"
-	described := fmt.Sprintf("%s %s (%s)", kind.name, kind.stem, runtime.Path)
 	target, offloads := e.libraries.Find("libomptarget")
 	offer, err := e.probe(ctx, runtime.Path, target.Path)
 	switch {
 	case err != nil:
-		e.report(Finding{Failure, topic, fmt.Sprintf("%s could not be tried: %v", described, err),
+		e.report(Finding{Failure, topic, fmt.Sprintf("%s could not be tried: %v", runtime, err),
 			"check that the program runs here untraced, and that omptel's lib/ is whole"})
 	case !offer.startsTool:
-		e.report(Finding{Failure, topic, described + " has no tool interface (OMPT), so it cannot be traced", kind.noToolFix})
-	case kind.needsLibomptarget && !offloads:
-		e.reportNoOffload(described + ", but no libomptarget: target regions run on the host, where they are not reported")
-	case offloads && kind.stem == "libomp" && offer.lookup != "same":
-		what := "cannot find libomp.so"
-		if offer.lookup == "other" {
-			what = "finds another runtime under the name libomp.so"
-		}
-		e.report(Finding{Failure, topic, fmt.Sprintf("%s, but libomptarget %s, so no target region would be reported", described, what),
-			"use `omptel run`, which mends this, or " + lookupFix(runtime.Path, target.Path)})
+		cause := runtime.NoToolInterface()
+		e.reportLack(cause.Text, cause.Fix)
+	case runtime.NeedsLibomptarget && !offloads:
+		e.reportNoOffload(runtime.String() + ", but no libomptarget: target regions run on the host, where they are not reported")
+	case offloads && runtime.Stem == "libomp" && offer.lookup != "same" && !e.process().FindsRuntime():
+		e.reportLookup(runtime, target.Path, offer.lookup)
 	case offloads:
-		e.report(Finding{OK, topic, described + " with " + target.Path, ""})
+		e.report(Finding{OK, topic, runtime.String() + " with " + target.Path, ""})
 	default:
-		e.report(Finding{OK, topic, described, ""})
+		e.report(Finding{OK, topic, runtime.String(), ""})
 	}
 	if offer.startsTool {
 		e.report(judgeCallbacks(offer.callbacks))
 	}
+}
+
+// reportLookup is a failure only where the program is to run without `omptel run`.
+func (e *examination) reportLookup(runtime untraced.Runtime, target, lookup string) {
+	what, level := "cannot find libomp.so", Warning
+	if lookup == "other" {
+		what = "finds another runtime under the name libomp.so"
+	}
+	if e.withoutRun() {
+		level = Failure
+	}
+	e.report(Finding{level, "runtime",
+		fmt.Sprintf("%s, but by itself libomptarget %s, and would report no target region", runtime, what),
+		"use `omptel run`, which mends this, or " + lookupFix(runtime.Path, target)})
 }
 
 func lookupFix(runtime, target string) string {

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/omptel/omptel/internal/preload"
+	"github.com/omptel/omptel/internal/untraced"
 )
 
 const toolLibrary = "libomptel.so"
@@ -33,8 +36,8 @@ func (e *examination) checkSettings() {
 		e.report(Finding{Failure, topic, "the sampler keeps no trace of this run",
 			"set OTEL_TRACES_SAMPLER=always_on, or pass a TRACEPARENT that is sampled"})
 	}
-	if tool := os.Getenv("OMP_TOOL"); tool != "" && !strings.EqualFold(tool, "enabled") {
-		e.report(Finding{Failure, topic, fmt.Sprintf("OMP_TOOL=%q keeps the runtime from loading any tool", tool), "unset OMP_TOOL"})
+	if cause, applies := untraced.ToolsSwitchedOff(os.Getenv("OMP_TOOL")); applies {
+		e.report(Finding{Failure, topic, cause.Text, cause.Fix})
 	}
 	if isDisabled("OMP_TARGET_OFFLOAD") {
 		e.report(Finding{Failure, topic, "OMP_TARGET_OFFLOAD=disabled runs target regions on the host, where they are not reported",
@@ -48,6 +51,9 @@ func (e *examination) checkLibrary() {
 	fix := "use `omptel run`, or set OMP_TOOL_LIBRARIES=" + library
 	tools := filepath.SplitList(os.Getenv("OMP_TOOL_LIBRARIES"))
 	at := slices.IndexFunc(tools, func(tool string) bool { return filepath.Base(tool) == toolLibrary })
+	if _, err := os.Stat(filepath.Join(e.LibraryFolder, preload.Helper)); err != nil {
+		e.report(Finding{Warning, topic, preload.Helper + " is missing, so `omptel run` cannot help libomptarget find libomp.so", "install again"})
+	}
 	ours, err := os.Stat(library)
 	switch {
 	case err != nil:

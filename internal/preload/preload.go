@@ -1,16 +1,17 @@
-// Package preload decides which of omptel's MPI libraries a command needs.
-//
-// The package is a part of the omptel program, not a public API: it may change in any release.
 package preload
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/omptel/omptel/internal/program"
 )
+
+// Helper is the library that `omptel run` always preloads. Its source is in shim/preload.
+const Helper = "libomptel-preload.so"
 
 // Kind is a family of MPIs with one ABI. It is empty for an MPI of neither family.
 type Kind string
@@ -21,54 +22,65 @@ const (
 	MPICH   Kind = "mpich"
 )
 
+// Kinds lists them.
+var Kinds = []Kind{OpenMPI, MPICH}
+
 // MPI is the MPI that a program links.
 type MPI struct {
 	Kind Kind
 	// Name is that of its library, such as libmpi.so.40.
 	Name string
-	// Fortran says that the program also loads the Fortran bindings.
-	Fortran bool
 }
+
+var (
+	// Cray names its MPI after the compiler, as in libmpi_gnu_123, and older ones libmpich_cray.
+	mpiStem = regexp.MustCompile(`^libmpi(ch)?(_|$)`)
+	// Bindings for other languages, Cray's GPU transport and Intel's 64-bit integers come beside the MPI.
+	companionStem = regexp.MustCompile(`^libmpi_(cxx|mpifh|usempi|java|gtl_|ilp64)`)
+)
 
 // Linked returns false if none of the libraries is an MPI.
-func Linked(libraries program.Libraries) (mpi MPI, found bool) {
+func Linked(libraries program.Libraries) (MPI, bool) {
 	for _, library := range libraries {
-		name := filepath.Base(library.Name)
-		stem, version, _ := strings.Cut(name, ".so")
-		switch stem {
-		case "libmpi_mpifh", "libmpifort", "libmpichfort":
-			mpi.Fortran = true
-		case "libmpi_cxx", "libmpi_usempif08", "libmpi_usempi_ignore_tkr":
-		default:
-			if !found && (stem == "libmpi" || stem == "libmpich" || strings.HasPrefix(stem, "libmpi_")) {
-				mpi.Kind, mpi.Name, found = kindOf(version), name, true
-			}
+		if stem := library.Stem(); mpiStem.MatchString(stem) && !companionStem.MatchString(stem) {
+			name := filepath.Base(library.Name)
+			return MPI{kindOf(name), name}, true
 		}
 	}
-	return mpi, found
+	return MPI{}, false
 }
 
-func kindOf(version string) Kind {
-	switch version {
-	case ".40": // Open MPI 3 to 5
+func kindOf(name string) Kind {
+	_, version, _ := strings.Cut(name, ".so.")
+	switch major, _, _ := strings.Cut(version, "."); major {
+	case "40": // Open MPI 3 to 5
 		return OpenMPI
-	case ".12": // the ABI that Intel MPI, MVAPICH and Cray MPICH share with MPICH
+	case "12": // the ABI that Intel MPI, MVAPICH and Cray MPICH share with MPICH
 		return MPICH
 	default:
 		return ""
 	}
 }
 
+// Built returns the paths of the MPI libraries that are in the folder of omptel's libraries.
+func Built(folder string) (paths []string) {
+	for _, kind := range Kinds {
+		if path, err := (MPI{Kind: kind}).Library(folder); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 // Library returns the path of omptel's library for this MPI in the folder of its libraries. The
-// error is a sentence for the user.
+// error is a clause for the user.
 func (m MPI) Library(folder string) (string, error) {
 	if m.Kind == "" {
-		return "", fmt.Errorf("the program's MPI (%s) is neither Open MPI 3 to 5 nor of MPICH's ABI, so MPI calls are not traced", m.Name)
+		return "", fmt.Errorf("the program's MPI (%s) is neither Open MPI 3 to 5 nor of MPICH's ABI", m.Name)
 	}
 	path := filepath.Join(folder, "libomptel-"+string(m.Kind)+".so")
 	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("there is no %s for the program's MPI (%s), so MPI calls are not traced; "+
-			"build omptel with that MPI's mpicc on PATH", path, m.Name)
+		return "", fmt.Errorf("there is no %s for the program's MPI (%s)", path, m.Name)
 	}
 	return path, nil
 }
@@ -82,7 +94,7 @@ func Likely(path string) MPI {
 		return MPI{Kind: OpenMPI}
 	case os.Getenv("PMI_RANK") != "", name == "mpiexec.hydra":
 		return MPI{Kind: MPICH}
-	case os.Getenv("PMIX_RANK") != "", name == "orterun":
+	case os.Getenv("PMIX_RANK") != "", name == "orterun", name == "mpirun":
 		return MPI{Kind: OpenMPI}
 	default:
 		return MPI{}

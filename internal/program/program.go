@@ -1,6 +1,3 @@
-// Package program finds out which shared libraries a program would load.
-//
-// The package is a part of the omptel program, not a public API: it may change in any release.
 package program
 
 import (
@@ -12,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -19,6 +18,7 @@ import (
 const (
 	loaderTimeout = 30 * time.Second // a cold parallel file system is slow
 	maxPathBytes  = 4096
+	shell         = "/bin/sh"
 )
 
 // Library is a shared library that a program loads at its start.
@@ -32,18 +32,46 @@ type Library struct {
 // Libraries lists libraries in the order in which they are loaded.
 type Libraries []Library
 
-// Find returns the first library with this name, in any version: "libomp" finds libomp.so and
-// libomp.so.5, but not libomptarget.so.
+// Stem is the library's name without folder and version: "libomp" for libomp.so, libomp.so.5 and
+// libomp-19.so.5, and for libomp-a34b3233.so.5 too, which is how Python's wheels rename it.
+func (l Library) Stem() string {
+	stem, _, _ := strings.Cut(filepath.Base(l.Name), ".so")
+	return versionSuffix.ReplaceAllString(stem, "")
+}
+
+var versionSuffix = regexp.MustCompile(`-([0-9]+|[0-9a-f]{8})$`)
+
+// Find returns the first library with this Stem.
 func (all Libraries) Find(stem string) (Library, bool) {
 	for _, library := range all {
-		if before, _, _ := strings.Cut(filepath.Base(library.Name), ".so"); before == stem {
+		if library.Stem() == stem {
 			return library, true
 		}
 	}
 	return Library{}, false
 }
 
-// Inspect returns the libraries that the program at path loads, directly or not, in this
+// Has reports whether Find finds one.
+func (all Libraries) Has(stem string) bool {
+	_, found := all.Find(stem)
+	return found
+}
+
+// Mapped returns the files whose code is in a process, given the text of its /proc/PID/maps.
+// The executable is among them, and links are resolved.
+func Mapped(maps []byte) Libraries {
+	var all Libraries
+	for line := range strings.Lines(string(maps)) {
+		fields := strings.Fields(line)
+		if start := strings.IndexByte(line, '/'); start >= 0 && len(fields) > 1 && strings.Contains(fields[1], "x") {
+			path := strings.TrimSuffix(strings.TrimSuffix(line[start:], "\n"), " (deleted)")
+			all = append(all, Library{Name: filepath.Base(path), Path: path})
+		}
+	}
+	return slices.Compact(all)
+}
+
+// Inspect returns the libraries that the program or library at path loads, directly or not, in this
 // process's environment. It asks the program's own loader, as ldd does, and so agrees with it on
 // every search rule. A static program has none; a script is an error.
 func Inspect(path string) (Libraries, error) {
@@ -85,6 +113,10 @@ func loaderOf(path string) (string, error) {
 			name, err := io.ReadAll(io.LimitReader(segment.Open(), maxPathBytes))
 			return string(bytes.TrimRight(name, "\x00")), err
 		}
+	}
+	// A library names no loader, and the shell's will do. A static program needs no library.
+	if needed, _ := file.ImportedLibraries(); len(needed) > 0 && path != shell {
+		return loaderOf(shell)
 	}
 	return "", nil
 }

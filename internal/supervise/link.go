@@ -1,8 +1,3 @@
-// Package supervise runs a program as its parent, and links that parent to the exporters that
-// are started below it. The parent passes on signals, tells an exporter how its program died,
-// and outlasts the exporters, so that a job or container does not end before its spans are out.
-//
-// The package is a part of the omptel program, not a public API: it may change in any release.
 package supervise
 
 import (
@@ -12,19 +7,24 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/omptel/omptel/internal/awake"
+	"github.com/omptel/omptel/internal/untraced"
 )
 
 // addressVariable names the supervisor's abstract socket. It is no setting.
 const addressVariable = "_OMPTEL_SUPERVISOR"
 
-// linkTimeout keeps a stopped supervisor from holding up an exporter.
+// linkTimeout keeps a stopped supervisor from holding up a sidecar.
 const linkTimeout = time.Second
 
-// message is what an exporter says. Each has one field set.
+// message is what a sidecar says, or shim/preload/exit.c. Each has one field set.
 type message struct {
 	Traced    int    `json:",omitempty"`
 	Wrote     []byte `json:",omitempty"` // a path need not be UTF-8
 	AskStatus bool   `json:",omitempty"`
+	// Exiting comes from a process that has loaded OpenMP or MPI. It waits for the link to close.
+	Exiting *struct{ MPI untraced.MPIState } `json:",omitempty"`
 }
 
 // answer follows Traced, to say that the supervisor will wait, and AskStatus.
@@ -33,7 +33,7 @@ type answer struct {
 	Known  bool
 }
 
-// Link is an exporter's end. Without a supervisor its methods do nothing. Wrote may be called
+// Link is a sidecar's end. Without a supervisor its methods do nothing. Wrote may be called
 // from any goroutine.
 type Link struct {
 	conn    *net.UnixConn
@@ -54,7 +54,7 @@ func join(address string, tracedPID int) *Link {
 	if err != nil {
 		return &Link{}
 	}
-	if !sameUser(conn) {
+	if _, sameUser := peer(conn); !sameUser {
 		_ = conn.Close()
 		return &Link{}
 	}
@@ -63,7 +63,7 @@ func join(address string, tracedPID int) *Link {
 	return link
 }
 
-// Wrote reports a trace file that this exporter writes.
+// Wrote reports a trace file that this sidecar writes.
 func (l *Link) Wrote(path string) {
 	if full, err := filepath.Abs(path); err == nil {
 		l.send(message{Wrote: []byte(full)})
@@ -87,23 +87,36 @@ func (l *Link) Close() {
 // ask returns the zero answer if none comes. A decoder that has timed out stays failed, so a late
 // answer is never taken for the next one.
 func (l *Link) ask(m message, timeout time.Duration) (reply answer) {
-	if l.send(m) && l.conn.SetReadDeadline(time.Now().Add(timeout)) == nil {
+	if l.send(m) {
+		defer limit(l.conn, timeout)()
 		_ = l.answers.Decode(&reply)
 	}
 	return reply
 }
 
 func (l *Link) send(m message) bool {
-	return l.conn != nil &&
-		l.conn.SetWriteDeadline(time.Now().Add(linkTimeout)) == nil &&
-		json.NewEncoder(l.conn).Encode(m) == nil
+	if l.conn == nil {
+		return false
+	}
+	defer limit(l.conn, linkTimeout)()
+	return json.NewEncoder(l.conn).Encode(m) == nil
 }
 
-// sameUser stands in for the file permissions that an abstract socket lacks.
-func sameUser(conn *net.UnixConn) (same bool) {
-	raw, err := conn.SyscallConn()
-	return err == nil && raw.Control(func(fd uintptr) {
-		peer, err := syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED)
-		same = err == nil && int(peer.Uid) == os.Geteuid()
-	}) == nil && same
+// limit is a deadline that does not count time during which the job is suspended.
+func limit(conn interface{ SetDeadline(time.Time) error }, timeout time.Duration) (stop func()) {
+	_ = conn.SetDeadline(time.Time{})
+	return awake.AfterFunc(timeout, func() { _ = conn.SetDeadline(time.Now()) })
+}
+
+// peer gives the pid at the other end, and whether its user is ours: an abstract socket has no
+// file permissions.
+func peer(conn *net.UnixConn) (pid int, sameUser bool) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			if other, err := syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED); err == nil {
+				pid, sameUser = int(other.Pid), int(other.Uid) == os.Geteuid()
+			}
+		})
+	}
+	return pid, sameUser
 }

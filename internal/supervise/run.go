@@ -9,23 +9,28 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/omptel/omptel/internal/awake"
+	"github.com/omptel/omptel/internal/untraced"
 )
 
 const drainPoll = 2 * time.Millisecond
 
-// Outcome is what became of a program and of the exporters below it.
+// Outcome is what became of a program and of the sidecars below it.
 type Outcome struct {
 	Status syscall.WaitStatus
-	// Traced counts the processes whose exporter joined.
+	// Traced counts the processes whose sidecar joined.
 	Traced int
+	// Untraced has one process for each program that loaded OpenMP or MPI and exited with no sidecar.
+	Untraced []untraced.Process
 	// Files are the trace files that those wrote.
 	Files []string
-	// GaveUp says that an exporter was still at work when the time was up.
+	// GaveUp says that a sidecar was still at work when the time was up.
 	GaveUp bool
 }
 
 // Run runs a program with this process's environment, descriptors and process group, until it
-// has ended and then until its exporters have, but for those at most patience. It takes over the
+// has ended and then until its sidecars have, but for those at most patience. It takes over the
 // signals and the children of this process, so it is for one call in a program's life.
 //
 // An error means that the program did not start. It is an *os.PathError if exec refused it.
@@ -34,7 +39,7 @@ func Run(path string, args []string, patience time.Duration) (Outcome, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	// As a subreaper we adopt the exporters, which the program therefore never sees as children.
+	// As a subreaper we adopt the sidecars, which the program therefore never sees as children.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return Outcome{}, fmt.Errorf("cannot become a subreaper: %w", err)
 	}
@@ -63,8 +68,8 @@ func Run(path string, args []string, patience time.Duration) (Outcome, error) {
 	links.status = signals.relayUntilExit(links.program)
 	close(links.ended)
 
-	deadline := time.Now().Add(patience)
-	for reap(0); links.draining() && time.Now().Before(deadline); reap(0) {
+	deadline := awake.Now().Add(patience)
+	for reap(0); links.draining() && awake.Now().Before(deadline); reap(0) {
 		time.Sleep(drainPoll)
 	}
 	outcome := links.outcome()
@@ -74,9 +79,9 @@ func Run(path string, args []string, patience time.Duration) (Outcome, error) {
 }
 
 // passUp tells an outer supervisor, as in `omptel run -- mpirun omptel run -- ./app`, what the
-// exporters would have told it.
+// sidecars would have told it.
 func (o Outcome) passUp(address string) {
-	if o.Traced == 0 {
+	if o.Traced == 0 && len(o.Untraced) == 0 { // the inner run has explained the latter
 		return
 	}
 	link := join(address, os.Getpid())

@@ -67,7 +67,7 @@ func (w *witness) saw(number syscall.Signal) bool {
 	}
 	var set [sigsetSize]byte
 	binary.NativeEndian.PutUint64(set[:], 1<<(number-1))
-	_ = w.socket.SetDeadline(time.Now().Add(witnessTimeout))
+	defer limit(w.socket, witnessTimeout)()
 	_, err := w.socket.Write(set[:])
 	if err == nil {
 		_, err = w.socket.Read(set[:])

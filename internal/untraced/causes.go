@@ -1,0 +1,165 @@
+package untraced
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/omptel/omptel/internal/preload"
+	"github.com/omptel/omptel/internal/program"
+)
+
+// The parts of a program, as the attribute omptel.untraced names them.
+const (
+	Offload = "offload"
+	MPI     = "mpi"
+)
+
+// Cause is why a part is not traced, and what to do about it.
+type Cause struct {
+	Part, Text, Fix string
+	// Possible says that only a run shows whether it applies.
+	Possible bool
+	// NeverCalled says that no more is known than that the runtime did not call.
+	NeverCalled bool
+}
+
+// Line is the cause as a notice.
+func (c Cause) Line() string {
+	lack := map[string]string{Offload: "OpenMP is not traced", MPI: "MPI calls are not traced"}[c.Part]
+	return fmt.Sprintf("%s: %s; %s", lack, c.Text, c.Fix)
+}
+
+// What keeps a runtime from starting our tool, and what keeps MPI calls from our wrappers.
+// The first that applies is the cause.
+var (
+	toolObstacles = []func(Process, Runtime) (Cause, bool){toolsSwitchedOff, gccOffload, anotherTool}
+	mpiObstacles  = []func(p Process, libraryFolder string) (Cause, bool){staticMPI, noLibraryForMPI}
+)
+
+// ToolObstacle finds what would keep the program's OpenMP runtime from starting our tool.
+func ToolObstacle(p Process) (Cause, bool) {
+	runtime, found := FindRuntime(p.Libraries)
+	if !found {
+		return Cause{}, false
+	}
+	for _, obstacle := range toolObstacles {
+		if cause, applies := obstacle(p, runtime); applies {
+			return cause, true
+		}
+	}
+	return Cause{}, false
+}
+
+// WhyNoTool is for a process that has ended without our tool being started. It returns false if
+// that has cost nothing: a library may load a runtime that the program never uses.
+func WhyNoTool(p Process) (Cause, bool) {
+	runtime, found := FindRuntime(p.Libraries)
+	if !found {
+		return Cause{}, false
+	}
+	if _, byGCC := gccOffload(p, runtime); !byGCC && !p.HasOffloadCode() {
+		return Cause{}, false
+	}
+	if cause, found := ToolObstacle(p); found {
+		return cause, true
+	}
+	isOurs := func(tool string) bool {
+		_, err := os.Stat(tool)
+		return err == nil && filepath.Base(tool) == "libomptel.so"
+	}
+	if !slices.ContainsFunc(filepath.SplitList(p.getenv("OMP_TOOL_LIBRARIES")), isOurs) {
+		return Cause{Part: Offload, Text: "OMP_TOOL_LIBRARIES does not lead to libomptel.so in " + p.Executable, Fix: "put `omptel run` directly before the program"}, true
+	}
+	return runtime.NeverCalledBack(), true
+}
+
+// NeverCalledBack is the cause for a runtime that was loaded and started no tool.
+func (r Runtime) NeverCalledBack() Cause {
+	if r.Stem == "libgomp" {
+		return r.NoToolInterface()
+	}
+	return Cause{
+		Part: Offload, Text: r.String() + " never called the tool", Fix: "if the program did use OpenMP, " + r.NoToolFix,
+		Possible: true, NeverCalled: true,
+	}
+}
+
+func toolsSwitchedOff(p Process, _ Runtime) (Cause, bool) {
+	return ToolsSwitchedOff(p.getenv("OMP_TOOL"))
+}
+
+// ToolsSwitchedOff judges the value of OMP_TOOL.
+func ToolsSwitchedOff(value string) (Cause, bool) {
+	return Cause{Part: Offload, Text: fmt.Sprintf("OMP_TOOL=%q keeps the runtime from loading any tool", value), Fix: "unset OMP_TOOL"},
+		value != "" && !strings.EqualFold(value, "enabled")
+}
+
+func gccOffload(p Process, runtime Runtime) (Cause, bool) {
+	return runtime.NoToolInterface(), runtime.Stem == "libgomp" && p.imports("GOMP_target")
+}
+
+// anotherTool passes over Archer, which LLVM's runtime tries last, and only if no tool accepted.
+func anotherTool(p Process, runtime Runtime) (Cause, bool) {
+	path, found := p.findModule(func(module program.Library) bool {
+		_, isRuntime := FindRuntime(program.Libraries{module})
+		return !isRuntime && module.Stem() != "libomptel" && module.Stem() != "libarcher" && program.Exports(module.Path, "ompt_start_tool")
+	})
+	return Cause{
+		Part: Offload, Text: fmt.Sprintf("another OMPT tool, in %s, comes first, and %s starts only one", path, runtime.Stem),
+		Fix: "switch that tool off, or build without it", Possible: path != p.Executable,
+	}, found
+}
+
+// MPIObstacle finds what would keep the program's MPI calls from being traced under `omptel run`.
+func MPIObstacle(p Process, libraryFolder string) (Cause, bool) {
+	for _, obstacle := range mpiObstacles {
+		if cause, applies := obstacle(p, libraryFolder); applies {
+			return cause, true
+		}
+	}
+	return Cause{}, false
+}
+
+// WhyNoMPI is for a process that has used MPI, if it has one, with no call recorded. The cause
+// has no Text if our MPI library was loaded, since that says itself why it stood aside.
+func WhyNoMPI(p Process, libraryFolder string) (Cause, bool) {
+	if cause, found := MPIObstacle(p, libraryFolder); found {
+		return cause, true
+	}
+	mpi, linked := preload.Linked(p.Libraries)
+	if slices.ContainsFunc(preload.Kinds, func(kind preload.Kind) bool { return p.Libraries.Has("libomptel-" + string(kind)) }) {
+		return Cause{Part: MPI}, linked
+	}
+	return NotPreloaded(mpi, libraryFolder), linked
+}
+
+// NotPreloaded is the cause for a program that was given only OMP_TOOL_LIBRARIES.
+func NotPreloaded(mpi preload.MPI, libraryFolder string) Cause {
+	library, _ := mpi.Library(libraryFolder)
+	return Cause{
+		Part: MPI, Text: fmt.Sprintf("the program uses %s, but omptel's MPI library is not preloaded", mpi.Name),
+		Fix: "put `omptel run` directly before the program, or add " + library + " to LD_PRELOAD",
+	}
+}
+
+func staticMPI(p Process, _ string) (Cause, bool) {
+	_, linked := preload.Linked(p.Libraries)
+	return Cause{Part: MPI, Text: "MPI is linked statically into " + p.Executable, Fix: "link MPI's shared library"},
+		!linked && program.Contains(p.Executable, "PMPI_Init")
+}
+
+func noLibraryForMPI(p Process, libraryFolder string) (Cause, bool) {
+	mpi, linked := preload.Linked(p.Libraries)
+	_, err := mpi.Library(libraryFolder)
+	if !linked || err == nil {
+		return Cause{}, false
+	}
+	fix := "build omptel with that MPI's mpicc on PATH"
+	if mpi.Kind == "" {
+		fix = "build the program with one of those"
+	}
+	return Cause{Part: MPI, Text: err.Error(), Fix: fix}, true
+}
