@@ -38,8 +38,9 @@ func (r Rules) Faults(all Spans) []string {
 		arrived[s.key()]++
 	}
 	var faults []string
+	sends := sendsOf(all)
 	for _, s := range all {
-		for _, fault := range append(ownFaults(s), r.referenceFaults(s, arrived)...) {
+		for _, fault := range append(ownFaults(s), r.referenceFaults(s, arrived, sends)...) {
 			faults = append(faults, s.Name+": "+fault)
 		}
 	}
@@ -70,7 +71,24 @@ func ownFaults(s Span) (faults []string) {
 
 func validID(id string, digits int) bool { return len(id) == digits && strings.Trim(id, "0") != "" }
 
-func (r Rules) referenceFaults(s Span, arrived map[spanKey]int) (faults []string) {
+type sendKey struct {
+	trace   string
+	message any
+}
+
+// sendsOf finds the spans that carry a message's id and have no link for it, as its receive has.
+func sendsOf(all Spans) map[sendKey]bool {
+	sends := map[sendKey]bool{}
+	for _, s := range all {
+		id, found := s.Attributes[spans.KeyMPIMessageID]
+		if found && !slices.ContainsFunc(s.Links, func(l Link) bool { return l.Attributes[spans.KeyMPIMessageID] == id }) {
+			sends[sendKey{s.Trace, id}] = true
+		}
+	}
+	return sends
+}
+
+func (r Rules) referenceFaults(s Span, arrived map[spanKey]int, sends map[sendKey]bool) (faults []string) {
 	missing := func(trace, id string) bool {
 		return arrived[spanKey{trace, id}] == 0 && !slices.Contains(r.OutsideParents, id)
 	}
@@ -80,8 +98,13 @@ func (r Rules) referenceFaults(s Span, arrived map[spanKey]int) (faults []string
 	if s.Parent != "" && missing(s.Trace, s.Parent) {
 		faults = append(faults, "its parent never arrived")
 	}
-	// The send that a receive links to may have left the home trace.
-	if !s.Attributes.Has(spans.KeyMPIOperation) && slices.ContainsFunc(s.Links, func(l Link) bool { return missing(l.Trace, l.ID) }) {
+	// A send may have been folded or left out, or have gone to another trace. But if it is here,
+	// it is what the link must lead to.
+	dangles := func(l Link) bool {
+		due := !s.Attributes.Has(spans.KeyMPIOperation) || sends[sendKey{s.Trace, l.Attributes[spans.KeyMPIMessageID]}]
+		return due && missing(l.Trace, l.ID)
+	}
+	if slices.ContainsFunc(s.Links, dangles) {
 		faults = append(faults, "it links to a span that never arrived")
 	}
 	return faults
