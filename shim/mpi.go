@@ -8,13 +8,15 @@ const (
 	RecordMPIRequest
 	RecordMPIMembers
 	RecordMPIEnd
+	RecordMPIPolls
 )
 
 // The flags of MPI records.
 const (
-	FlagMPIGap Flags = 32 << iota
-	FlagMPINothing
-	FlagMPIOvertaking
+	FlagMPIPaused     Flags = 8
+	FlagMPIGap        Flags = 32
+	FlagMPINothing    Flags = 64
+	FlagMPIOvertaking Flags = 128
 )
 
 // MPIRole is what an MPI function does.
@@ -42,14 +44,21 @@ const (
 	RoleDuplicate
 	RoleConfigure
 	RoleFree
+	RolePreparePlain
+	RolePrepareRooted
+	RolePreparePartitionedSend
+	RolePreparePartitionedReceive
+	RoleSpawn
+	RoleOpenSession
+	RoleFinalize
+	RoleControl
 )
 
 // The code of a RecordMPIWorld: how much of the program's communication the library sees.
 const (
 	SightAll = iota
-	SightNoFortran
-	SightNoNewFunctions
-	SightNone
+	SightOtherABI
+	SightBypassed
 )
 
 // What stands for MPI_ANY_SOURCE, MPI_PROC_NULL and MPI_ANY_TAG.
@@ -82,6 +91,9 @@ type MPIRequest struct {
 	Handle  uint64
 	Arrival MPIArrival
 }
+
+// MPIPolls is the payload of RecordMPIPolls.
+type MPIPolls struct{ Run, Code, Started, Ended, Count, Ticks uint64 }
 
 // MPIEnd is the payload of RecordMPIEnd.
 type MPIEnd struct {

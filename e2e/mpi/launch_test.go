@@ -2,9 +2,6 @@
 package mpi_test
 
 import (
-	"path/filepath"
-	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/omptel/omptel/internal/testkit"
@@ -13,54 +10,24 @@ import (
 
 const ranks = 4
 
-// implementation is one MPI, held to this machine's loopback and shared memory.
-type implementation struct {
-	name     string
-	launcher []string
-}
+var openMPI, mpich = testkit.OpenMPI4, testkit.MPICH4
 
-var (
-	openMPI = implementation{"openmpi", []string{
-		"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
-		"--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo",
-	}}
-	mpich = implementation{"mpich", []string{"mpiexec.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo"}}
-)
-
-func underBoth(t *testing.T, test func(*testing.T, implementation)) {
-	for _, mpi := range []implementation{openMPI, mpich} {
-		t.Run(mpi.name, func(t *testing.T) { test(t, mpi) })
+func under(t *testing.T, all []testkit.MPI, test func(*testing.T, testkit.MPI)) {
+	for _, mpi := range all {
+		t.Run(mpi.Name, func(t *testing.T) { test(t, mpi) })
 	}
 }
 
-// compile builds a program without OpenMP.
-func (mpi implementation) compile(t *testing.T, source string, flags ...string) string {
-	t.Helper()
-	flags = append(flags, "-O1", "-g", "-pthread", "-I"+filepath.Join(testkit.Prefix(t), "include"))
-	return testkit.Build{Compiler: "mpicc." + mpi.name, Source: source, Flags: flags}.Compile(t)
+// underBoth takes one MPI of each family, and underAll every version.
+func underBoth(t *testing.T, test func(*testing.T, testkit.MPI)) {
+	under(t, []testkit.MPI{openMPI, mpich}, test)
 }
 
-// jacobi builds the example.
-func (mpi implementation) jacobi(t *testing.T) string {
-	t.Helper()
-	return testkit.Build{
-		Compiler: "mpicc." + mpi.name,
-		Source:   "../../examples/mpi-jacobi/mpi-jacobi.c",
-		Flags:    append(testkit.OffloadFlags(t), "-O2", "-g"),
-		Env:      []string{"OMPI_CC=" + testkit.Clang(t), "MPICH_CC=" + testkit.Clang(t)},
-	}.Compile(t)
-}
+func underAll(t *testing.T, test func(*testing.T, testkit.MPI)) { under(t, testkit.AllMPIs, test) }
 
-func (mpi implementation) launch(t *testing.T, size int, command ...string) *testkit.Cmd {
+func jacobi(t *testing.T, mpi testkit.MPI) string {
 	t.Helper()
-	args := slices.Concat(mpi.launcher[1:], []string{"-n", strconv.Itoa(size)}, command)
-	return testkit.Command(t, testkit.Need(t, mpi.launcher[0]), args...).Env("UCX_TLS=self,sm", "OMP_NUM_THREADS=1")
-}
-
-// run launches the command under omptel run.
-func (mpi implementation) run(t *testing.T, size int, command ...string) *testkit.Cmd {
-	t.Helper()
-	return mpi.launch(t, size, append([]string{testkit.Omptel(t), "run", "--"}, command...)...)
+	return mpi.CompileOffload(t, "../../examples/mpi-jacobi/mpi-jacobi.c")
 }
 
 // collect runs a launch that must succeed and keep the rules.
@@ -79,7 +46,11 @@ func ofRank(all testkit.Spans, rank int64) testkit.Spans {
 }
 
 func calls(all testkit.Spans) testkit.Spans {
-	return all.Filter(func(s testkit.Span) bool { return s.Attributes.Has(spans.KeyMPIOperation) })
+	return all.Filter(has(spans.KeyMPIOperation))
+}
+
+func has(key string) func(testkit.Span) bool {
+	return func(s testkit.Span) bool { return s.Attributes.Has(key) }
 }
 
 func countLinks(all testkit.Spans) (count int) {

@@ -22,8 +22,8 @@ func (s scenarios) calls(name string) (under testkit.Spans) {
 }
 
 func TestMessages(t *testing.T) {
-	underBoth(t, func(t *testing.T, mpi implementation) {
-		all, result := collect(t, mpi.run(t, ranks, mpi.compile(t, "testdata/messages.c")).Env("OMPTEL_SPAN_RATE=unlimited"))
+	underAll(t, func(t *testing.T, mpi testkit.MPI) {
+		all, result := collect(t, mpi.Run(t, ranks, mpi.Compile(t, "testdata/messages.c")).Env("OMPTEL_SPAN_RATE=unlimited"))
 		if len(all.Traces()) != 1 || len(all.Role(spans.RoleProcess)) != ranks || len(result.Notices()) > 0 {
 			t.Fatalf("want one trace of all ranks and no notice, got %d traces and %v", len(all.Traces()), result)
 		}
@@ -31,11 +31,11 @@ func TestMessages(t *testing.T) {
 		t.Run("each receive links to its own send", s.testLinks)
 		t.Run("threads that share a tag get no wrong link", s.testSharedTag)
 		t.Run("a span carries its message", s.testMessageAttributes)
-		t.Run("only polls that complete something are spans", s.testPolls)
+		t.Run("a poll that finds something is a span of its own", s.testPolls)
 		t.Run("collectives carry their root and bytes", s.testCollectives)
 		t.Run("failed calls are errors", s.testErrors)
 		t.Run("calls have their source line", s.testSites)
-		if mpi.name == mpich.name { // Open MPI 4 has no such function
+		if mpi.Name != openMPI.Name { // Open MPI 4 has no such function
 			t.Run("MPI_Isendrecv is linked", s.testIsendrecv)
 		}
 	})
@@ -124,8 +124,8 @@ func (s scenarios) testMessageAttributes(t *testing.T) {
 
 func (s scenarios) testPolls(t *testing.T) {
 	for _, name := range []string{"MPI_Test", "MPI_Testany", "MPI_Testall", "MPI_Testsome", "MPI_Improbe"} {
-		if polls := s.all.Named(name); len(polls) != ranks {
-			t.Errorf("want one %s on each rank, got %v", name, polls)
+		if found := s.all.Named(name).Filter(has(spans.KeyMPIPeer)); len(found) != ranks {
+			t.Errorf("want one %s with a message on each rank, got %v", name, found)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/omptel/omptel/internal/testkit"
-	"github.com/omptel/omptel/spans"
 )
 
 const ring = "testdata/ring.c"
@@ -29,7 +28,7 @@ func install(t *testing.T, kinds ...string) (omptel string) {
 func checkRing(t *testing.T, launch *testkit.Cmd) testkit.Result {
 	t.Helper()
 	all, result := collect(t, launch)
-	if countLinks(all) != 2 || len(result.Notices()) > 0 || strings.Count(result.Stdout, "token 1") != 2 {
+	if countLinks(all) != 2 || len(calls(all)) != 2*4 || len(result.Notices()) > 0 || strings.Count(result.Stdout, "token 1") != 2 {
 		t.Errorf("want one message to each of two ranks, got %v\n%v", all, result)
 	}
 	checkLinks(t, all, all)
@@ -44,50 +43,123 @@ func checkOneNotice(t *testing.T, result testkit.Result, want string) {
 }
 
 func TestAPrefixMayHaveASpace(t *testing.T) {
-	checkRing(t, mpich.launch(t, 2, install(t, "mpich"), "run", "--", mpich.compile(t, ring), "1"))
+	checkRing(t, mpich.Launch(t, 2, install(t, "mpich"), "run", "--", mpich.Compile(t, ring), "1"))
 }
 
 func TestAProgramBehindAScriptIsTraced(t *testing.T) {
-	underBoth(t, func(t *testing.T, mpi implementation) {
-		checkRing(t, mpi.run(t, 2, "sh", "-c", `ls >/dev/null && "$PROGRAM" 1`).Env("PROGRAM="+mpi.compile(t, ring)))
+	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
+		checkRing(t, mpi.Run(t, 2, "sh", "-c", `ls >/dev/null && "$PROGRAM" 1`).Env("PROGRAM="+mpi.Compile(t, ring)))
 	})
+}
+
+func loader(t *testing.T) string {
+	t.Helper()
+	return testkit.Build{Compiler: "cc", Source: "testdata/loader.c", Flags: []string{"-ldl"}}.Compile(t)
 }
 
 func TestAnMPIThatIsOpenedLaterIsTraced(t *testing.T) {
-	loader := testkit.Build{Compiler: "cc", Source: "testdata/loader.c", Flags: []string{"-ldl"}}.Compile(t)
-	underBoth(t, func(t *testing.T, mpi implementation) {
-		checkRing(t, mpi.run(t, 2, "sh", "-c", `"$LOADER" "$MODULE" 1`).
-			Env("LOADER="+loader, "MODULE="+mpi.compile(t, ring, "-shared", "-fPIC")))
+	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
+		checkRing(t, mpi.Run(t, 2, "sh", "-c", `"$LOADER" "$MODULE" 1`).
+			Env("LOADER="+loader(t), "MODULE="+mpi.Compile(t, ring, "-shared", "-fPIC")))
 	})
 }
 
-// preloading goes through a link, since the checkout's path may have a space and LD_PRELOAD may not.
-func preloading(t *testing.T, library string) string {
+// preloading goes through links, since the checkout's path may have a space and LD_PRELOAD may not.
+func preloading(t *testing.T, libraries ...string) string {
 	t.Helper()
-	folder := filepath.Join(t.TempDir(), "lib")
-	if err := os.Symlink(filepath.Dir(library), folder); err != nil {
-		t.Fatal(err)
+	var paths []string
+	for _, library := range libraries {
+		folder := filepath.Join(t.TempDir(), "lib")
+		testkit.Must(t, os.Symlink(filepath.Dir(library), folder))
+		paths = append(paths, filepath.Join(folder, filepath.Base(library)))
 	}
-	return "LD_PRELOAD=" + filepath.Join(folder, filepath.Base(library))
+	return "LD_PRELOAD=" + strings.Join(paths, ":")
 }
 
-func TestAnotherPMPIToolStillRuns(t *testing.T) {
-	tool := mpich.compile(t, "testdata/counter.c", "-shared", "-fPIC")
-	result := checkRing(t, mpich.launch(t, 2, "env", preloading(t, tool), testkit.Omptel(t), "run", "--", mpich.compile(t, ring), "1"))
-	if strings.Count(result.Stdout, "the other tool ran") != 2 {
-		t.Errorf("got %v", result)
+func libraryFor(t *testing.T, mpi testkit.MPI) string {
+	t.Helper()
+	return filepath.Join(testkit.Prefix(t), "lib", "libomptel-"+mpi.Family+".so")
+}
+
+func TestAnotherPMPIToolSeesEachCallOnceAndSoDoWe(t *testing.T) {
+	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
+		shared, ours := mpi.Compile(t, "testdata/counter.c", "-shared", "-fPIC"), libraryFor(t, mpi)
+		plain := mpi.Compile(t, ring)
+		for name, command := range map[string][]string{
+			"preloaded after us":  {preloading(t, ours, shared), plain},
+			"preloaded before us": {preloading(t, shared, ours), plain},
+			"linked as a library": {preloading(t, ours), mpi.Compile(t, ring, shared)},
+			"in the program":      {preloading(t, ours), mpi.Compile(t, ring, mpi.Compile(t, "testdata/counter.c", "-c"))},
+		} {
+			t.Run(name, func(t *testing.T) {
+				result := checkRing(t, mpi.Launch(t, 2, "env", command[0], command[1], "1"))
+				if strings.Count(result.Stdout, "the other tool saw 1 send") != 2 {
+					t.Errorf("got %v", result)
+				}
+			})
+		}
+	})
+}
+
+func TestWithBothLibrariesPreloadedTheOneThatFitsTracesAndNeitherComplains(t *testing.T) {
+	both := preloading(t, libraryFor(t, openMPI), libraryFor(t, mpich))
+	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
+		checkRing(t, mpi.Launch(t, 2, "env", both, mpi.Compile(t, ring), "1"))
+		checkRing(t, mpi.Launch(t, 2, "env", both, loader(t), mpi.Compile(t, ring, "-shared", "-fPIC"), "1"))
+	})
+}
+
+func TestASerialProgramFindsNoMPISymbol(t *testing.T) {
+	const source = "testdata/optional.c"
+	module := func(name string, flags ...string) string {
+		return testkit.Build{Compiler: "cc", Source: source, Output: name, Flags: append(flags, "-DMODULE", "-shared", "-fPIC", "-ldl")}.Compile(t)
 	}
+	linked, opened := module("liblinked.so", "-Wl,-z,now", "-Wl,--hash-style=sysv"), module("libopened.so")
+	for _, flag := range []string{"-pie", "-no-pie"} {
+		program := testkit.Build{Compiler: "cc", Source: source, Flags: []string{flag, "-fPIC", "-Wl,--no-as-needed", linked, "-ldl"}}.Compile(t)
+		want := testkit.Command(t, program, opened).MustRun()
+		if strings.Count(want.Stdout, "serial") != 3 {
+			t.Fatalf("untraced: %v", want)
+		}
+		for _, preload := range []string{preloading(t, libraryFor(t, mpich)), preloading(t, libraryFor(t, openMPI), libraryFor(t, mpich))} {
+			got := testkit.Command(t, program, opened).Env(preload).MustRun()
+			if got.Stdout != want.Stdout || got.Stderr != "" {
+				t.Errorf("%s, %s: %v", flag, preload, got)
+			}
+		}
+	}
+}
+
+func TestAnMPIProgramFindsOnlyTheSymbolsThatItsMPIHas(t *testing.T) {
+	program := openMPI.Compile(t, "testdata/optional.c", "-Wl,--no-as-needed", "-ldl")
+	result := testkit.Command(t, program).Env(preloading(t, libraryFor(t, openMPI))).MustRun()
+	if want := "parallel: MPI_Init PMPI_Send dlsym\n"; result.Stdout != want {
+		t.Errorf("want %q, got %v", want, result)
+	}
+}
+
+func TestAnMPIThatIsFoundWithDlsymIsTracedOrSaidNotToBe(t *testing.T) {
+	finder := testkit.Build{Compiler: "cc", Source: "testdata/finder.c", Flags: []string{"-ldl"}}.Compile(t)
+	both, module := preloading(t, libraryFor(t, openMPI), libraryFor(t, mpich)), mpich.Compile(t, ring, "-shared", "-fPIC")
+	all, result := collect(t, mpich.Launch(t, 1, "env", both, finder, module, "everywhere"))
+	if len(calls(all)) != 2 || len(result.Notices()) > 0 {
+		t.Errorf("want MPI_Init and MPI_Finalize, got %v\n%v", all, result)
+	}
+	all, result = collect(t, mpich.Launch(t, 2, "env", both, finder, module, "in the module"))
+	if len(calls(all)) > 0 {
+		t.Errorf("got %v", all)
+	}
+	checkOneNotice(t, result, "called MPI_Init in the MPI library itself")
 }
 
 func TestAProgramWithAddressSanitizerRuns(t *testing.T) {
-	checkRing(t, mpich.run(t, 2, mpich.compile(t, ring, "-fsanitize=address"), "1").Env("ASAN_OPTIONS=detect_leaks=0"))
+	checkRing(t, mpich.Run(t, 2, mpich.Compile(t, ring, "-fsanitize=address"), "1").Env("ASAN_OPTIONS=detect_leaks=0"))
 }
 
 func TestTheLibraryOfTheOtherMPIStepsAside(t *testing.T) {
-	underBoth(t, func(t *testing.T, mpi implementation) {
-		other := map[string]string{"mpich": "openmpi", "openmpi": "mpich"}[mpi.name]
-		preload := preloading(t, filepath.Join(testkit.Prefix(t), "lib", "libomptel-"+other+".so"))
-		all, result := collect(t, mpi.launch(t, 2, "env", preload, mpi.compile(t, ring), "1"))
+	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
+		preload := preloading(t, libraryFor(t, map[string]testkit.MPI{"mpich": openMPI, "openmpi": mpich}[mpi.Family]))
+		all, result := collect(t, mpi.Launch(t, 2, "env", preload, mpi.Compile(t, ring), "1"))
 		if len(calls(all)) > 0 || strings.Count(result.Stdout, "token 1") != 2 {
 			t.Errorf("got %v\n%v", all, result)
 		}
@@ -96,30 +168,16 @@ func TestTheLibraryOfTheOtherMPIStepsAside(t *testing.T) {
 }
 
 func TestAnMPIWithoutALibraryIsSaidOnceAndTheOffloadIsTraced(t *testing.T) {
-	all, result := collect(t, openMPI.launch(t, ranks, install(t, "mpich"), "run", "--", openMPI.jacobi(t), "1", "9"))
+	all, result := collect(t, openMPI.Launch(t, ranks, install(t, "mpich"), "run", "--", jacobi(t, openMPI), "1", "9"))
 	if len(calls(all)) > 0 || len(all.Operation("target")) != ranks {
 		t.Errorf("got %v", all)
 	}
 	checkOneNotice(t, result, "libomptel-openmpi.so")
 }
 
-func TestAProgramThatAlsoSendsFromFortranGetsNoIDs(t *testing.T) {
-	underBoth(t, func(t *testing.T, mpi implementation) {
-		program := testkit.Build{
-			Compiler: "mpif90." + mpi.name, Source: "testdata/mixed.f90", Flags: []string{mpi.compile(t, "testdata/mixed.c", "-c")},
-		}.Compile(t)
-		all, result := collect(t, mpi.run(t, 1, program))
-		receives := all.Named("MPI_Recv")
-		if len(receives) != 2 || countLinks(all) > 0 || receives[0].Attributes.Has(spans.KeyMPIMessageID) {
-			t.Errorf("got %v", all)
-		}
-		checkOneNotice(t, result, "Fortran")
-	})
-}
-
-func TestAChildThatUsesNoMPIStartsNoExporter(t *testing.T) {
+func TestAChildThatUsesNoMPIStartsNoSidecar(t *testing.T) {
 	result := testkit.Command(t, "sh", "-c", "ls /proc/self/fd").
-		Env("OMPTEL_FILE=trace.jsonl", preloading(t, filepath.Join(testkit.Prefix(t), "lib", "libomptel-openmpi.so"))).MustRun()
+		Env("OMPTEL_FILE=trace.jsonl", preloading(t, libraryFor(t, openMPI))).MustRun()
 	if files, err := os.ReadDir(result.Dir); err != nil || len(files) > 0 || result.Stderr != "" {
 		t.Errorf("got files %v, %v, %v", files, err, result)
 	}

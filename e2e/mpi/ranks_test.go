@@ -13,8 +13,8 @@ import (
 
 func TestTheExampleShowsItsSlowRankInEachStep(t *testing.T) {
 	const steps, slow = 2, 2
-	underBoth(t, func(t *testing.T, mpi implementation) {
-		all, result := collect(t, mpi.run(t, ranks, mpi.jacobi(t), fmt.Sprint(steps)))
+	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
+		all, result := collect(t, mpi.Run(t, ranks, jacobi(t, mpi), fmt.Sprint(steps)))
 		if len(all.Traces()) != 1+steps || countLinks(all) != steps*2*(ranks-1) || len(result.Notices()) > 0 {
 			t.Fatalf("want a trace for the start and each step, and every halo linked; got %v\n%v", all, result)
 		}
@@ -34,10 +34,10 @@ func TestTheExampleShowsItsSlowRankInEachStep(t *testing.T) {
 }
 
 func TestTheToolAloneJoinsTheRanksOfALaunchAndNoOthers(t *testing.T) {
-	underBoth(t, func(t *testing.T, mpi implementation) {
+	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		seen := map[string]bool{}
 		for range 2 {
-			all, _ := collect(t, mpi.launch(t, ranks, mpi.jacobi(t), "1", "9").Traced())
+			all, _ := collect(t, mpi.Launch(t, ranks, jacobi(t, mpi), "1", "9").Traced())
 			traces := all.Operation("target").Traces()
 			trace := slices.Collect(maps.Keys(traces))[0]
 			if len(traces[trace]) != ranks || seen[trace] || len(calls(all)) > 0 {
@@ -49,7 +49,7 @@ func TestTheToolAloneJoinsTheRanksOfALaunchAndNoOthers(t *testing.T) {
 }
 
 func TestOnlyChosenRanksAreTracedAndOneOfThemSpeaks(t *testing.T) {
-	all, result := collect(t, openMPI.run(t, ranks, openMPI.compile(t, ring), "1").Env("OMPTEL_RANKS=1-2", "OMPTEL_SPAN_RATE=fast"))
+	all, result := collect(t, openMPI.Run(t, ranks, openMPI.Compile(t, ring), "1").Env("OMPTEL_RANKS=1-2", "OMPTEL_SPAN_RATE=fast"))
 	if len(ofRank(all, 1))+len(ofRank(all, 2)) != len(all) || countLinks(ofRank(all, 2)) != 1 || countLinks(all) != 1 {
 		t.Errorf("want ranks 1 and 2, and the one link between them; got %v", all)
 	}
@@ -58,9 +58,9 @@ func TestOnlyChosenRanksAreTracedAndOneOfThemSpeaks(t *testing.T) {
 }
 
 func TestARankThatIsKilledShowsTheCallThatItWasIn(t *testing.T) {
-	underBoth(t, func(t *testing.T, mpi implementation) {
+	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
-		mpi.run(t, 1, mpi.compile(t, ring), "0", "die").To(collector).Run()
+		mpi.Run(t, 1, mpi.Compile(t, ring), "0", "die").To(collector).Run()
 		testkit.CheckRules(t, collector.Spans(), testkit.Rules{})
 		last := collector.Spans().Named("MPI_Recv").Only(t)
 		if !last.Failed || last.Attributes[spans.KeyIncomplete] != true || last.Attributes.Int(spans.KeyMPITag) != 7 {
@@ -71,7 +71,7 @@ func TestARankThatIsKilledShowsTheCallThatItWasIn(t *testing.T) {
 
 func TestFoldedCallsAddUp(t *testing.T) {
 	const rounds = 100_000
-	all, _ := collect(t, openMPI.run(t, 1, openMPI.compile(t, ring), fmt.Sprint(rounds)))
+	all, _ := collect(t, openMPI.Run(t, 1, openMPI.Compile(t, ring), fmt.Sprint(rounds)))
 	for _, function := range []string{"MPI_Send", "MPI_Recv"} {
 		var count, bytes int64
 		sent := all.With(spans.KeyMPIOperation, function)

@@ -22,7 +22,7 @@ type communicator struct {
 	// children counts the communicators made from this one, by their members.
 	children  map[uint64]uint64
 	channels  map[uint64]*channel
-	wildcards receiveList
+	wildcards map[uint64]queue
 	abandoned []envelope
 	// unordered says that the program lets messages overtake one another.
 	unordered bool
@@ -64,7 +64,7 @@ func (cs *communicators) add(handle uint64, c *communicator) {
 		cs.full = true
 		return
 	}
-	c.children, c.channels = map[uint64]uint64{}, map[uint64]*channel{}
+	c.children, c.channels, c.wildcards = map[uint64]uint64{}, map[uint64]*channel{}, map[uint64]queue{}
 	cs.byHandle[handle] = c
 	cs.members += len(c.members)
 }
@@ -110,28 +110,34 @@ func (cs *communicators) create(call *openCall, handle uint64) *communicator {
 	return child
 }
 
+// lane keeps apart the channels of one peer and tag. Its bits are those that neither has.
+type lane uint64
+
+const (
+	incoming    lane = 0
+	outgoing    lane = 1 << 63
+	partitioned lane = 1 << 31 // these match only one another, once, when they are prepared
+)
+
 // channel returns nil for a wildcard, and for what cannot be followed.
-func (cs *communicators) channel(e envelope, outgoing bool) *channel {
+func (cs *communicators) channel(e envelope, lane lane) *channel {
 	if e.tag < 0 || e.comm.worldRank(e.peer) < 0 {
 		return nil
 	}
-	key := pair(e.peer, e.tag)
-	if outgoing {
-		key = ^key
-	}
+	key := pair(e.peer, e.tag) | uint64(lane)
 	ch := e.comm.channels[key]
 	if ch == nil && cs.admit(e.comm) {
 		from, to := e.comm.worldRank(e.peer), cs.rank
-		if outgoing {
+		if lane&outgoing != 0 {
 			from, to = to, from
 		}
-		ch = &channel{id: combine(combine(e.comm.id, pair(from, to)), uint64(e.tag))}
+		ch = &channel{id: combine(combine(e.comm.id, pair(from, to)), uint64(e.tag)|uint64(lane&partitioned))}
 		e.comm.channels[key] = ch
 	}
 	return ch
 }
 
-// admit makes room for one more of a communicator's counters.
+// admit makes space for one more of a communicator's counters.
 func (cs *communicators) admit(c *communicator) bool {
 	if c.full || cs.channels >= maxChannels {
 		c.full, cs.full = true, true

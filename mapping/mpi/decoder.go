@@ -40,6 +40,7 @@ type Decoder struct {
 	requests  requestTable
 	matched   map[uint64]event.Message // by MPI_Message
 	comms     communicators
+	pollRuns  map[uint64]pollRun
 	out       event.Call
 	// unsure says that some message may have passed uncounted, so that no id can be trusted.
 	unsure bool
@@ -63,6 +64,9 @@ type openCall struct {
 	listed   []listedRequest
 	members  []int32
 	fetched  event.Message
+	// paused says that it only keeps the counts true, and crowded that any of its messages may
+	// overlap with another thread's.
+	paused, crowded bool
 }
 
 func noMessage() event.Message { return event.Message{Peer: -1, Tag: -1, Bytes: -1} }
@@ -78,12 +82,9 @@ func (p *Decoder) Consume(e *shim.Entry) {
 			p.functions = append(p.functions, function{source.Clean(string(e.Text), source.MaxName), shim.MPIRole(e.Code)})
 		}
 	case shim.RecordMPIWorld:
-		world := shim.PayloadOf[shim.MPIWorld](&e.Record)
-		p.comms.start(world)
-		if p.OnWorld != nil && world.Rank >= 0 && world.Rank < world.Size {
-			p.OnWorld(int(world.Rank), int(world.Size))
-		}
-		p.checkSight(e.Code)
+		p.consumeWorld(e)
+	case shim.RecordMPIPolls:
+		p.consumePolls(e)
 	case shim.RecordMPIBegin:
 		p.beginCall(e)
 	default:
@@ -100,18 +101,24 @@ func (p *Decoder) Consume(e *shim.Entry) {
 	}
 }
 
-func (p *Decoder) checkSight(sight int32) {
-	switch sight {
+func (p *Decoder) consumeWorld(e *shim.Entry) {
+	switch e.Code {
 	case shim.SightAll:
-		return
-	case shim.SightNoFortran:
-		p.Notify("the program calls MPI from Fortran, where not every call can be seen; receives are not linked to sends")
-	case shim.SightNoNewFunctions:
-		p.Notify("this MPI is newer than the one that omptel was built with, so receives are not linked to sends; build omptel with it")
-	default:
+		world := shim.PayloadOf[shim.MPIWorld](&e.Record)
+		p.comms.start(world)
+		if p.OnWorld != nil && world.Rank >= 0 && world.Rank < world.Size {
+			p.OnWorld(int(world.Rank), int(world.Size))
+		}
+	case shim.SightOtherABI:
 		p.Notify("the preloaded library is for another MPI than the program's, so MPI calls are not traced; 'omptel doctor PROGRAM' says more")
+	case shim.SightBypassed:
+		p.Notify("MPI calls were not traced: the program, or another tool, called MPI_Init in the MPI library itself, " +
+			"where a preloaded library is passed over (as with dlsym on its handle, or RTLD_DEEPBIND)")
 	}
-	p.unsure = true
+}
+
+func (p *Decoder) knows(function int32) bool {
+	return uint32(function) < uint32(len(p.functions)) && p.functions[function].name != ""
 }
 
 func (p *Decoder) innermost(ring int) *openCall {
@@ -124,7 +131,7 @@ func (p *Decoder) innermost(ring int) *openCall {
 }
 
 func (p *Decoder) beginCall(e *shim.Entry) {
-	if uint32(e.Code) >= uint32(len(p.functions)) || p.functions[e.Code].name == "" {
+	if !p.knows(e.Code) {
 		p.unsure = true
 		p.Lost.Add(event.LostRecords, 1)
 		return
@@ -137,7 +144,7 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 	call.function, call.MPIBegin = p.functions[e.Code], *shim.PayloadOf[shim.MPIBegin](&e.Record)
 	call.ring, call.start, call.scope = e.Ring, e.Nanos, scope.Retain(p.Scopes.Current(e.Ring))
 	call.sends, call.receives, call.listed, call.members = call.sends[:0], call.receives[:0], call.listed[:0], nil
-	call.comm = p.comms.find(call.Comm)
+	call.comm, call.paused, call.crowded = p.comms.find(call.Comm), e.Flags&shim.FlagMPIPaused != 0, false
 	p.open = append(p.open, call)
 
 	switch call.role {
@@ -191,13 +198,13 @@ func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 	out := &p.out
 	out.Start, out.End, out.Incomplete, out.Died = call.start, max(end, call.start), false, false
 	out.Function, out.Thread, out.Site, out.Scope = call.name, p.Scopes.ThreadID(call.ring), p.Sources.Site(0, call.Code), call.scope
-	out.Error, out.Message, out.Sends, out.Received = "", noMessage(), 0, out.Received[:0]
+	out.Error, out.Message, out.Sends, out.Received, out.Polls, out.PollTime = "", noMessage(), 0, out.Received[:0], 0, 0
 	switch call.role {
-	case shim.RoleRooted:
+	case shim.RoleRooted, shim.RolePrepareRooted, shim.RoleSpawn:
 		out.Message.Peer = call.comm.worldRank(call.Dest)
-	case shim.RoleSend, shim.RolePrepareSend, shim.RoleExchange:
+	case shim.RoleSend, shim.RolePrepareSend, shim.RolePreparePartitionedSend, shim.RoleExchange:
 		out.Message = call.outgoing().message(-1)
-	case shim.RoleReceive, shim.RolePrepareReceive, shim.RoleProbe, shim.RoleMatch:
+	case shim.RoleReceive, shim.RolePrepareReceive, shim.RolePreparePartitionedReceive, shim.RoleProbe, shim.RoleMatch:
 		out.Message = call.incoming().message(-1)
 	default:
 	}
@@ -207,15 +214,14 @@ func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 // conclude applies a call that succeeded, and says whether it is worth a span.
 func (p *Decoder) conclude(call *openCall, end *shim.MPIEnd, e *shim.Entry) bool {
 	out := &p.out
-	var made *request
 	if end.Request != 0 {
-		made = p.addRequest(end.Request, e.Nanos, call)
+		p.addRequest(end, e.Nanos, call)
 	}
 	switch call.role {
 	case shim.RolePlain, shim.RoleRooted:
 		out.Message.Bytes = end.Bytes
 	case shim.RoleSend, shim.RoleReceive, shim.RoleExchange:
-		p.concludeTransfer(call, end, made)
+		p.concludeTransfer(call, end)
 	case shim.RoleProbe:
 		out.Message = envelope{call.comm, end.Arrival.Source, end.Arrival.Tag}.message(-1)
 	case shim.RoleMatch:
@@ -225,14 +231,8 @@ func (p *Decoder) conclude(call *openCall, end *shim.MPIEnd, e *shim.Entry) bool
 			out.Message.Peer, out.Message.Tag = message.Peer, message.Tag
 		}
 	case shim.RoleFetch:
-		if made != nil {
-			made.fetched = call.fetched
-		} else if call.fetched.Bytes >= 0 {
+		if end.Request == 0 && call.fetched.Bytes >= 0 {
 			out.Received = append(out.Received, call.fetched)
-		}
-	case shim.RolePrepareSend, shim.RolePrepareReceive:
-		if made != nil {
-			made.bytes = end.Bytes
 		}
 	case shim.RoleWait, shim.RoleTest:
 		return p.completeRequests(call) || call.role == shim.RoleWait
@@ -249,24 +249,22 @@ func (p *Decoder) conclude(call *openCall, end *shim.MPIEnd, e *shim.Entry) bool
 	return true
 }
 
-func (p *Decoder) concludeTransfer(call *openCall, end *shim.MPIEnd, made *request) {
+func (p *Decoder) concludeTransfer(call *openCall, end *shim.MPIEnd) {
 	for i := range call.sends {
 		call.sends[i].Bytes = end.Bytes
 	}
 	for _, r := range call.receives {
-		switch {
-		case end.Request == 0:
+		if end.Request == 0 {
 			p.out.Received = append(p.out.Received, p.resolve(r, end.Arrival))
-		case made != nil:
-			made.receive = r
-		default:
-			p.abandon(r)
 		}
 	}
 }
 
 // emitCall hands over p.out. A span describes what it sent, or else what it received.
 func (p *Decoder) emitCall(call *openCall) {
+	if call.paused {
+		return
+	}
 	out := &p.out
 	if p.unsure {
 		for i := range out.Received {
@@ -282,7 +280,7 @@ func (p *Decoder) emitCall(call *openCall) {
 	for i := range call.sends {
 		s := &call.sends[i]
 		out.Message = s.Message
-		if p.unsure || s.overlapped {
+		if p.unsure || s.overlapped || call.crowded {
 			out.Message.ID = 0
 		}
 		out.Sends = out.Message.ID
@@ -305,6 +303,9 @@ func summarizeReceived(c *event.Call) {
 }
 
 func (p *Decoder) closeCall(call *openCall) {
+	for i := 0; call.crowded && i < len(call.receives); i++ {
+		call.receives[i].unsure = true
+	}
 	if last := len(p.open) - 1; p.open[last] == call {
 		p.open = p.open[:last]
 	} else {
@@ -326,6 +327,7 @@ func (p *Decoder) abandonCall(call *openCall, end int64, died bool) {
 
 // CloseThread hands over the calls that were open when a thread, or the run, ended.
 func (p *Decoder) CloseThread(ring int, end int64, died bool) {
+	p.abandonPolls(ring, died)
 	for i := len(p.open) - 1; i >= 0; i-- {
 		if call := p.open[i]; call.ring == ring {
 			p.abandonCall(call, end, died)

@@ -14,6 +14,8 @@ import (
 const (
 	maxChannels  = 1 << 17
 	maxAbandoned = 16
+	// Past this many messages in one MPI_Startall, another thread's are taken to overlap with all.
+	maxRivals = 256
 )
 
 // envelope says where a message goes or may come from. Its peer is a rank of the communicator.
@@ -42,7 +44,7 @@ func (e envelope) message(bytes int64) event.Message {
 type channel struct {
 	id      uint64 // equal on both ends
 	count   uint64
-	pending receiveList // those that name this peer and tag
+	pending queue // those that name this peer and tag
 	unsure  bool
 }
 
@@ -57,48 +59,35 @@ type send struct {
 // receive is posted and not yet known to be complete.
 type receive struct {
 	envelope
-	channel        *channel // nil for a wildcard
-	order          uint64
-	previous, next *receive
-	// passed counts the receives that were posted later and completed sooner, on passedOn.
-	passed     uint64
-	passedOn   *channel
+	node
+	channel    *channel // nil for a wildcard
+	order      uint64
+	passed     passes
 	unsure     bool
 	cancelling bool
 }
 
-// receiveList is in order of posting.
-type receiveList struct{ first, last *receive }
-
-func (l *receiveList) add(r *receive) {
-	if r.previous = l.last; l.last == nil {
-		l.first = r
-	} else {
-		l.last.next = r
-	}
-	l.last = r
-}
-
-func (l *receiveList) remove(r *receive) {
-	forward, backward := &l.first, &l.last
-	if r.previous != nil {
-		forward = &r.previous.next
-	}
-	if r.next != nil {
-		backward = &r.next.previous
-	}
-	*forward, *backward = r.next, r.previous
-}
-
-// list is nil where there is nothing to keep in order.
-func (r *receive) list() *receiveList {
+// inQueue applies a change to r's queue, if there is anything to keep in order.
+func (r *receive) inQueue(change func(queue, *receive) queue) {
 	switch {
 	case r.channel != nil:
-		return &r.channel.pending
-	case r.comm != nil && !r.isExact():
-		return &r.comm.wildcards
-	default:
-		return nil
+		r.channel.pending = change(r.channel.pending, r)
+	case r.isWildcard():
+		key := pair(r.peer, r.tag)
+		if q := change(r.comm.wildcards[key], r); q.root != nil {
+			r.comm.wildcards[key] = q
+		} else {
+			delete(r.comm.wildcards, key)
+		}
+	}
+}
+
+func (r *receive) isWildcard() bool { return r.comm != nil && !r.isExact() }
+
+func (r *receive) cancel() {
+	if !r.cancelling {
+		r.cancelling = true
+		r.inQueue(queue.withCancellation)
 	}
 }
 
@@ -106,15 +95,21 @@ func (p *Decoder) postSend(call *openCall, to envelope, bytes int64) {
 	if to.peer < 0 {
 		return
 	}
-	s := send{Message: to.message(bytes), channel: p.comms.channel(to, true)}
+	s := send{Message: to.message(bytes), channel: p.comms.channel(to, outgoing)}
 	if s.channel != nil {
 		if s.channel.count++; !s.channel.unsure && !to.comm.unordered {
 			s.ID = s.channel.messageID(s.channel.count)
 		}
 		for _, other := range p.open {
-			for i := 0; other != call && i < len(other.sends); i++ {
-				if other.sends[i].channel == s.channel {
-					other.sends[i].overlapped, s.overlapped = true, true
+			switch {
+			case other == call:
+			case len(other.sends) > maxRivals:
+				other.crowded, s.overlapped = true, true
+			default:
+				for i := range other.sends {
+					if other.sends[i].channel == s.channel {
+						other.sends[i].overlapped, s.overlapped = true, true
+					}
 				}
 			}
 		}
@@ -130,14 +125,18 @@ func (p *Decoder) postReceive(call *openCall, from envelope) *receive {
 	p.requests.posted++
 	r := p.requests.spareReceives.Get()
 	*r = receive{}
-	r.comm, r.peer, r.tag, r.channel, r.order = from.comm, from.peer, from.tag, p.comms.channel(from, false), p.requests.posted
-	if list := r.list(); list != nil {
-		list.add(r)
-	}
+	r.comm, r.peer, r.tag, r.channel, r.order = from.comm, from.peer, from.tag, p.comms.channel(from, incoming), p.requests.posted
+	r.inQueue(queue.with)
 	for _, other := range p.open {
-		for i := 0; other != call && i < len(other.receives); i++ {
-			if rival := other.receives[i]; rival.meets(from) { // either may be posted first
-				rival.unsure, r.unsure = true, true
+		switch {
+		case other == call:
+		case len(other.receives) > maxRivals:
+			other.crowded, r.unsure = true, true
+		default:
+			for _, rival := range other.receives {
+				if rival.meets(from) { // either may be posted first
+					rival.unsure, r.unsure = true, true
+				}
 			}
 		}
 	}
@@ -147,9 +146,7 @@ func (p *Decoder) postReceive(call *openCall, from envelope) *receive {
 
 // withdraw forgets a receive. Unless it was counted before, it took no message.
 func (p *Decoder) withdraw(r *receive) {
-	if list := r.list(); list != nil {
-		list.remove(r)
-	}
+	r.inQueue(queue.without)
 	p.requests.spareReceives.Put(r)
 }
 
@@ -162,44 +159,35 @@ func (p *Decoder) resolve(r *receive, arrival shim.MPIArrival) event.Message {
 	}
 	message, ch := from.message(arrival.Bytes), r.channel
 	if ch == nil {
-		ch = p.comms.channel(from, false)
+		ch = p.comms.channel(from, incoming)
 	}
+	p.withdraw(r)
 	if ch != nil {
 		if number, sure := r.number(from, ch); sure {
 			message.ID = ch.messageID(number)
 		}
 	}
-	p.withdraw(r)
 	return message
 }
 
-// number counts r's message, and says which of the channel's it is.
+// number counts the message of a receive that was just withdrawn, and says which of the channel's it is.
 func (r *receive) number(from envelope, ch *channel) (number uint64, sure bool) {
 	ch.count++
 	number = ch.count
-	if r.passedOn == ch {
-		number -= r.passed
+	if r.passed.on == ch {
+		number -= r.passed.count
 	}
-	sure = !r.unsure && !ch.unsure && !r.comm.unordered && !slices.ContainsFunc(r.comm.abandoned, from.meets)
 	// An earlier receive that fits this message has one already, or it would have got this one.
-	for earlier := ch.pending.first; earlier != nil && earlier.order < r.order; earlier = earlier.next {
-		earlier.pass(ch)
-		number++
-		sure = sure && !earlier.cancelling
-	}
-	for earlier := r.comm.wildcards.first; earlier != nil && earlier.order < r.order; earlier = earlier.next {
-		if earlier.meets(from) { // but from which channel is not known yet
-			earlier.pass(ch)
-			sure = false
+	earlier, cancelling := ch.pending.pass(r.order, ch)
+	sure = !cancelling && !r.unsure && !r.passed.mixed && !ch.unsure && !r.comm.unordered &&
+		!slices.ContainsFunc(r.comm.abandoned, from.meets)
+	if len(r.comm.wildcards) > 0 { // which channel a wildcard's message is of is not known yet
+		for _, key := range [...]uint64{pair(shim.RankAny, from.tag), pair(from.peer, shim.TagAny), pair(shim.RankAny, shim.TagAny)} {
+			wildcards, _ := r.comm.wildcards[key].pass(r.order, ch)
+			sure = sure && wildcards == 0
 		}
 	}
-	return number, sure
-}
-
-func (r *receive) pass(ch *channel) {
-	r.unsure = r.unsure || r.passedOn != nil && r.passedOn != ch
-	r.passedOn = ch
-	r.passed++
+	return number + uint64(earlier), sure
 }
 
 // release is for a receive that runs on, but whose status will never be seen.
@@ -216,7 +204,7 @@ func (p *Decoder) abandon(r *receive) {
 	switch {
 	case r.channel != nil:
 		r.channel.unsure = true
-	case r.list() == nil || slices.Contains(r.comm.abandoned, r.envelope):
+	case !r.isWildcard() || slices.Contains(r.comm.abandoned, r.envelope):
 	case len(r.comm.abandoned) < maxAbandoned:
 		r.comm.abandoned = append(r.comm.abandoned, r.envelope)
 	default:

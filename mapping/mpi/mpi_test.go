@@ -39,7 +39,7 @@ func newMPIRank(rank int32) *mpiRank {
 		Handler: r, Nanos: func(ticks uint64) int64 { return int64(ticks) },
 		Notify: func(line string) { r.notices = append(r.notices, line) },
 	})
-	for role := range shim.RoleFree + 1 {
+	for role := range shim.RoleControl + 1 {
 		r.mapper.Consume(&shim.Entry{Record: shim.Record{Kind: shim.RecordMPIFunction, Code: int32(role)}, Text: []byte("MPI_Call")})
 	}
 	r.put(shimtest.Record(shim.RecordMPIWorld, 0, shim.SightAll, shim.MPIWorld{World: worldHandle, Self: 2, Rank: rank, Size: 3}))
@@ -270,6 +270,75 @@ func TestPastTheLimitOfTagsOnlyKnownOnesGetIDs(t *testing.T) {
 	}
 	if r.send(limit) != 0 || r.send(limit+1) != 0 || r.send(0) == 0 || len(r.notices) != 1 {
 		t.Errorf("want no id for new tags, and one notice; got %q", r.notices)
+	}
+}
+
+// So many that the trees are deep, and that a step which walks all that is open is noticed.
+func TestManyOpenRequestsMayBeCompletedInAnyOrder(t *testing.T) {
+	const count = 50_000
+	sender := newMPIRank(1)
+	want := make([]uint64, count)
+	for i := range want {
+		want[i] = sender.send(0)
+	}
+	reversed := make([]int, count)
+	for i := range reversed {
+		reversed[i] = count - 1 - i
+	}
+	for name, order := range map[string][]int{"reversed": reversed, "shuffled": rand.New(rand.NewPCG(1, 2)).Perm(count)} {
+		t.Run(name, func(t *testing.T) {
+			exact, wild := newMPIRank(0), newMPIRank(0)
+			for i := range uint64(count) {
+				exact.post(1+i, 1, 0)
+				wild.post(1+i, shim.RankAny, 0)
+			}
+			for _, i := range order {
+				// A wildcard is certain once all earlier ones are, as the first always is.
+				got, maybe := exact.wait(uint64(1+i), 0), wild.wait(uint64(1+i), 0)
+				if got != want[i] || maybe != want[i] && (maybe != 0 || i == 0) {
+					t.Fatalf("receive %d has id %x, and %x as a wildcard; want %x", i, got, maybe, want[i])
+				}
+			}
+		})
+	}
+}
+
+func TestSendsThatShareAHandleDoNotFillTheTable(t *testing.T) {
+	const count, shared = 140_000, 7
+	r := newMPIRank(1)
+	r.begin(shim.RoleWait, 0, 0)
+	r.ring = 1
+	for range count {
+		r.begin(shim.RoleSend, 0, 0)
+		r.end(shim.MPIEnd{Request: shared})
+	}
+	r.ring = 0
+	for range count / 2 {
+		r.list(shared, shim.MPIArrival{}, false)
+	}
+	r.end(shim.MPIEnd{})
+	if r.send(0) == 0 || len(r.notices) > 0 {
+		t.Errorf("ids have stopped: %q", r.notices)
+	}
+}
+
+func TestAHugeStartallOverlapsWithAnyOtherThreadsSend(t *testing.T) {
+	const count = 1000
+	r := newMPIRank(1)
+	for i := range uint64(count) {
+		r.begin(shim.RolePrepareSend, 0, 0)
+		r.end(shim.MPIEnd{Request: 1 + i})
+	}
+	r.begin(shim.RoleStart, 0, 0)
+	for i := range uint64(count) {
+		r.list(1+i, shim.MPIArrival{}, false)
+	}
+	r.ring = 1
+	inner := r.send(0)
+	r.ring = 0
+	r.end(shim.MPIEnd{})
+	if outer := r.sends; inner != 0 || outer != 0 || r.send(0) == 0 {
+		t.Errorf("the sends that overlap have ids %x and %x, and the next has %x", inner, outer, r.sends)
 	}
 }
 

@@ -26,7 +26,9 @@ type request struct {
 	// older has the same handle. MPI reuses one as soon as it is complete, which the completing
 	// thread may not have recorded yet, and gives one handle to all sends that are done at once.
 	older *request
-	role  shim.MPIRole // of the function that made it
+	// copies counts the further requests that this one stands for, so that chains stay short.
+	copies int
+	role   shim.MPIRole // of the function that made it
 	// envelope and bytes are what a persistent request does at each start.
 	envelope envelope
 	bytes    int64
@@ -34,10 +36,23 @@ type request struct {
 	receive  *receive
 	sentOn   *channel
 	fetched  event.Message
+	// pairing counts the starts of a partitioned request, as its counterpart does.
+	pairing *channel
 }
 
-func (r *request) isPersistent() bool {
-	return r.role == shim.RolePrepareSend || r.role == shim.RolePrepareReceive
+func isPersistent(role shim.MPIRole) bool {
+	switch role {
+	case shim.RolePrepareSend, shim.RolePrepareReceive, shim.RolePreparePlain, shim.RolePrepareRooted,
+		shim.RolePreparePartitionedSend, shim.RolePreparePartitionedReceive:
+		return true
+	default:
+		return false
+	}
+}
+
+// isBare says that completing the request tells nothing.
+func (r *request) isBare() bool {
+	return !isPersistent(r.role) && r.receive == nil && r.fetched.Bytes < 0
 }
 
 // listedRequest is one that a wait or a test has reported on.
@@ -51,28 +66,58 @@ type arrivedReceive struct {
 	arrival shim.MPIArrival
 }
 
-// addRequest returns nil if the table is full.
-func (p *Decoder) addRequest(handle uint64, now int64, call *openCall) *request {
+// addRequest takes the request that a call made, with the receive that it posted.
+func (p *Decoder) addRequest(end *shim.MPIEnd, now int64, call *openCall) {
 	t := &p.requests
-	if t.count == maxRequests {
-		p.unsure, p.comms.full = true, true
-		return nil
-	}
-	if t.byHandle == nil {
-		t.byHandle = map[uint64]*request{}
-	}
 	r := t.spare.Get()
-	*r = request{created: now, older: t.byHandle[handle], role: call.role, envelope: call.outgoing(), fetched: noMessage()}
-	r.active = !r.isPersistent()
-	if call.role == shim.RolePrepareReceive {
-		r.envelope = call.incoming()
-	}
+	*r = request{}
+	r.created, r.older, r.role, r.active = now, t.byHandle[end.Request], call.role, !isPersistent(call.role)
+	r.envelope, r.bytes, r.fetched = call.outgoing(), end.Bytes, noMessage()
 	if len(call.sends) > 0 {
 		r.sentOn = call.sends[0].channel
 	}
-	t.byHandle[handle] = r
-	t.count++
-	return r
+	if len(call.receives) > 0 {
+		r.receive = call.receives[0]
+	}
+	switch call.role {
+	case shim.RoleFetch:
+		r.fetched = call.fetched
+	case shim.RolePrepareReceive:
+		r.envelope = call.incoming()
+	case shim.RolePreparePartitionedSend:
+		r.pairing = p.pairUp(r.envelope, outgoing)
+	case shim.RolePreparePartitionedReceive:
+		r.envelope = call.incoming()
+		r.pairing = p.pairUp(r.envelope, incoming)
+	default:
+	}
+	switch {
+	case r.older != nil && r.older.isBare() && r.isBare():
+		r.older.copies, r.older.sentOn = r.older.copies+1, r.sentOn
+		t.spare.Put(r)
+	case t.count == maxRequests:
+		p.unsure, p.comms.full = true, true
+		if r.receive != nil {
+			p.abandon(r.receive)
+		}
+		t.spare.Put(r)
+	default:
+		if t.byHandle == nil {
+			t.byHandle = map[uint64]*request{}
+		}
+		t.byHandle[end.Request] = r
+		t.count++
+	}
+}
+
+// pairUp returns a channel that only a partitioned request and its counterpart have, or nil.
+func (p *Decoder) pairUp(e envelope, direction lane) *channel {
+	ch := p.comms.channel(e, direction|partitioned)
+	if ch == nil {
+		return nil
+	}
+	ch.count++
+	return &channel{id: combine(ch.id, ch.count)}
 }
 
 // find returns the request that a handle meant when a call started, or nil.
@@ -86,6 +131,9 @@ func (t *requestTable) find(handle uint64, call *openCall) *request {
 
 func (t *requestTable) remove(handle uint64, r *request) {
 	switch newer := t.byHandle[handle]; {
+	case r.copies > 0:
+		r.copies--
+		return
 	case newer != r:
 		for newer.older != r {
 			newer = newer.older
@@ -115,7 +163,7 @@ func (p *Decoder) listRequest(call *openCall, e *shim.Entry) {
 	case call.role == shim.RoleStart && !r.active:
 		p.startRequest(call, r)
 	case call.role == shim.RoleCancel && r.receive != nil:
-		r.receive.cancelling = true
+		r.receive.cancel()
 	case call.role == shim.RoleRelease:
 		if r.receive != nil {
 			p.release(r.receive)
@@ -126,12 +174,36 @@ func (p *Decoder) listRequest(call *openCall, e *shim.Entry) {
 
 func (p *Decoder) startRequest(call *openCall, r *request) {
 	r.active = true
-	if r.role == shim.RolePrepareReceive {
+	switch r.role {
+	case shim.RolePrepareReceive:
 		r.receive = p.postReceive(call, r.envelope)
-	} else if r.envelope.peer >= 0 {
-		p.postSend(call, r.envelope, r.bytes)
-		r.sentOn = call.sends[len(call.sends)-1].channel
+	case shim.RolePrepareSend:
+		if r.envelope.peer >= 0 {
+			p.postSend(call, r.envelope, r.bytes)
+			r.sentOn = call.sends[len(call.sends)-1].channel
+		}
+	case shim.RolePreparePartitionedReceive:
+		r.fetched = r.nextPartitioned()
+	case shim.RolePreparePartitionedSend:
+		call.sends = append(call.sends, send{Message: r.nextPartitioned(), channel: r.pairing})
+	default:
+		collective := event.Message{Peer: -1, Tag: -1, Bytes: r.bytes}
+		if r.role == shim.RolePrepareRooted {
+			collective.Peer = r.envelope.comm.worldRank(r.envelope.peer)
+		}
+		if collective.Bytes >= 0 {
+			call.sends = append(call.sends, send{Message: collective})
+		}
 	}
+}
+
+func (r *request) nextPartitioned() event.Message {
+	message := r.envelope.message(r.bytes)
+	if r.pairing != nil && !r.pairing.unsure {
+		r.pairing.count++
+		message.ID = r.pairing.messageID(r.pairing.count)
+	}
+	return message
 }
 
 // completeRequests says whether any of them was active.
@@ -169,8 +241,9 @@ func (p *Decoder) completeRequests(call *openCall) (completed bool) {
 }
 
 func (t *requestTable) finish(handle uint64, r *request) {
-	r.active, r.receive = false, nil
-	if !r.isPersistent() {
+	if isPersistent(r.role) {
+		r.active, r.receive = false, nil
+	} else {
 		t.remove(handle, r)
 	}
 }

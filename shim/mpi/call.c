@@ -1,80 +1,32 @@
 #include "call.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
+#include "bytes.h"
+#include "children.h"
+#include "polls.h"
+#include "wrappers.h"
 
 #define HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
 
-const struct plugin_host *call_host;
-static enum mpi_sight sight;
-static bool concurrent;            // threads may be inside MPI at the same time
-static _Atomic bool has_gap;       // a record was lost, so the exporter's counts are off for good
+bool calls_are_concurrent;
 static _Atomic bool has_cancelled; // until then no status needs to be asked
 
-// A record whose payload is filled in where it lies, which saves a copy in every call.
-union draft {
-  struct record record;
-  struct {
-    char header[offsetof(struct record, payload)];
-    union {
-      struct mpi_world world;
-      struct mpi_begin begin;
-      struct mpi_request request;
-      struct mpi_end end;
-    };
-  };
+struct call {
+  struct arguments arguments;
+  struct answers answers;
+  const struct function *function;
+  const void *code;
+  bool paused;
 };
 
-static bool put(union draft *draft, enum room room, const void *text, size_t length) {
-  draft->record.flags |= atomic_load_explicit(&has_gap, memory_order_relaxed) ? FLAG_MPI_GAP : 0;
-  bool written = call_host->put(&draft->record, room, text, length);
-  if (!written) {
-    has_gap = true;
-  }
-  return written;
-}
-
-static void put_text(uint8_t kind, int32_t code, const void *text, size_t length) {
-  put(&(union draft){.record = {.kind = kind, .code = code}}, ROOM_INSIDE_REGION, text, length);
-}
-
-static void put_world(struct mpi_world world) {
-  union draft draft = {.record = {.kind = RECORD_MPI_WORLD, .code = sight}};
-  draft.world = world;
-  put(&draft, ROOM_INSIDE_REGION, NULL, 0);
-}
-
-void calls_start(const struct function *functions, int count) {
-  if (call_host != NULL) { // a second MPI_Init is the program's error
-    return;
-  }
-  call_host = omptel_internal_attach(LAYOUT_VERSION);
-  if (call_host == NULL) {
-    return;
-  }
-  int saved_errno = errno;
-  sight = library_open();
-  errno = saved_errno;
-  if (sight == SIGHT_NONE) {
-    put_world((struct mpi_world){0});
-    call_host = NULL;
-    return;
-  }
-  for (int i = 0; i < count; i++) {
-    const char *name = functions[i].profiling_name + 1;
-    put_text(RECORD_MPI_FUNCTION, functions[i].role, name, strlen(name));
-  }
-}
-
 static void describe_world(void) {
-  struct mpi_world world = {HANDLE(library.world), HANDLE(library.self), 0, 0};
-  library.Comm_rank(library.world, &world.rank);
-  library.Comm_size(library.world, &world.size);
-  put_world(world);
+  union draft draft = {.record = {.kind = RECORD_MPI_WORLD, .code = SIGHT_ALL}};
+  draft.world = (struct mpi_world){HANDLE(library.world), HANDLE(library.self), 0, 0};
+  library.Comm_rank(library.world, &draft.world.rank);
+  library.Comm_size(library.world, &draft.world.size);
+  tracing_put(&draft, MARGIN_INSIDE_REGION, NULL, 0);
   int level;
   library.Query_thread(&level);
-  concurrent = level == MPI_THREAD_MULTIPLE;
+  calls_are_concurrent = level == MPI_THREAD_MULTIPLE;
 }
 
 static void describe_members(MPI_Comm comm) {
@@ -93,7 +45,7 @@ static void describe_members(MPI_Comm comm) {
       ranks[count++] = next++;
     }
     library.Group_translate_ranks(group, count, ranks, world, in_world);
-    put_text(RECORD_MPI_MEMBERS, 0, in_world, count * sizeof *in_world);
+    tracing_put_text(RECORD_MPI_MEMBERS, 0, in_world, count * sizeof *in_world);
   }
   library.Group_free(&group);
   library.Group_free(&world);
@@ -118,46 +70,18 @@ static struct mpi_arrival arrival_of(const MPI_Status *status) {
   return (struct mpi_arrival){bytes, rank_of(status->MPI_SOURCE), status->MPI_TAG};
 }
 
-// A collective's count over all ranks, or -1.
-static int64_t count_for_all(const struct arguments *a) {
-  int inter;
-  int size;
-  library.Comm_test_inter((MPI_Comm)a->comm, &inter);
-  library.Comm_size((MPI_Comm)a->comm, &size);
-  int64_t count = (int64_t)(int)a->count_each * size;
-  for (int rank = 0; a->counts != 0 && !inter && rank < size; rank++) {
-    count += ((const int *)a->counts)[rank];
+void call_lose(void) {
+  has_gap = true;
+  if (!tracing_is_paused()) {
+    host->count_lost();
   }
-  return inter ? -1 : count;
 }
 
-// Only for a call that succeeded: asking about a bad datatype would run an error handler.
-static int64_t bytes_of(const struct arguments *a) {
-  bool in_place = (void *)a->buffer == MPI_IN_PLACE;
-  MPI_Datatype type = (MPI_Datatype)(in_place ? a->in_place_type : a->type);
-  if (type == 0 || (int)a->dest < 0) { // no data, or its arguments need not be valid
-    return -1;
-  }
-  int64_t count = in_place                                    ? (int)a->in_place_count
-                  : a->counts != 0 || (int)a->count_each != 0 ? count_for_all(a)
-                                                              : (int)a->count;
-  count += (int64_t)a->large_count;
-  MPI_Count size = 1;
-  if (count > 0) {
-    library.Type_size_x(type, &size);
-  }
-  return count * size;
-}
-
-static void lose(struct call *call) {
-  has_gap = call->lost = true;
-  call_host->count_lost();
-}
-
-static void begin(struct call *call) {
+static bool begin(const struct call *call) {
   const struct arguments *a = &call->arguments;
-  union draft draft = {
-      .record = {.kind = RECORD_MPI_BEGIN, .flags = FLAG_BEGIN, .code = call->function}};
+  union draft draft = {.record = {.kind = RECORD_MPI_BEGIN,
+                                  .flags = FLAG_BEGIN | (call->paused ? FLAG_MPI_PAUSED : 0),
+                                  .code = (int32_t)(call->function - functions)}};
   draft.begin = (struct mpi_begin){
       .code = (uintptr_t)call->code,
       .comm = HANDLE(a->old_comm != 0 ? *(MPI_Comm *)a->old_comm : (MPI_Comm)a->comm),
@@ -166,13 +90,15 @@ static void begin(struct call *call) {
       .source = rank_of((int)a->source),
       .source_tag = (int)a->source_tag == MPI_ANY_TAG ? TAG_ANY : (int)a->source_tag,
   };
-  if (call->role == ROLE_FETCH && a->message != 0) {
+  if (call->function->role == ROLE_FETCH && a->message != 0) {
     draft.begin.message = HANDLE(*(MPI_Message *)a->message);
   }
-  call_host->note_code(call->code);
-  if (!put(&draft, ROOM_TO_BEGIN, NULL, 0)) {
-    lose(call);
+  host->note_code(call->code);
+  bool written = tracing_put(&draft, MARGIN_TO_BEGIN, NULL, 0);
+  if (!written) {
+    call_lose();
   }
+  return written;
 }
 
 static void put_request(MPI_Request handle, const MPI_Status *status) {
@@ -187,150 +113,171 @@ static void put_request(MPI_Request handle, const MPI_Status *status) {
       library.Test_cancelled(status, &draft.record.code);
     }
   }
-  put(&draft, ROOM_INSIDE_REGION, NULL, 0);
+  tracing_put(&draft, MARGIN_INSIDE_REGION, NULL, 0);
 }
 
-static void put_requests(const struct call *call) {
-  for (int i = 0; i < call->total; i++) {
-    put_request(call->handles[i], NULL);
+static void put_requests(const struct answers *answers) {
+  for (int i = 0; i < answers->total; i++) {
+    put_request(answers->handles[i], NULL);
   }
-}
-
-static bool completes_requests(const struct call *call) {
-  return call->role == ROLE_WAIT || call->role == ROLE_TEST;
-}
-
-static bool has_status(const struct call *call) {
-  return completes_requests(call) ||
-         (call->role >= ROLE_RECEIVE && call->role <= ROLE_FETCH && call->arguments.request == 0);
-}
-
-// Keeps the handles, and lends statuses where the program ignores them.
-static void prepare_answers(struct call *call) {
-  struct arguments *a = &call->arguments;
-  MPI_Status *statuses = call->usual_statuses;
-  if (completes_requests(call) && call->total > 0) {
-    MPI_Request *kept = call->usual_handles;
-    if (call->total > USUAL_REQUESTS) {
-      statuses = call->allocated = malloc(call->total * (sizeof(MPI_Status) + sizeof(MPI_Request)));
-      if (statuses == NULL) {
-        lose(call);
-        return;
-      }
-      kept = (MPI_Request *)(statuses + call->total);
-    }
-    call->handles = memcpy(kept, call->handles, call->total * sizeof(MPI_Request));
-  }
-  if ((MPI_Status *)a->status == MPI_STATUS_IGNORE) { // MPI_STATUSES_IGNORE is the same value
-    a->status = (word)statuses;
-  }
-}
-
-void call_before(struct call *call) {
-  const struct arguments *a = &call->arguments;
-  call->started = 0;
-  call->lost = false;
-  call->allocated = NULL;
-  call->handles = (MPI_Request *)(a->one | a->requests);
-  call->total = a->one != 0 ? 1 : a->requests != 0 ? (int)a->total : 0;
-  if (has_status(call)) {
-    prepare_answers(call);
-  }
-  if (call->lost) {
-    return;
-  }
-  // MPI_Improbe competes with other threads' receives, which must be known to overlap with it.
-  if (call->role == ROLE_TEST || (a->flag != 0 && !concurrent)) {
-    call->started = call_host->ticks();
-    return;
-  }
-  if (call->role == ROLE_CANCEL) {
-    has_cancelled = true;
-  }
-  begin(call);
-  if (!call->lost && !completes_requests(call)) {
-    put_requests(call);
-  }
-}
-
-// How many statuses a call that succeeded has filled in. MPI_UNDEFINED is negative.
-static int count_answers(const struct call *call) {
-  const struct arguments *a = &call->arguments;
-  if (a->flag != 0 && !*(int *)a->flag) {
-    return 0;
-  }
-  if (a->done != 0) {
-    return *(int *)a->done;
-  }
-  return a->index != 0 ? *(int *)a->index >= 0 : completes_requests(call) ? call->total : 1;
-}
-
-static bool found_nothing(const struct call *call) {
-  const struct arguments *a = &call->arguments;
-  int answers = count_answers(call);
-  for (int i = 0; call->role == ROLE_TEST && a->index == 0 && i < call->total && answers > 0; i++) {
-    answers -= call->handles[i] == library.no_request;
-  }
-  return answers <= 0;
 }
 
 static void describe_success(const struct call *call, union draft *draft) {
   struct mpi_end *end = &draft->end;
   const struct arguments *a = &call->arguments;
+  enum mpi_role role = call->function->role;
   const MPI_Status *statuses = (const MPI_Status *)a->status;
-  if (completes_requests(call)) {
-    for (int i = 0, answers = count_answers(call); i < answers; i++) {
-      put_request(call->handles[a->index != 0 ? ((int *)a->index)[i] : i], &statuses[i]);
+  if (completes_requests(role)) {
+    for (int i = 0, count = answers_count(&call->answers, role, a); i < count; i++) {
+      put_request(call->answers.handles[a->index != 0 ? ((int *)a->index)[i] : i], &statuses[i]);
     }
     return;
   }
-  end->bytes = bytes_of(a);
+  end->bytes = bytes_of(call->function, a);
   end->request = a->request != 0 ? HANDLE(*(MPI_Request *)a->request) : 0;
-  if (has_status(call)) {
+  if (role >= ROLE_RECEIVE && role <= ROLE_FETCH && a->request == 0) {
     end->arrival = arrival_of(statuses);
   }
-  if (call->role == ROLE_MATCH) {
+  if (role == ROLE_MATCH) {
     end->made = HANDLE(*(MPI_Message *)a->message);
-  } else if (call->role == ROLE_INIT) {
+  } else if (role == ROLE_INIT) {
     describe_world();
   } else if (a->new_comm != 0 && *(MPI_Comm *)a->new_comm != library.no_comm) {
     end->made = HANDLE(*(MPI_Comm *)a->new_comm);
-    if (call->role == ROLE_CREATE) {
+    if (role == ROLE_CREATE) {
       describe_members(*(MPI_Comm *)a->new_comm);
     }
   }
   draft->record.flags |= allows_overtaking((MPI_Info)a->info) ? FLAG_MPI_OVERTAKING : 0;
 }
 
-static void end(const struct call *call, int error, bool nothing) {
+static void end(const struct call *call, uint64_t started, int error) {
   union draft draft = {.record = {.kind = RECORD_MPI_END, .flags = FLAG_END, .code = error}};
-  draft.end.started = call->started;
+  draft.end.started = started;
   char text[MPI_MAX_ERROR_STRING];
   int length = 0;
-  if (error != MPI_SUCCESS) {
-    if (completes_requests(call)) { // any of them may be gone
-      put_requests(call);
+  if (error == MPI_SUCCESS) {
+    describe_success(call, &draft);
+  } else {
+    if (completes_requests(call->function->role)) { // any of them may be gone
+      put_requests(&call->answers);
     }
     library.Error_string(error, text, &length);
-  } else if (nothing) {
-    draft.record.flags |= FLAG_MPI_NOTHING;
-  } else {
-    describe_success(call, &draft);
   }
-  put(&draft, ROOM_TO_END, text, length);
+  tracing_put(&draft, MARGIN_TO_END, text, length);
 }
 
-void call_after(struct call *call, int error) {
-  bool polls = call->role == ROLE_TEST || call->arguments.flag != 0;
-  bool nothing = polls && error == MPI_SUCCESS && found_nothing(call);
-  bool held_back = call->started != 0;
-  if (held_back && !nothing) {
-    begin(call);
+// Whether later message ids rest on the call, so that it is recorded during a pause too.
+static bool keeps_counts(enum mpi_role role) {
+  return role != ROLE_PLAIN && role != ROLE_ROOTED && role != ROLE_PROBE && role != ROLE_SPAWN &&
+         role != ROLE_OPEN_SESSION && role != ROLE_FINALIZE;
+}
+
+void call_record_poll(int function, const void *code, struct arguments arguments,
+                      struct answers answers, uint64_t started, int error) {
+  struct call call = {arguments, answers, &functions[function], code, started == 0};
+  polls_end_runs();
+  if ((!call.paused || keeps_counts(call.function->role)) && begin(&call)) {
+    end(&call, started, error);
   }
-  if (!call->lost && !(held_back && nothing)) {
-    end(call, error, nothing);
+}
+
+// The callee reads only as many words as it has parameters.
+static int pass_on(void *next, const word *w, int count) {
+  if (count <= 6) {
+    return ((int (*)(word, ...))next)(w[0], w[1], w[2], w[3], w[4], w[5]);
   }
-  if (call->allocated != NULL) {
-    free(call->allocated);
+  return ((int (*)(word, ...))next)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
+                                    w[10], w[11], w[12]);
+}
+
+// MPI_Improbe competes with other threads' receives, which must be known to overlap with it. So
+// where there may be such threads its begin is not held back, as that of other polls is.
+static int trace_rival_poll(const struct call *call, const word *words, void *next) {
+  bool unbroken = polls_are_unbroken();
+  bool begun = begin(call);
+  uint64_t started = host->ticks();
+  int error = pass_on(next, words, call->function->parameter_count);
+  if (!begun) {
+    return error;
   }
+  if (error != MPI_SUCCESS || *(int *)call->arguments.flag) {
+    end(call, 0, error);
+    polls_end_runs();
+    return error;
+  }
+  union draft draft = {.record = {.kind = RECORD_MPI_END, .flags = FLAG_END | FLAG_MPI_NOTHING}};
+  tracing_put(&draft, MARGIN_TO_END, NULL, 0);
+  if (unbroken) {
+    polls_skip_records();
+  }
+  if (!call->paused) {
+    polls_count_timed((int)(call->function - functions), call->code, started);
+  }
+  return error;
+}
+
+static int trace(const struct call *call, word *words, void *next) {
+  enum mpi_role role = call->function->role;
+  if (role == ROLE_FINALIZE) {
+    polls_end_all_runs();
+  } else if (polls_have_runs()) {
+    polls_end_runs();
+  }
+  if (role == ROLE_CANCEL) {
+    has_cancelled = true;
+  }
+  bool begun = (!call->paused || keeps_counts(role)) && begin(call);
+  if (begun && !completes_requests(role)) {
+    put_requests(&call->answers);
+  }
+  struct children *children = role == ROLE_SPAWN ? children_trace(call->function, words) : NULL;
+  int error = pass_on(next, words, call->function->parameter_count);
+  if (children != NULL) {
+    children_free(children);
+  }
+  if (begun) {
+    end(call, 0, error);
+  }
+  return error;
+}
+
+// MPI gives these levels a meaning, and leaves the others to each tool.
+static int control(const word *words, void *next) {
+  int level = (int)words[0];
+  if (level >= 0 && level <= 2) {
+    polls_end_runs();
+    host->control(level == 0 ? CONTROL_PAUSE : level == 1 ? CONTROL_START : CONTROL_FLUSH);
+  }
+  return pass_on(next, words, functions[NUMBER_Pcontrol].parameter_count);
+}
+
+int call_trace(int number, const word *given, void *next, const void *caller) {
+  const struct function *function = &functions[number];
+  struct frame outer = frame_enter();
+  struct call call;
+  call.arguments = (struct arguments){0};
+  call.function = function;
+  call.code = outer.fortran_site != NULL ? outer.fortran_site : caller;
+  call.paused = tracing_is_paused();
+  word words[MAX_PARAMETERS] = {0};
+  for (int i = 0; i < function->parameter_count; i++) {
+    ((word *)&call.arguments)[function->members[i]] = words[i] = given[i];
+  }
+  struct answer_space space;
+  int error;
+  if (function->role == ROLE_CONTROL) {
+    error = control(words, next);
+  } else if (!answers_prepare(&call.answers, &space, function->role, &call.arguments)) {
+    call_lose();
+    error = pass_on(next, words, function->parameter_count);
+  } else {
+    int last = function->parameter_count - 1; // a status, which may be ours by now, comes last
+    words[last] = ((word *)&call.arguments)[function->members[last]];
+    error = (function->form == FORM_POLL ? trace_rival_poll(&call, words, next)
+                                         : trace(&call, words, next));
+    answers_free(&call.answers);
+  }
+  frame_leave(outer);
+  return error;
 }

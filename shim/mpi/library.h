@@ -7,23 +7,30 @@
 
 #include <mpi.h>
 #include <stdbool.h>
-
-#define HAS_LARGE_COUNTS (MPI_VERSION >= 4)
-#define HAS_ISENDRECV (MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5)
+#include <stddef.h>
 
 // What we ask the library. None of it communicates.
 #define QUERIES(QUERY)                                                                             \
+  QUERY(Cart_shift);                                                                               \
+  QUERY(Cartdim_get);                                                                              \
   QUERY(Comm_group);                                                                               \
   QUERY(Comm_rank);                                                                                \
+  QUERY(Comm_remote_size);                                                                         \
   QUERY(Comm_size);                                                                                \
   QUERY(Comm_test_inter);                                                                          \
+  QUERY(Dist_graph_neighbors_count);                                                               \
   QUERY(Error_string);                                                                             \
   QUERY(Get_elements_x);                                                                           \
+  QUERY(Graph_neighbors_count);                                                                    \
   QUERY(Group_free);                                                                               \
   QUERY(Group_translate_ranks);                                                                    \
+  QUERY(Info_delete);                                                                              \
+  QUERY(Info_dup);                                                                                 \
+  QUERY(Info_free);                                                                                \
   QUERY(Info_get);                                                                                 \
   QUERY(Query_thread);                                                                             \
   QUERY(Test_cancelled);                                                                           \
+  QUERY(Topo_test);                                                                                \
   QUERY(Type_size_x)
 
 struct library {
@@ -38,11 +45,17 @@ struct library {
 
 extern struct library library;
 
-// Fills in library, unless the answer is SIGHT_NONE.
-enum mpi_sight library_open(void);
+// Who traces the MPI that is loaded.
+enum tracer {
+  TRACER_US,
+  TRACER_OTHER, // another of omptel's libraries, or nobody needs to: there is no real MPI
+  TRACER_NONE,
+};
 
-// Given "PMPI_Send", returns the MPI_Send that the program would call without us, which may be
-// another tool's. Returns NULL if there is none.
-void *library_next(const char *profiling_name);
+// Fills in library if the answer is TRACER_US.
+enum tracer library_open(void);
+
+// Whether MPI was initialized although no library of omptel was told. Only one of them says so.
+bool library_was_bypassed(void);
 
 #endif

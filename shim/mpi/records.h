@@ -14,10 +14,12 @@ enum mpi_record_kind {
   RECORD_MPI_REQUEST,                     // whether it was cancelled; struct mpi_request
   RECORD_MPI_MEMBERS,                     // text: world ranks of a new communicator, as int32_t
   RECORD_MPI_END,                         // the return code; struct mpi_end; text: the error
+  RECORD_MPI_POLLS,                       // the function's number; struct mpi_polls
 };
 
 enum mpi_record_flags {
-  FLAG_MPI_GAP = 32,        // some record before this one, of any thread, found no room
+  FLAG_MPI_PAUSED = 8,      // the begin of a call that only keeps the counts true
+  FLAG_MPI_GAP = 32,        // some record before this one, of any thread, found no space
   FLAG_MPI_NOTHING = 64,    // the end of a poll that found nothing
   FLAG_MPI_OVERTAKING = 128 // the communicator's messages may overtake one another from now on
 };
@@ -44,14 +46,21 @@ enum mpi_role {
   ROLE_DUPLICATE,
   ROLE_CONFIGURE,
   ROLE_FREE,
+  ROLE_PREPARE_PLAIN, // a persistent collective
+  ROLE_PREPARE_ROOTED,
+  ROLE_PREPARE_PARTITIONED_SEND,
+  ROLE_PREPARE_PARTITIONED_RECEIVE,
+  ROLE_SPAWN,
+  ROLE_OPEN_SESSION,
+  ROLE_FINALIZE,
+  ROLE_CONTROL,
 };
 
 // How much of the program's communication passes through the wrappers.
 enum mpi_sight {
   SIGHT_ALL,
-  SIGHT_NO_FORTRAN,
-  SIGHT_NO_NEW_FUNCTIONS, // it uses some that the mpi.h of our build did not have
-  SIGHT_NONE,             // it uses another MPI than ours
+  SIGHT_OTHER_ABI, // none: it uses another MPI than ours
+  SIGHT_BYPASSED,  // none: it initialized MPI without the wrappers
 };
 
 enum { RANK_ANY = -1, RANK_NONE = -2, TAG_ANY = -1 };
@@ -91,6 +100,16 @@ struct mpi_end {
   uint64_t made;    // a communicator or a matched message, or 0
   int64_t bytes;    // of the calling rank's own data, or -1
   struct mpi_arrival arrival;
+};
+
+// A run of polls that found nothing, so far. Its first record has FLAG_BEGIN and is on the ring
+// of the polling thread. Its last has FLAG_END.
+struct mpi_polls {
+  uint64_t run; // no other open run has this number
+  uint64_t code;
+  uint64_t started, ended; // clock readings
+  uint64_t count;
+  uint64_t ticks; // spent inside the polls
 };
 
 _Static_assert(sizeof(struct mpi_end) <= PAYLOAD_BYTES, "the largest payload does not fit");

@@ -302,7 +302,11 @@ static void collectives(void) {
 
 // Only MPI 4 has these, and the plain calls must count on from them.
 static void large_counts(void) {
-#if MPI_VERSION >= 4
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+#if MPI_VERSION < 4
+#define MPI_Send_c MPI_Send
+#define MPI_Recv_c MPI_Recv
+#endif
   MPI_Send_c(out, 1, MPI_CHAR, right, 0, comm);
   MPI_Recv_c(in[0], ROOM, MPI_CHAR, left, 0, comm, MPI_STATUS_IGNORE);
   omptel_span_begin("isendrecv");

@@ -1,0 +1,75 @@
+package mpi
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/mapping/scope"
+	"github.com/omptel/omptel/shim"
+)
+
+const maxPollRuns = 16 * shim.MaxRings // as many as the library can have open
+
+// pollRun is a run of polls that found nothing, as it was last reported.
+type pollRun struct {
+	function    string
+	ring        int
+	thread      int32
+	site        *event.Site
+	scope       *event.Scope
+	start, end  int64
+	count, time int64
+}
+
+func (p *Decoder) consumePolls(e *shim.Entry) {
+	polls := shim.PayloadOf[shim.MPIPolls](&e.Record)
+	run, open := p.pollRuns[polls.Run]
+	if e.Flags&shim.FlagBegin != 0 && p.knows(e.Code) && polls.Run < maxPollRuns {
+		if open { // its last record was lost
+			p.closePolls(polls.Run, run, true, false)
+		}
+		current := scope.Retain(p.Scopes.Current(e.Ring))
+		run, open = pollRun{
+			function: p.functions[e.Code].name, ring: e.Ring, thread: p.Scopes.ThreadID(e.Ring), site: p.Sources.Site(0, polls.Code),
+			scope: current, start: min(max(p.Nanos(polls.Started), current.Start), e.Nanos),
+		}, true
+	}
+	if !open {
+		p.Lost.Add(event.LostRecords, 1)
+		return
+	}
+	run.end = max(min(p.Nanos(polls.Ended), e.Nanos), run.start)
+	run.count, run.time = max(int64(polls.Count), 1), 0
+	if ticks := polls.Ended - polls.Started; ticks > 0 { // a share needs no clock
+		run.time = int64(float64(run.end-run.start) * min(float64(polls.Ticks)/float64(ticks), 1))
+	}
+	switch {
+	case e.Flags&shim.FlagEnd != 0:
+		p.closePolls(polls.Run, run, false, false)
+	case p.pollRuns == nil:
+		p.pollRuns = map[uint64]pollRun{polls.Run: run}
+	default:
+		p.pollRuns[polls.Run] = run
+	}
+}
+
+func (p *Decoder) closePolls(number uint64, run pollRun, incomplete, died bool) {
+	delete(p.pollRuns, number)
+	p.out = event.Call{
+		Timing:   event.Timing{Start: run.start, End: run.end, Incomplete: incomplete, Died: died},
+		Function: run.function, Thread: run.thread, Site: run.site, Scope: run.scope,
+		Message: noMessage(), Received: p.out.Received[:0], Polls: run.count, PollTime: run.time,
+	}
+	p.Handler.Call(&p.out)
+	p.Scopes.Release(run.scope)
+}
+
+// abandonPolls is for a thread that did not end its runs, so that their last polls are uncounted.
+func (p *Decoder) abandonPolls(ring int, died bool) {
+	for _, number := range slices.Sorted(maps.Keys(p.pollRuns)) {
+		if run := p.pollRuns[number]; run.ring == ring {
+			p.closePolls(number, run, true, died)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+#include "tracing.h"
+
+#include "functions.h"
+#include "library.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+const struct plugin_host *host;
+_Atomic bool has_gap;
+THREAD_LOCAL const void *omptel_internal_mpi_fortran_site;
+THREAD_LOCAL bool inside_mpi;
+
+#define MEMBER(parameter) (offsetof(struct arguments, parameter) / sizeof(word))
+const struct function functions[FUNCTIONS] = {
+#define WRAP(Name, name, form, role, parts, ...)                                                   \
+  {"MPI_" #Name, ROLE_##role,        PARTS_##parts,                                                \
+   FORM_##form,  COUNT(__VA_ARGS__), {EACH(MEMBER, __VA_ARGS__)}},
+#include "functions.def"
+};
+
+void tracing_put_text(uint8_t kind, int32_t code, const void *text, size_t length) {
+  tracing_put(&(union draft){.record = {.kind = kind, .code = code}}, MARGIN_INSIDE_REGION, text,
+              length);
+}
+
+static void report_blindness(enum mpi_sight sight) {
+  const struct plugin_host *listener = omptel_internal_attach(LAYOUT_VERSION);
+  if (listener != NULL) {
+    listener->put(&(struct record){.kind = RECORD_MPI_WORLD, .code = sight}, MARGIN_TO_END, NULL,
+                  0);
+  }
+}
+
+static void start(void) {
+  enum tracer tracer = library_open();
+  if (tracer == TRACER_NONE) {
+    report_blindness(SIGHT_OTHER_ABI);
+  }
+  if (tracer != TRACER_US || (host = omptel_internal_attach(LAYOUT_VERSION)) == NULL) {
+    return;
+  }
+  for (const struct function *f = functions; f < functions + FUNCTIONS; f++) {
+    tracing_put_text(RECORD_MPI_FUNCTION, f->role, f->name, strlen(f->name));
+  }
+}
+
+void tracing_start(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  int saved_errno = errno;
+  pthread_once(&once, start);
+  errno = saved_errno;
+}
+
+__attribute__((destructor)) static void finish(void) {
+  if (library_was_bypassed()) {
+    report_blindness(SIGHT_BYPASSED);
+  }
+}

@@ -1,0 +1,76 @@
+// The start of MPI tracing in a process, and the way to the rings.
+#ifndef OMPTEL_MPI_TRACING_H
+#define OMPTEL_MPI_TRACING_H
+
+#include "../core/plugin.h"
+#include "../core/tool.h"
+#include "records.h"
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+// NULL while calls are only to be passed on.
+extern const struct plugin_host *host;
+
+// A record was lost, so the sidecar's counts are off for good.
+extern _Atomic bool has_gap;
+
+// The return address of the Fortran call that the thread is in, until that reaches C. All of
+// omptel's MPI libraries share the first one's.
+extern EXPORTED THREAD_LOCAL const void *omptel_internal_mpi_fortran_site;
+
+// Whether the thread is inside a wrapped call.
+extern THREAD_LOCAL bool inside_mpi;
+
+// A record whose payload is filled in where it lies, which saves a copy in every call.
+union draft {
+  struct record record;
+  struct {
+    char header[offsetof(struct record, payload)];
+    union {
+      struct mpi_world world;
+      struct mpi_begin begin;
+      struct mpi_request request;
+      struct mpi_end end;
+      struct mpi_polls polls;
+    };
+  };
+};
+
+// Sets host if this library is to trace. It comes before MPI is initialized.
+void tracing_start(void);
+
+void tracing_put_text(uint8_t kind, int32_t code, const void *text, size_t length);
+
+static inline bool tracing_is_paused(void) {
+  return atomic_load_explicit(host->paused, memory_order_relaxed);
+}
+
+static inline bool tracing_put(union draft *draft, enum margin margin, const void *text,
+                               size_t length) {
+  draft->record.flags |= atomic_load_explicit(&has_gap, memory_order_relaxed) ? FLAG_MPI_GAP : 0;
+  bool written = host->put(&draft->record, margin, text, length);
+  if (!written) {
+    has_gap = true;
+  }
+  return written;
+}
+
+// What a thread was in before a call, to which it returns afterwards.
+struct frame {
+  const void *fortran_site;
+  bool inside_mpi;
+};
+
+static inline struct frame frame_enter(void) {
+  struct frame outer = {omptel_internal_mpi_fortran_site, inside_mpi};
+  omptel_internal_mpi_fortran_site = NULL;
+  inside_mpi = true;
+  return outer;
+}
+
+static inline void frame_leave(struct frame outer) {
+  omptel_internal_mpi_fortran_site = outer.fortran_site;
+  inside_mpi = outer.inside_mpi;
+}
+
+#endif
