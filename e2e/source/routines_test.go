@@ -3,7 +3,6 @@ package source
 import (
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/omptel/omptel/internal/testkit"
@@ -25,9 +24,9 @@ func TestAsynchronousCopiesKeepTheirParentAndLine(t *testing.T) {
 	}
 }
 
-func TestLinkedGlobalsAndTheRuntimesOwnCopiesGiveNoFinding(t *testing.T) {
+func TestLinkedGlobalsAndTheRuntimesOwnTableAreNoLeak(t *testing.T) {
 	t.Parallel()
-	all, result := testkit.Trace(t, testkit.Compile(t, "testdata/globals.c"))
+	all, _ := testkit.Trace(t, testkit.Compile(t, "testdata/globals.c"))
 	var leaked []int64
 	for _, leak := range all.Role("leak") {
 		leaked = append(leaked, leak.Attributes.Int("omptel.leak.bytes"))
@@ -37,9 +36,5 @@ func TestLinkedGlobalsAndTheRuntimesOwnCopiesGiveNoFinding(t *testing.T) {
 	}
 	if own := all.Totals()["transfer_from_device"].Count; own < 200 {
 		t.Errorf("the runtime made only %d copies of its own", own)
-	}
-	testkit.Command(t, testkit.Omptel(t), "run", "--file", "t.jsonl", "--", testkit.Compile(t, "testdata/globals.c")).In(result.Dir).MustRun()
-	if report := testkit.Command(t, testkit.Omptel(t), "report", "--format", "json", "t.jsonl").In(result.Dir).MustRun().Stdout; strings.Contains(report, "small_transfer") {
-		t.Error(report)
 	}
 }

@@ -4,6 +4,7 @@
 #include "devicetime.h"
 #include "ring.h"
 #include "source.h"
+#include "startup.h"
 #include "tool.h"
 
 #include <errno.h>
@@ -295,6 +296,7 @@ static enum callbacks register_callbacks(ompt_set_callback set) {
 static int initialize(ompt_lookup lookup, int initial_device, ompt_data *tool_data) {
   (void)initial_device, (void)tool_data; // runtimes give a wrong number; operations tell the host
   int saved_errno = errno;
+  startup_end();
   ompt_set_callback set = lookup != NULL ? (ompt_set_callback)lookup("ompt_set_callback") : NULL;
   enum callbacks offered = set != NULL ? register_callbacks(set) : CALLBACKS_NONE;
   record_event(RECORD_RUNTIME_BEGIN, (int)offered, NULL, 0);
@@ -311,7 +313,11 @@ static void finalize(ompt_data *tool_data) {
 }
 
 EXPORTED struct ompt_start_tool_result *ompt_start_tool(unsigned version, const char *runtime) {
-  (void)version, (void)runtime;
+  (void)version;
   static struct ompt_start_tool_result tool = {initialize, finalize, 0};
-  return tool_start() ? &tool : NULL;
+  if (!tool_start()) {
+    return NULL;
+  }
+  startup_begin(runtime);
+  return &tool;
 }
