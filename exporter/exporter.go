@@ -127,6 +127,13 @@ func (e *Exporter) Tick(now time.Time) {
 	}
 }
 
+// Flush sends the open batch without waiting for its delay.
+func (e *Exporter) Flush() {
+	if e.count > 0 {
+		e.submit(order{})
+	}
+}
+
 // NearDiskLimit reports that the caller should make as few spans as it can.
 func (e *Exporter) NearDiskLimit() bool { return e.ledger.near(len(e.encoded)) }
 

@@ -139,6 +139,14 @@ func TestBatchGoesWhenItsDelayIsOver(t *testing.T) {
 	}
 }
 
+func TestFlushDoesNotWaitForTheDelay(t *testing.T) {
+	receiver := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	r := start(t, config.Config{Collector: collectorAt(receiver, testkit.GRPC), BatchDelay: time.Hour}).add(1)
+	defer r.finish()
+	r.Flush()
+	testkit.Eventually(t, "the span", func() bool { return receiver.Count() == 1 })
+}
+
 func TestThrottleIsObeyed(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, receiver *testkit.Receiver, collector *config.Collector) {
 		var throttled atomic.Bool
