@@ -59,3 +59,34 @@ var (
 	LostRecords     = Loss{"records", "records were overwritten by the program"}
 	LostAllocations = Loss{"allocations", "allocations were not followed (more than 4 million alive)"}
 )
+
+// Handlers gives each event to several handlers, in order.
+type Handlers []Handler
+
+// Region implements Handler.
+func (all Handlers) Region(r *Region) {
+	for _, h := range all {
+		h.Region(r)
+	}
+}
+
+// Surplus implements Handler.
+func (all Handlers) Surplus(r *Region, op *Operation) {
+	for _, h := range all {
+		h.Surplus(r, op)
+	}
+}
+
+// Call implements Handler.
+func (all Handlers) Call(c *Call) {
+	for _, h := range all {
+		h.Call(c)
+	}
+}
+
+// ScopeEnd implements Handler.
+func (all Handlers) ScopeEnd(s *Scope) {
+	for _, h := range all {
+		h.ScopeEnd(s)
+	}
+}

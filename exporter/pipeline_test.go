@@ -16,11 +16,14 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/config"
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/totals"
 )
 
 const (
@@ -41,11 +44,13 @@ func newStages(t testing.TB, sink spans.Sink, rate float64) *stages {
 		t.Fatal(err)
 	}
 	quiet := func(string) {}
+	table := totals.New()
 	builder := spans.NewBuilder(spans.Options{
-		Sink: sink, Notify: quiet, Service: "app", RunID: "run", Size: 1, Traces: func(int) bool { return true },
+		Totals: table,
+		Sink:   sink, Notify: quiet, Service: "app", RunID: "run", Size: 1, Traces: func(int) bool { return true },
 		SampleRatio: 1, Rate: rate, TraceSpans: 10_000,
 	})
-	mapper := mapping.New(mapping.Options{Handler: builder, Start: reader.Start(), Nanos: reader.Nanos, Notify: quiet})
+	mapper := mapping.New(mapping.Options{Handler: event.Handlers{analysis.New(), table, builder}, Start: reader.Start(), Nanos: reader.Nanos, Notify: quiet})
 	builder.Start(mapper.Process())
 	consume := mapper.Consume
 	s := &stages{drain: func() { reader.Drain(consume) }}

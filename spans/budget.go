@@ -1,6 +1,10 @@
 package spans
 
-import "time"
+import (
+	"time"
+
+	"github.com/omptel/omptel/totals"
+)
 
 const (
 	freeSpans   = 10_000
@@ -9,77 +13,73 @@ const (
 	outlierFactor = 10
 	minOutlier    = int64(100 * time.Microsecond)
 	minOverdraft  = 100
+	// recordSpans bounds what a program of many sites spends on their first and slowest events.
+	// Past it, they get recordShare of the rate.
+	recordSpans = 5000
+	recordShare = 0.1
 )
 
-// budget says how many spans may be sent whole. It runs on the events' own time.
+// bucket is an allowance of spans that refills with the events' own time.
+type bucket struct {
+	tokens, rate, capacity float64
+	filled                 int64
+}
+
+func (b *bucket) has(now int64) bool {
+	if now > b.filled {
+		if b.tokens, b.filled = b.tokens+float64(now-b.filled)*b.rate*1e-9, now; b.tokens > b.capacity {
+			b.tokens = b.capacity
+		}
+	}
+	return b.tokens > 0
+}
+
+// budget says which events may be sent whole.
 type budget struct {
-	rate      float64 // spans a second; 0 is no limit
-	overdraft float64
-	closed    bool
-	free      int
-	tokens    float64
-	// spare is for outliers alone, which the debts of other spans must not keep out.
-	spare       float64
-	overdrawing bool // the spans that are spent next were admitted on spare
-	filled      int64
+	rate   float64 // spans a second; 0 is no limit
+	closed bool
+	free   int
+	// Records and outliers have allowances of their own, which steady work cannot use up.
+	steady, records, outliers bucket
+	payer                     *bucket
 }
 
 func newBudget(launchRate float64, ranks int) budget {
-	b := budget{rate: launchRate, free: freeSpans}
+	rate := launchRate
 	if launchRate > 0 && ranks > 1 {
-		b.rate = max(launchRate/float64(ranks), minRankRate)
+		rate = max(launchRate/float64(ranks), minRankRate)
 	}
-	b.overdraft = max(b.rate, minOverdraft)
-	b.spare = b.overdraft
-	return b
+	return budget{
+		rate: rate, free: freeSpans, steady: bucket{rate: rate, capacity: rate},
+		records:  bucket{rate: recordShare * rate, capacity: recordSpans},
+		outliers: bucket{rate: rate, capacity: max(rate, minOverdraft)},
+	}
 }
 
-func (b *budget) unlimited() bool { return b.rate == 0 && !b.closed }
+// admits decides on the latest event, and notes which allowance pays for it.
+func (b *budget) admits(latest *totals.Latest) bool {
+	b.payer = &b.steady
+	switch now := latest.End; {
+	case b.closed:
+		return false
+	case b.rate == 0 || b.free > 0:
+		b.steady.filled = now
+	case b.steady.has(now):
+	case latest.Record && b.records.has(now):
+		b.payer = &b.records
+	case latest.Duration >= minOutlier && latest.Mean > 0 && latest.Duration/outlierFactor > latest.Mean && b.outliers.has(now):
+		b.payer = &b.outliers
+	default:
+		return false
+	}
+	return true
+}
 
 func (b *budget) spend(spans int) {
-	if b.overdrawing {
-		b.spare, b.overdrawing = b.spare-float64(spans), false
-	}
 	if b.free > 0 {
 		b.free -= spans
-	} else {
-		// Spans that must be sent whatever the budget run up no debt beyond the overdraft's.
-		b.tokens = max(b.tokens-float64(spans), min(b.tokens, -10*b.overdraft))
+	} else if b.payer != nil {
+		b.payer.tokens -= float64(spans)
 	}
-}
-
-// history is what the budget knows of one site.
-type history struct {
-	count, total, slowest int64
-}
-
-// admits decides whether an event that ended now is sent whole, and notes it in its history.
-// A site's first and slowest so far always are. An outlier may overdraw, so that it gets
-// through although steady work takes every token as it comes.
-func (b *budget) admits(h *history, duration, now int64) bool {
-	// The first is left out of the figures: it pays for loading and compiling.
-	special := h.count == 0 || duration > h.slowest
-	outlier := duration >= minOutlier && h.count > 1 && duration/outlierFactor > h.total/(h.count-1)
-	if h.count > 0 {
-		h.total, h.slowest = h.total+duration, max(h.slowest, duration)
-	}
-	h.count++
-
-	if b.free > 0 {
-		b.filled = now
-	} else if now > b.filled {
-		earned := float64(now-b.filled) * b.rate * 1e-9
-		b.tokens, b.spare, b.filled = atMost(b.tokens+earned, b.rate), atMost(b.spare+earned, b.overdraft), now
-	}
-	admitted := special || b.free > 0 || b.tokens > 0
-	b.overdrawing = !b.closed && !admitted && outlier && b.spare > 0
-	return !b.closed && admitted || b.overdrawing
-}
-
-// atMost is min without its slow care for NaN.
-func atMost(value, limit float64) float64 {
-	if value > limit {
-		return limit
-	}
-	return value
+	b.payer = nil
 }

@@ -2,6 +2,7 @@ package spans
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/event"
@@ -11,6 +12,10 @@ import (
 // Options describe the process, and how its spans are to be dealt out.
 type Options struct {
 	Sink Sink
+	// Totals must be given each event just before the Builder is.
+	Totals *totals.Table
+	// ToFile says that the spans go to a trace file.
+	ToFile bool
 	// Notify takes a line for the user that holds for every rank.
 	Notify func(line string)
 	// Lost, if set, counts the spans that the Sink has lost. It is asked just before the last one.
@@ -38,116 +43,192 @@ type Options struct {
 	TraceSpans int
 }
 
-// Builder is the event.Handler that makes spans. It is for one goroutine.
+// Builder is the event.Handler that sends each event as spans, or leaves it to the sums. It is
+// for one goroutine.
 type Builder struct {
-	options     Options
-	processName string
-	ids         ids
-	shares      shares
-	names       names
-	draft       draft
-
-	scopes      []*scopeState // by slot
-	process     *event.Scope
-	processRoom room
-	rooms       rooms
-	part        part
-	root        Span
-	allocations map[uint64]spanRef // the alloc spans that were sent, until their delete
-
+	options Options
+	draft   draft
+	nodes   nodes
+	router  router
 	budget  budget
-	folds   folds
-	surplus []totals.Sums // by region slot
-	death   string
+	folder  folder
+	process *node
+
+	steps, unsampledSteps, unsampled int64
+	announced                        [2]bool // folding, for the rate and for the disk
 }
 
 // NewBuilder returns a Builder for one process.
 func NewBuilder(options Options) *Builder {
-	b := &Builder{
-		options: options, processName: options.Service,
-		ids:         newIDs(options.RunID, options.Seed),
-		names:       names{known: map[nameParts]string{}},
-		rooms:       rooms{map[TraceID]room{}, map[TraceID]room{}},
-		allocations: map[uint64]spanRef{},
-		folds:       newFolds(),
-		death:       "the process died",
+	b := &Builder{options: options}
+	b.draft = draft{
+		options: &b.options, ids: newIDs(options.RunID, options.Seed), names: names{known: map[nameParts]string{}},
+		process: options.Service, death: "the process died", sentAllocations: map[uint64]spanRef{},
 	}
 	if options.Launched {
-		b.processName = fmt.Sprintf("rank %d", options.Rank)
+		b.SetRank(options.Rank)
 	}
-	b.shares = newShares(&b.options, &b.ids)
-	b.processRoom = b.shares.home
-	b.budget = newBudget(options.Rate, b.shares.ranks)
+	shares := newShares(&b.options, &b.draft.ids)
+	b.router = router{
+		options: &b.options, draft: &b.draft, shares: shares, traces: 1,
+		processSpace: shares.home, spaces: spaces{map[TraceID]space{}, map[TraceID]space{}},
+	}
+	b.nodes = nodes{shares: &b.router.shares, ids: &b.draft.ids}
+	b.budget = newBudget(options.Rate, shares.ranks)
+	b.folder = folder{router: &b.router, totals: options.Totals}
 	return b
 }
 
 // Homes gives what the library must know of the ids and quotas.
-func (b *Builder) Homes() Homes { return b.shares.Homes }
+func (b *Builder) Homes() Homes { return b.router.shares.Homes }
 
 // Start gives the process's scope, before any other event.
-func (b *Builder) Start(process *event.Scope) { b.process = process }
+func (b *Builder) Start(process *event.Scope) { b.process = b.nodes.of(process) }
+
+// SetRank names the process span.
+func (b *Builder) SetRank(rank int) { b.draft.process = fmt.Sprintf("rank %d", rank) }
 
 // FoldEverything is for when the disk is nearly full.
 func (b *Builder) FoldEverything(fold bool) { b.budget.closed = fold }
 
-// Tick sends the folds and closes the overflow trace when they are due. It is to be called
-// several times a second.
-func (b *Builder) Tick(now int64) {
-	if b.foldsAreDue(now) {
-		b.sendFolds()
+// DiedOf sets the status message of the spans inside which the process died.
+func (b *Builder) DiedOf(cause string) { b.draft.death = cause }
+
+// Region implements event.Handler.
+func (b *Builder) Region(r *event.Region) {
+	n := b.nodes.of(r.Scope)
+	died := r.Died || len(r.Operations) > 0 && r.Operations[len(r.Operations)-1].Died
+	if b.accepts(n, died) {
+		b.options.Totals.MoveRegion(r, totals.Send)
+		if n.sampled {
+			b.draft.region(r, "")
+			b.router.send(n)
+			b.pay(len(b.draft.spans))
+		}
 	}
-	if b.part.open && now-b.part.opened > maxPartAge {
-		b.closePart()
+	b.draft.forgetFreed(r)
+}
+
+// Surplus implements event.Handler. Package totals has summed the operation up for its region.
+func (b *Builder) Surplus(*event.Region, *event.Operation) {}
+
+// Call implements event.Handler.
+func (b *Builder) Call(c *event.Call) {
+	n := b.nodes.of(c.Scope)
+	if !b.accepts(n, c.Incomplete || c.Error != "") {
+		return
+	}
+	if b.options.Totals.MoveCall(c, totals.Send); n.sampled {
+		span := b.draft.call(c)
+		b.draft.linkMessages(span, c, func(peer int) (TraceID, bool) { return b.router.homeOfPeer(peer, n) })
+		at := b.router.route(n)
+		if !at.home { // the send is unlikely to be at home either
+			b.draft.listMessages(span, c)
+		}
+		b.router.sendAt(at)
+		b.pay(1)
 	}
 }
 
-// DiedOf sets the status message of the spans inside which the process died.
-func (b *Builder) DiedOf(cause string) { b.death = cause }
+// ScopeEnd implements event.Handler.
+func (b *Builder) ScopeEnd(s *event.Scope) {
+	n := b.nodes.end(s)
+	if s.Kind == event.StepScope {
+		if b.steps++; !n.sampled {
+			b.unsampledSteps++
+		}
+	}
+	if s.Kind != event.OutsideScope && b.accepts(n, n.routed || s.Shared || s.Incomplete) {
+		if b.options.Totals.MoveScope(s, totals.Send); n.sampled {
+			b.router.sendScope(n, nil)
+			b.pay(0)
+		}
+	}
+	b.nodes.spare.Put(n)
+}
+
+// accepts says whether the latest event stays out of the sums: it is sent whole, or the sampler drops it.
+func (b *Builder) accepts(under *node, always bool) bool {
+	if !under.sampled {
+		b.unsampled++
+		return true
+	}
+	if always || b.budget.admits(&b.options.Totals.Latest) {
+		return true
+	}
+	if b.folder.since == 0 {
+		b.folder.since = b.options.Totals.Latest.End
+		b.announceFolding()
+	}
+	return false
+}
+
+// pay also pays for the enclosing scopes that the spans have brought with them.
+func (b *Builder) pay(spans int) {
+	b.budget.spend(spans + b.router.routedScopes)
+	b.router.routedScopes = 0
+}
+
+func (b *Builder) announceFolding() {
+	switch {
+	case b.budget.closed && !b.announced[1]:
+		b.announced[1] = true
+		b.options.Notify("OMPTEL_DISK_LIMIT is nearly reached: further spans are folded into sums, and totals stay exact")
+	case !b.budget.closed && !b.announced[0]:
+		b.announced[0] = true
+		b.options.Notify(fmt.Sprintf("more than %.4g spans a second: the rest are folded into sums, and totals stay exact "+
+			"(OMPTEL_SPAN_RATE=unlimited sends every span)", b.budget.rate))
+	}
+}
+
+// Tick sends the sums and closes the overflow trace when they are due, and says whether it sent
+// the sums. It is to be called several times a second.
+func (b *Builder) Tick(now int64) (summed bool) {
+	if summed = b.folder.isDue(now, &b.budget); summed {
+		b.SendSums()
+	}
+	if part := &b.router.part; part.open && now-part.opened > maxPartAge {
+		b.router.closePart()
+	}
+	return summed
+}
+
+// SendSums sends all that is in no span yet.
+func (b *Builder) SendSums() { b.folder.send(b.process) }
+
+// SendFindings sends findings as they stand now.
+func (b *Builder) SendFindings(findings []analysis.Finding, now int64) {
+	for i := 0; i < len(findings) && (b.process.sampled || b.router.spans > 0); i++ {
+		b.draft.finding(&findings[i], now)
+		b.router.send(b.process)
+	}
+}
 
 // Finish sends the closing spans, and last the process span with these further attributes. A
 // failure that is not empty becomes its status.
 func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute, failure string) {
-	b.sendFolds()
-	for i := range leaks {
-		b.sendLeak(&leaks[i])
+	b.SendSums()
+	for i := 0; i < len(leaks) && b.process.sampled; i++ {
+		b.draft.leak(&leaks[i], b.process.End)
+		b.router.send(b.process)
 	}
-	b.closePart()
-
-	var highest uint64
-	for device, peak := range peaks {
-		if highest = max(highest, peak); peak > 0 {
-			more = append(more, Int(fmt.Sprintf("%s.%d", KeyPeakBytes, device), int64(peak)))
-		}
-	}
-	if highest > 0 {
-		more = append(more, Int(KeyPeakBytes, int64(highest)))
-	}
-	if b.options.Lost != nil {
-		if lost := b.options.Lost(); lost > 0 {
-			more = append(more, Int(KeyLostPrefix+"spans", lost))
-		}
-	}
-	if b.shares.Sampled {
-		b.death, b.process.Died = failure, failure != ""
-		b.sendScope(b.process, more)
-	}
-}
-
-func (b *Builder) sendLeak(leak *analysis.Leak) {
-	if !b.shares.Sampled {
+	b.router.closePart()
+	if !b.process.sampled {
 		return
 	}
-	b.draft.reset()
-	name := "never freed"
-	if leak.Origin.Variable != "" {
-		name += ": " + leak.Origin.Variable
+	closing := Span{Attributes: more}
+	for device, peak := range peaks {
+		closing.addNumber(fmt.Sprintf("%s.%d", KeyPeakBytes, device), peak)
 	}
-	span := b.addSpan(name, 0, &event.Timing{Start: b.process.End - 1, End: b.process.End})
-	span.addText(KeyRole, RoleLeak)
-	span.addInt(KeyLeakCount, leak.Count)
-	span.addInt(KeyLeakBytes, leak.Bytes)
-	span.addText(KeyVariable, leak.Origin.Variable)
-	span.addDevice(KeyDeviceNum, leak.Device)
-	span.addInferred(span.addSite(leak.Origin.Site))
-	b.sendDraft(b.place(b.process))
+	closing.addNumber(KeyPeakBytes, slices.Max(append(peaks, 0)))
+	if b.options.Lost != nil {
+		closing.addNumber(KeyLostPrefix+"spans", uint64(b.options.Lost()))
+	}
+	closing.addInt(KeyTraces, int64(b.router.traces))
+	closing.addInt(KeySpans, int64(b.router.spans+1))
+	closing.addNumber(KeySteps, uint64(b.steps))
+	closing.addNumber(KeyUnsampledSteps, uint64(b.unsampledSteps))
+	closing.addNumber(KeyUnsampledCount, uint64(b.unsampled))
+	b.draft.death, b.process.Died = failure, failure != ""
+	b.router.sendScope(b.process, closing.Attributes)
 }

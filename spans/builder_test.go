@@ -2,6 +2,8 @@ package spans_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -187,7 +189,7 @@ func TestAReceiveLinksToItsSendInAnotherRanksHome(t *testing.T) {
 		options.Launched, options.Rank, options.Size, options.Seed = true, number, 100, uint64(number)
 		r := start(options)
 		call.Scope, call.Start, call.End = r.mapper.Process(), r.now, r.now
-		r.builder.Call(&call)
+		event.Handlers{r.options.Totals, r.builder}.Call(&call)
 		return r.finishWell(t)[0]
 	}
 	sent, received := event.Message{ID: 5, Peer: 70}, event.Message{ID: 5, Peer: 3}
@@ -203,12 +205,63 @@ func TestAwayFromHomeReceivedMessagesAreListedNotLinked(t *testing.T) {
 	options := defaults()
 	options.Size, options.TraceSpans = 16, 16 // which leaves each rank its root alone
 	r := start(options)
-	r.builder.Call(&event.Call{
+	event.Handlers{r.options.Totals, r.builder}.Call(&event.Call{
 		Timing: event.Timing{Start: r.now, End: r.now}, Scope: r.mapper.Process(), Function: "MPI_Waitall",
 		Received: []event.Message{{ID: 1, Peer: 1}, {ID: 2, Peer: 2}, {Peer: 3}},
 	})
 	call := r.finishWell(t)[0]
 	if ids := strings.Split(attribute(&call, spans.KeyMPIMessageIDs).Text, ","); len(call.Links) != 0 || len(ids) != 2 || len(ids[1]) != 16 {
 		t.Errorf("got %+v", call)
+	}
+}
+
+func TestRegionsThatNeverEndKeepToTheRate(t *testing.T) {
+	r := start(defaults())
+	for range 50_000 {
+		r.TargetEMI(shimtest.Begin, shimtest.EnterData, 0, &r.TargetData)
+	}
+	all := r.finishWell(t)
+	sums := slices.DeleteFunc(with(all, spans.KeyOperation, "target_enter_data"), func(s spans.Span) bool { return !isFolded(&s) })
+	if len(all) > 10_100 || totalsOf(all)["target_enter_data"].Count != 50_000 || attribute(&sums[0], spans.KeyIncomplete).Bits != 1 {
+		t.Errorf("%d spans, with totals %v and sums %+v", len(all), totalsOf(all), sums)
+	}
+	if took := attribute(&sums[0], spans.KeyFoldedDuration); took.Key == "" || took.Bits != 0 {
+		t.Errorf("sums that took no time have the duration %+v", took)
+	}
+}
+
+func TestManySitesKeepToTheRateAndTheirTotals(t *testing.T) {
+	const sites, passes = 10_000, 20
+	r := start(defaults())
+	for site := range uint64(sites) {
+		r.Put(shimtest.Record(shim.RecordLocation, 0, 0, shim.Label{Address: 1 + site}), fmt.Sprintf(";a.c;main;%d;1;;", 1+site))
+	}
+	for pass := range passes {
+		for site := range uint64(sites) {
+			r.Location = 1 + site
+			r.regionOf(time.Duration(pass)) // each is its site's slowest so far
+		}
+	}
+	counts, whole := map[uint64]uint64{}, 0
+	for _, s := range with(r.finishWell(t), spans.KeyOperation, "target") {
+		counts[attribute(&s, spans.KeyLine).Bits] += max(attribute(&s, spans.KeyFoldedCount).Bits, 1)
+		if !isFolded(&s) {
+			whole++
+		}
+	}
+	if whole > 15_500 || len(counts) != sites || slices.Min(slices.Collect(maps.Values(counts))) != passes {
+		t.Errorf("%d regions were sent whole, and %d sites have totals", whole, len(counts))
+	}
+}
+
+func TestSumsReachATraceFileWithinFiveSecondsAtAnyRate(t *testing.T) {
+	options := defaults()
+	options.Size, options.ToFile = 1000, true
+	r := start(options)
+	for tenth := range uint64(300) {
+		r.tinyRegions(100)
+		if r.wait(100 * time.Millisecond); totalsOf(r.sent)["target"].Count+45*100 < 100*tenth {
+			t.Fatalf("after %d tenths of a second, only %v", tenth, totalsOf(r.sent)["target"])
+		}
 	}
 }

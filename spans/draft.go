@@ -10,10 +10,21 @@ import (
 // draft holds spans that must go into one trace, until it is known which. Meanwhile a parent
 // of 0 stands for whatever they will hang under, and a link without a trace for their own.
 type draft struct {
+	options *Options
+	ids     ids
+	names   names
+	// process is the process span's name.
+	process string
+	// death is the status of the spans inside which the process died.
+	death string
+	// sentAllocations has the alloc spans that were sent, until their delete.
+	sentAllocations map[uint64]spanRef
+
 	spans []Span
 	// allocations are those that the draft's own spans make.
 	allocations    []draftAllocation
-	sums           totals.Sums
+	sums           totals.Rows
+	operations     []event.Operation
 	messageIDs     []byte
 	linkAttributes [maxMessages][4]Attribute
 }
@@ -27,28 +38,25 @@ type draftAllocation struct {
 func (d *draft) reset() { d.spans, d.allocations = d.spans[:0], d.allocations[:0] }
 
 // addSpan returns a span that stays valid until the next is added.
-func (b *Builder) addSpan(name string, parent SpanID, timing *event.Timing) *Span {
-	d := &b.draft
+func (d *draft) addSpan(name string, parent SpanID, timing *event.Timing) *Span {
 	if len(d.spans) < cap(d.spans) {
 		d.spans = d.spans[:len(d.spans)+1] // with the slices that it had
 	} else {
 		d.spans = append(d.spans, Span{})
 	}
 	span := &d.spans[len(d.spans)-1]
-	span.ID, span.Parent, span.Name, span.Start, span.End = b.ids.next(), parent, name, timing.Start, timing.End
+	span.ID, span.Parent, span.Name, span.Start, span.End = d.ids.next(), parent, name, timing.Start, timing.End
 	span.RemoteParent, span.Error, span.DroppedAttributes, span.DroppedLinks = false, "", 0, 0
 	span.Attributes, span.Links = span.Attributes[:0], span.Links[:0]
 	if timing.Count > 0 {
 		span.addInt(KeyFoldedCount, timing.Count)
-		if timing.Busy > 0 {
-			span.addInt(KeyFoldedDuration, timing.Busy)
-		}
+		span.addInt(KeyFoldedDuration, timing.Busy)
 	}
 	if timing.Incomplete {
 		span.add(True(KeyIncomplete))
 	}
 	if timing.Died {
-		span.Error = b.death
+		span.Error = d.death
 	}
 	return span
 }
@@ -138,7 +146,7 @@ const (
 	spanBytes      = 88
 	attributeBytes = 8
 	linkBytes      = 38
-	// partedBytes is for what placing may add to a span, beside an application span's name.
+	// partedBytes is for what routing may add to a span, beside an application span's name.
 	partedBytes = 64
 )
 
@@ -166,45 +174,15 @@ func attributesSize(attributes []Attribute) int {
 	return size
 }
 
-// draftSize is no less than the draft's encoded size.
-func (b *Builder) draftSize() int {
+// size is no less than the draft's encoded size.
+func (d *draft) size() int {
 	size := 0
-	for i := range b.draft.spans {
-		span := &b.draft.spans[i]
-		size += spanBytes + len(b.options.TraceState) + len(span.Name) + len(span.Error) + attributesSize(span.Attributes)
+	for i := range d.spans {
+		span := &d.spans[i]
+		size += spanBytes + len(d.options.TraceState) + len(span.Name) + len(span.Error) + attributesSize(span.Attributes)
 		for j := range span.Links {
 			size += linkBytes + attributesSize(span.Links[j].Attributes)
 		}
 	}
 	return size
-}
-
-func (b *Builder) sendDraft(at placement) {
-	state := b.traceState(at.trace)
-	for i := range b.draft.spans {
-		span := &b.draft.spans[i]
-		span.Trace, span.TraceState = at.trace, state
-		if span.Parent == 0 {
-			span.Parent, span.RemoteParent = at.parent, at.remote
-			span.addText(KeyApplicationSpan, at.application)
-			span.addNumber(KeyStep, at.step)
-		}
-		for j := range span.Links {
-			if span.Links[j].Trace == (TraceID{}) {
-				span.Links[j].Trace = at.trace
-			}
-		}
-		if b.part.open && at.trace == b.part.trace {
-			b.part.cover(span.Start, span.End)
-		}
-		b.options.Sink.Add(span)
-	}
-	b.rememberAllocations(at.trace)
-}
-
-func (b *Builder) traceState(trace TraceID) string {
-	if b.shares.OneHome && trace == b.shares.Process {
-		return b.options.TraceState
-	}
-	return ""
 }

@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/analysis"
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/totals"
 )
 
 // run is one process: records go through a Mapper and a Builder, on a clock of its own.
@@ -33,9 +35,10 @@ func defaults() spans.Options {
 
 func start(options spans.Options) *run {
 	r := &run{now: 1e18}
+	options.Totals = totals.New()
 	options.Sink, options.Notify = r, func(line string) { r.notices = append(r.notices, line) }
 	r.options, r.builder = options, spans.NewBuilder(options)
-	r.mapper = mapping.New(mapping.Options{Handler: r.builder, Start: r.now, Notify: options.Notify, Nanos: func(ticks uint64) int64 { return int64(ticks) }})
+	r.mapper = mapping.New(mapping.Options{Handler: event.Handlers{options.Totals, r.builder}, Start: r.now, Notify: options.Notify, Nanos: func(ticks uint64) int64 { return int64(ticks) }})
 	r.builder.Start(r.mapper.Process())
 	r.Thread = r.thread(0)
 	return r

@@ -36,10 +36,11 @@ type Quota struct {
 // shares is Homes, and the rest of what follows from the launch.
 type shares struct {
 	Homes
+	parent    SpanID // of the process span
 	groupSize int
 	// A trace cannot hold the roots of more ranks than this; the rest get homes of their own.
 	outsideRanks  int
-	home, outside room
+	home, outside space
 	ranks         int // that are traced
 }
 
@@ -57,6 +58,7 @@ func newShares(options *Options, ids *ids) shares {
 	sharers := options.tracedRanks(group*s.groupSize, (group+1)*s.groupSize)
 	if s.OneHome = options.Rank < s.outsideRanks; s.OneHome {
 		s.Process, sharers = options.Parent.Trace, options.tracedRanks(0, s.outsideRanks)
+		s.parent = SpanID(options.Parent.Span)
 	}
 	s.Sampled = s.ratioKeeps(s.Process)
 	if options.Parent.Span != 0 && options.ParentBased {
@@ -68,11 +70,11 @@ func newShares(options *Options, ids *ids) shares {
 }
 
 // divide gives a rank's share of a trace: half of its spans are kept for the application.
-func divide(traceSpans, ranks int) (room, Quota) {
+func divide(traceSpans, ranks int) (space, Quota) {
 	spans, bytes := traceSpans/ranks, maxTraceBytes/ranks-rootBytes
 	application := Quota{Spans: min(spans/2, maxApplicationSpans), Bytes: max(bytes*3/8, 0)}
-	share := room{spans: spans - application.Spans - 1, bytes: bytes - application.Bytes, attributeBytes: application.Bytes}
-	// The library stops early, which leaves room for the attributes of the spans still open.
+	share := space{spans: spans - application.Spans - 1, bytes: bytes - application.Bytes, attributeBytes: application.Bytes}
+	// The library stops early, which leaves space for the attributes of the spans still open.
 	application.Bytes = application.Bytes * 3 / 4
 	return share, application
 }
@@ -101,14 +103,14 @@ func (s *shares) homeOfStep(step uint64) (TraceID, bool) {
 	return trace, s.ratioKeeps(trace)
 }
 
-// room is what a trace can still take from this process.
-type room struct {
+// space is what a trace can still take from this process.
+type space struct {
 	spans, bytes int
 	// attributeBytes is kept for application spans, whose size is known only at their end.
 	attributeBytes int
 }
 
-func (r *room) take(spans, bytes int) bool {
+func (r *space) take(spans, bytes int) bool {
 	if spans > r.spans || bytes > r.bytes {
 		return false
 	}
@@ -117,14 +119,14 @@ func (r *room) take(spans, bytes int) bool {
 	return true
 }
 
-// rooms remembers the traces that were used lately: between one and two times maxRooms.
-type rooms struct {
-	recent, older map[TraceID]room
+// spaces remembers the traces that were used lately: between one and two times maxSpaces.
+type spaces struct {
+	recent, older map[TraceID]space
 }
 
-const maxRooms = 8192
+const maxSpaces = 8192
 
-func (r *rooms) get(trace TraceID, fresh room) room {
+func (r *spaces) get(trace TraceID, fresh space) space {
 	if known, ok := r.recent[trace]; ok {
 		return known
 	}
@@ -134,9 +136,16 @@ func (r *rooms) get(trace TraceID, fresh room) room {
 	return fresh
 }
 
-func (r *rooms) set(trace TraceID, left room) {
-	if r.recent[trace] = left; len(r.recent) == maxRooms {
+// set says whether the trace is new.
+func (r *spaces) set(trace TraceID, left space) bool {
+	before := len(r.recent)
+	if r.recent[trace] = left; len(r.recent) == before {
+		return false
+	}
+	_, known := r.older[trace]
+	if len(r.recent) == maxSpaces {
 		clear(r.older)
 		r.recent, r.older = r.older, r.recent
 	}
+	return !known
 }

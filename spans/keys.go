@@ -1,7 +1,12 @@
 package spans
 
+import "github.com/omptel/omptel/totals"
+
 // ScopeName is the instrumentation scope of every span that omptel makes.
 const ScopeName = "github.com/omptel/omptel"
+
+// Format is the version of what is stored.
+const Format = 2
 
 // Attribute keys. They are a public interface: docs/attributes.md says what each holds.
 const (
@@ -21,6 +26,8 @@ const (
 	KeyTeamsRequested = "omp.teams.requested"
 	KeyVariable       = "omp.variable"
 	KeyKernelName     = "omp.kernel.name"
+	KeyThreads        = "omp.threads"
+	KeyWaitDuration   = "omp.wait.duration"
 
 	KeyKernelGrid         = "omp.kernel.grid"  // blocks in the grid
 	KeyKernelBlock        = "omp.kernel.block" // threads in a block
@@ -38,11 +45,13 @@ const (
 	KeyModuleOffset = "omptel.code.offset"
 	KeyThread       = "thread.id"
 
-	KeyMPIOperation = "mpi.operation"
-	KeyMPIPeer      = "mpi.peer"
-	KeyMPITag       = "mpi.tag"
-	KeyMPIBytes     = "mpi.bytes"
-	KeyMPIMessageID = "mpi.message.id"
+	KeyMPIOperation     = "mpi.operation"
+	KeyMPIPeer          = "mpi.peer"
+	KeyMPITag           = "mpi.tag"
+	KeyMPIBytes         = "mpi.bytes"
+	KeyMPIMessageID     = "mpi.message.id"
+	KeyMPIPolls         = "mpi.polls"
+	KeyMPIPollsDuration = "mpi.polls.duration"
 	// KeyMPIMessageIDs lists the messages that a call received, where it can have no links.
 	KeyMPIMessageIDs = "mpi.message.ids"
 
@@ -50,6 +59,8 @@ const (
 	KeyInferred       = "omptel.inferred"
 	KeyFoldedCount    = "omptel.folded.count"
 	KeyFoldedDuration = "omptel.folded.duration"
+	KeyFoldedStart    = "omptel.folded.start"
+	KeyFoldedEnd      = "omptel.folded.end"
 	// KeyRemappedCount is on the alloc, transfers and delete of a buffer whose host range was
 	// mapped and freed before. It is 1, or on a folded span the number of such operations.
 	KeyRemappedCount = "omptel.remapped.count"
@@ -71,6 +82,27 @@ const (
 	// KeyLostPrefix begins the keys of the process span that count what was lost, by cause.
 	KeyLostPrefix = "omptel.lost."
 
+	// These count what a process sent and what the sampler dropped, and list the parts of the
+	// program that were not traced. By them a reader knows whether it has everything.
+	KeyTraces         = "omptel.traces"
+	KeySpans          = "omptel.spans"
+	KeySteps          = "omptel.steps"
+	KeyUnsampledSteps = "omptel.unsampled.steps"
+	KeyUnsampledCount = "omptel.unsampled.count"
+	KeyUntraced       = "omptel.untraced"
+	KeyPausedDuration = "omptel.paused.duration"
+
+	KeyFindingKind     = "omptel.finding.kind"
+	KeyFindingCount    = "omptel.finding.count"
+	KeyFindingBytes    = "omptel.finding.bytes"
+	KeyFindingDuration = "omptel.finding.duration"
+	KeyFindingAdvice   = "omptel.finding.advice"
+	KeyFindingEvidence = "omptel.finding.evidence"
+	KeyFindingRevision = "omptel.finding.revision"
+	KeyFindingSampling = "omptel.finding.sampling"
+
+	// KeyFormat is on the resource, and holds Format. Files of format 1 lack it.
+	KeyFormat  = "omptel.format"
 	KeyRunID   = "omptel.run.id"
 	KeyMPIRank = "mpi.rank"
 	KeyMPISize = "mpi.size"
@@ -79,7 +111,7 @@ const (
 // What folding does to names.
 const (
 	FoldedSuffix = " (folded)"
-	OtherNames   = "(other)" // stands for the application spans' names past a limit
+	OtherNames   = totals.OtherNames
 )
 
 // The values of KeyRole.
@@ -88,5 +120,6 @@ const (
 	RoleStep         = "step"
 	RoleApplication  = "application"
 	RoleContinuation = "continuation" // the root of an overflow trace
-	RoleLeak         = "leak"         // sent after a normal exit, one for each site, variable and device
+	RoleFinding      = "finding"
+	RoleLeak         = "leak" // sent after a normal exit, one for each site, variable and device
 )

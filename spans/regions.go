@@ -4,56 +4,43 @@ import (
 	"math"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
 	"github.com/omptel/omptel/totals"
 )
 
 // The links to alloc spans are kept for as many buffers as package mapping follows.
 const maxAllocationLinks = 4_000_000
 
-// Region sends a region with its operations, or folds them.
-func (b *Builder) Region(r *event.Region) {
-	surplus := pool.At(&b.surplus, r.Slot)
-	defer surplus.Reset()
-	if b.stateOf(r.Scope).sampled && !b.foldRegion(r, surplus.Operations) {
-		b.draftRegion(r, surplus.Operations, "")
-		b.budget.spend(len(b.draft.spans))
-		b.sendDraft(b.place(r.Scope))
-	}
-	if len(b.allocations) == 0 {
+// forgetFreed follows every region, whether or not it was sent.
+func (d *draft) forgetFreed(r *event.Region) {
+	if len(d.sentAllocations) == 0 {
 		return
 	}
 	for i := range r.Operations {
 		if op := &r.Operations[i]; op.Kind == event.Delete {
-			delete(b.allocations, op.Allocation)
+			delete(d.sentAllocations, op.Allocation)
 		}
 	}
 	for _, id := range r.SurplusFreed {
-		delete(b.allocations, id)
+		delete(d.sentAllocations, id)
 	}
 }
 
-// Surplus sums up an operation that its region cannot hold.
-func (b *Builder) Surplus(r *event.Region, op *event.Operation) { pool.At(&b.surplus, r.Slot).Add(op) }
-
-// draftRegion makes spans that fit into one trace: if need be it sums up the later
-// operations, and failing that all of them by kind alone.
-func (b *Builder) draftRegion(r *event.Region, surplus []event.Operation, application string) {
-	fits := func() bool { return len(b.draft.spans) < b.options.TraceSpans && b.draftSize() <= maxDraftBytes }
-	b.draftSpans(r, r.Operations, surplus, application)
-	if len(b.draft.spans) < smallDraft || fits() {
+// region drafts spans that fit into one trace: if need be it sums up the later operations, and
+// failing that all of them by kind alone.
+func (d *draft) region(r *event.Region, application string) {
+	fits := func() bool { return len(d.spans) < d.options.TraceSpans && d.size() <= maxDraftBytes }
+	d.regionWith(r, r.Operations, application)
+	if len(d.spans) < smallDraft || fits() {
 		return
 	}
-	sums := &b.draft.sums
-	kept := min(len(r.Operations), b.options.TraceSpans/2, 100)
-	for _, add := range [...]func(*totals.Sums, *event.Operation){(*totals.Sums).Add, (*totals.Sums).AddByKind} {
-		sums.Reset()
-		for _, rest := range [...][]event.Operation{r.Operations[kept:], surplus} {
-			for i := range rest {
-				add(sums, &rest[i])
-			}
+	kept := min(len(r.Operations), d.options.TraceSpans/2, 100)
+	for _, add := range [...]func(*totals.Rows, *event.Operation){(*totals.Rows).Add, (*totals.Rows).AddByKind} {
+		d.sums.Reset()
+		for i := range r.Operations[kept:] {
+			add(&d.sums, &r.Operations[kept+i])
 		}
-		if b.draftSpans(r, r.Operations[:kept], sums.Operations, application); fits() {
+		d.operations = d.sums.AppendUnsent(append(d.operations[:0], r.Operations[:kept]...))
+		if d.regionWith(r, d.operations, application); fits() {
 			return
 		}
 		kept = 0
@@ -63,23 +50,19 @@ func (b *Builder) draftRegion(r *event.Region, surplus []event.Operation, applic
 // smallDraft spans fit into any trace, whatever their text.
 const smallDraft = 16
 
-func (b *Builder) draftSpans(r *event.Region, single, sums []event.Operation, application string) {
-	b.draft.reset()
+func (d *draft) regionWith(r *event.Region, operations []event.Operation, application string) {
+	d.reset()
 	var parent SpanID
 	if r.Kind != event.NoRegion {
-		parent = b.addRegion(r).ID
+		parent = d.addRegion(r).ID
 	}
-	first := len(b.draft.spans)
-	for i := range single {
-		b.addOperation(r, &single[i], parent)
+	first := len(d.spans)
+	for i := range operations {
+		d.addOperation(r, &operations[i], parent)
 	}
-	for i := range sums {
-		b.addOperation(r, &sums[i], parent)
-	}
-	adoptDeviceWork(single, b.draft.spans[first:])
-	adoptDeviceWork(sums, b.draft.spans[first+len(single):])
-	for i := 0; application != "" && i < len(b.draft.spans); i++ {
-		b.draft.spans[i].addText(KeyApplicationSpan, application)
+	adoptDeviceWork(operations, d.spans[first:])
+	for i := 0; application != "" && i < len(d.spans); i++ {
+		d.spans[i].addText(KeyApplicationSpan, application)
 	}
 }
 
@@ -102,7 +85,7 @@ func adoptDeviceWork(operations []event.Operation, spans []Span) {
 
 func issued(op, work *event.Operation) bool {
 	switch {
-	case op.Kind.IsDeviceSide():
+	case op.Kind.IsDeviceSide() || (op.Count == 0) != (work.Count == 0):
 		return false
 	case work.Count == 0:
 		return op.ID == work.ID && op.ID != 0
@@ -117,8 +100,8 @@ func issued(op, work *event.Operation) bool {
 	}
 }
 
-func (b *Builder) addRegion(r *event.Region) *Span {
-	span := b.addSpan(b.names.ofKind(r.Kind, "", r.Site, r.Count > 0), 0, &r.Timing)
+func (d *draft) addRegion(r *event.Region) *Span {
+	span := d.addSpan(d.names.ofKind(r.Kind, "", r.Site, r.Count > 0), 0, &r.Timing)
 	span.addText(KeyOperation, r.Kind.String())
 	if r.Kind == event.Unknown && r.Count == 0 {
 		span.addInt(KeyOperationCode, int64(r.Code))
@@ -142,7 +125,7 @@ func (s *Span) addDeviceOf(r *event.Region) inferred {
 	return 0
 }
 
-func (b *Builder) addOperation(r *event.Region, op *event.Operation, parent SpanID) {
+func (d *draft) addOperation(r *event.Region, op *event.Operation, parent SpanID) {
 	var site *event.Site
 	subject := op.Name
 	switch op.Kind { // a kernel's symbol is too long to read in a timeline
@@ -154,7 +137,7 @@ func (b *Builder) addOperation(r *event.Region, op *event.Operation, parent Span
 		}
 	default:
 	}
-	span := b.addSpan(b.names.ofKind(op.Kind, subject, site, op.Count > 0), parent, &op.Timing)
+	span := d.addSpan(d.names.ofKind(op.Kind, subject, site, op.Count > 0), parent, &op.Timing)
 	span.addText(KeyOperation, op.Kind.String())
 
 	var deduced inferred
@@ -169,7 +152,7 @@ func (b *Builder) addOperation(r *event.Region, op *event.Operation, parent Span
 	case event.DeviceLoad:
 		deduced = span.addDeviceOf(r)
 	default:
-		deduced = b.addData(span, op)
+		deduced = d.addData(span, op)
 	}
 	if op.HasBytes {
 		span.addInt(KeyBytes, int64(min(op.Bytes, math.MaxInt64)))
@@ -184,7 +167,7 @@ func (b *Builder) addOperation(r *event.Region, op *event.Operation, parent Span
 	span.addInferred(deduced | span.addSite(r.Site))
 }
 
-func (b *Builder) addData(span *Span, op *event.Operation) inferred {
+func (d *draft) addData(span *Span, op *event.Operation) inferred {
 	if op.Kind == event.Unknown && op.Count == 0 {
 		span.addInt(KeyOperationCode, int64(op.Code))
 	}
@@ -196,7 +179,7 @@ func (b *Builder) addData(span *Span, op *event.Operation) inferred {
 	span.addNumber(KeyRemappedCount, uint64(op.Remapped))
 	if op.Allocation != 0 {
 		span.addInt(KeyAllocationID, int64(op.Allocation))
-		b.linkAllocation(span, op)
+		d.linkAllocation(span, op)
 	}
 	if op.AddressInferred {
 		return inferredAddress
@@ -234,8 +217,7 @@ func (s *Span) addActivity(op *event.Operation) {
 }
 
 // linkAllocation links to the buffer's alloc span, unless that was folded or is still to come.
-func (b *Builder) linkAllocation(span *Span, op *event.Operation) {
-	d := &b.draft
+func (d *draft) linkAllocation(span *Span, op *event.Operation) {
 	if op.Kind == event.Alloc {
 		// Without an address its delete will never be recognized.
 		d.allocations = append(d.allocations, draftAllocation{op.Allocation, span.ID, op.DestAddress == 0})
@@ -248,7 +230,7 @@ func (b *Builder) linkAllocation(span *Span, op *event.Operation) {
 			return
 		}
 	}
-	if alloc, sent := b.allocations[op.Allocation]; sent {
+	if alloc, sent := d.sentAllocations[op.Allocation]; sent {
 		span.Links = append(span.Links, Link{Trace: alloc.trace, Span: alloc.span})
 	}
 }
@@ -258,14 +240,14 @@ type spanRef struct {
 	span  SpanID
 }
 
-func (b *Builder) rememberAllocations(trace TraceID) {
-	for _, own := range b.draft.allocations {
+func (d *draft) rememberAllocations(trace TraceID) {
+	for _, own := range d.allocations {
 		if own.freed {
 			continue
 		}
-		if len(b.allocations) == maxAllocationLinks {
-			clear(b.allocations)
+		if len(d.sentAllocations) == maxAllocationLinks {
+			clear(d.sentAllocations)
 		}
-		b.allocations[own.id] = spanRef{trace, own.span}
+		d.sentAllocations[own.id] = spanRef{trace, own.span}
 	}
 }

@@ -1,92 +1,107 @@
 package spans
 
 import (
+	"cmp"
 	"strconv"
 
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/internal/pool"
 )
 
-// scopeState is what has been decided about a scope's span. Until something that is sent
-// hangs under it, it has no place and may still be folded.
-type scopeState struct {
-	known   bool
+// node is what has been decided about a scope's span. Until something that is sent hangs under
+// it, it has no position and may still be folded.
+type node struct {
+	*event.Scope
+	parent  *node
+	id      SpanID
 	home    TraceID
 	sampled bool
-	id      SpanID
+	// atHome says that the span is, or will be, in its home trace.
+	atHome bool
 
-	placed bool
-	at     placement
-	// paidBytes of its attributes were counted when it was placed.
+	routed bool
+	at     position
+	// paidBytes of its attributes were counted when it was routed.
 	paidBytes int
 }
 
-func (b *Builder) stateOf(s *event.Scope) *scopeState {
-	if s.Slot < len(b.scopes) && b.scopes[s.Slot].known {
-		return b.scopes[s.Slot]
-	}
-	return b.learnScope(s)
+// nodes has one for each scope that has not ended.
+type nodes struct {
+	shares *shares
+	ids    *ids
+	bySlot []*node
+	spare  pool.Of[node]
 }
 
-func (b *Builder) learnScope(s *event.Scope) *scopeState {
-	for len(b.scopes) <= s.Slot {
-		b.scopes = append(b.scopes, &scopeState{})
+func (ns *nodes) of(s *event.Scope) *node {
+	if s.Slot < len(ns.bySlot) && ns.bySlot[s.Slot] != nil {
+		return ns.bySlot[s.Slot]
 	}
-	state := b.scopes[s.Slot]
-	*state = scopeState{known: true, home: s.Outside.Trace, sampled: s.Outside.Sampled}
+	return ns.add(s)
+}
+
+func (ns *nodes) add(s *event.Scope) *node {
+	n := ns.spare.Get()
+	*n = node{Scope: s, home: s.Outside.Trace, sampled: s.Outside.Sampled, atHome: s.AtHome}
+	if s.Parent != nil {
+		n.parent = ns.of(s.Parent)
+	}
 	if s.Outside.Span == 0 {
-		state.home, state.sampled = b.shares.homeOfStep(s.Step)
+		n.home, n.sampled = ns.shares.homeOfStep(s.Step)
 	}
 	switch s.Kind {
 	case event.ProcessScope:
-		state.id, state.placed, state.at = b.ids.step(0), true, placement{trace: state.home, home: true}
-		if b.shares.OneHome {
-			state.at.parent, state.at.remote = SpanID(b.options.Parent.Span), true
-		}
+		n.id, n.routed, n.at = ns.ids.step(0), true, position{trace: n.home, home: true, parent: ns.shares.parent, remote: ns.shares.parent != 0}
 	case event.StepScope:
-		state.id = b.ids.step(s.Step)
+		n.id = ns.ids.step(s.Step)
 	case event.ApplicationScope:
-		state.id = b.ids.application(s.ID)
+		n.id = ns.ids.application(s.ID)
+	case event.ParallelScope:
+		n.id = ns.ids.next()
 	case event.OutsideScope:
-		state.id, state.placed, state.at = SpanID(s.Outside.Span), true, placement{trace: state.home, home: true}
+		n.id, n.routed, n.at = SpanID(s.Outside.Span), true, position{trace: n.home, home: true}
 	}
-	return state
+	*pool.At(&ns.bySlot, s.Slot) = n
+	return n
 }
 
-// ScopeEnd sends a step or an application span, or folds it.
-func (b *Builder) ScopeEnd(s *event.Scope) {
-	state := b.stateOf(s)
-	if s.Kind != event.OutsideScope && state.sampled && (state.placed || s.Shared || !b.foldScope(s)) {
-		b.sendScope(s, nil)
-	}
-	state.known = false
+// end takes the node of a scope that has ended out of the table.
+func (ns *nodes) end(s *event.Scope) *node {
+	n := ns.of(s)
+	ns.bySlot[s.Slot] = nil
+	return n
 }
 
-func (b *Builder) sendScope(s *event.Scope, more []Attribute) {
-	state := b.placeScope(s)
-	b.draft.reset()
-	span := b.addSpan(b.scopeName(s), 0, &s.Timing)
-	span.ID, span.DroppedAttributes = state.id, s.DroppedAttributes
-	span.addText(KeyRole, scopeRoles[s.Kind])
+// scope drafts a scope's span, or a sum of such spans, without the application's attributes.
+func (d *draft) scope(s *event.Scope, name string) *Span {
+	d.reset()
+	span := d.addSpan(name, 0, &s.Timing)
+	span.DroppedAttributes = s.DroppedAttributes
+	if s.Kind == event.ParallelScope {
+		span.Name = d.names.ofKind(event.Parallel, "", s.Site, s.Count > 0)
+		span.addText(KeyOperation, event.Parallel.String())
+		span.addNumber(KeyThreads, uint64(max(s.Threads, 0)))
+		span.addInt(KeyWaitDuration, s.Wait)
+		span.addInferred(span.addSite(s.Site))
+	} else {
+		span.addText(KeyRole, scopeRoles[s.Kind])
+	}
 	span.addNumber(KeyThread, uint64(s.Thread))
-	span.Attributes = append(span.Attributes, more...)
-	at := state.at
-	if s.Kind == event.StepScope {
-		at.step = s.Step
-	}
+	return span
+}
 
-	left := b.roomOf(at.trace, s)
-	left.attributeBytes += state.paidBytes
-	for _, set := range s.Attributes {
+// addAttributes adds as many of the application's as fit into so many bytes, and returns the rest of those.
+func (s *Span) addAttributes(attributes []event.Attribute, bytes int) int {
+	for _, set := range attributes {
 		attribute := Attribute{Key: set.Key, Text: set.Text, Bits: set.Bits, Type: attributeTypes[set.Type]}
-		if size := attribute.size(); size <= left.attributeBytes {
-			left.attributeBytes -= size
-			span.add(attribute)
+		if size := attribute.size(); size <= bytes {
+			bytes -= size
+			s.add(attribute)
 		} else {
-			span.DroppedAttributes++
+			s.DroppedAttributes++
 		}
 	}
-	b.setRoom(at.trace, left)
-	b.sendDraft(at)
+	return bytes
 }
 
 var scopeRoles = [...]string{
@@ -99,26 +114,28 @@ var attributeTypes = [...]ValueType{
 
 const unnamed = "unnamed span"
 
-func (b *Builder) scopeName(s *event.Scope) string {
+func (d *draft) scopeName(s *event.Scope) string {
 	switch {
 	case s.Kind == event.ProcessScope:
-		return b.processName
-	case s.Kind == event.StepScope && b.options.Launched:
-		return b.processName + " step " + strconv.FormatUint(s.Step, 10)
+		return d.process
+	case s.Kind == event.StepScope && d.options.Launched:
+		return d.process + " step " + strconv.FormatUint(s.Step, 10)
 	case s.Kind == event.StepScope:
 		return "step " + strconv.FormatUint(s.Step, 10)
-	case s.Name == "":
-		return unnamed
 	default:
-		return s.Name
+		return cmp.Or(s.Name, unnamed)
 	}
 }
 
 // scopeSize is no less than the size of a scope's span, without and with its attributes so far.
-func (b *Builder) scopeSize(s *event.Scope) (bare, attributes int) {
-	const roleAndThread = 64
+func (d *draft) scopeSize(s *event.Scope) (bare, attributes int) {
+	const roleAndThread, parallel = 64, 256
 	for i := range s.Attributes {
 		attributes += attributeBytes + 18 + len(s.Attributes[i].Key) + len(s.Attributes[i].Text)
 	}
-	return spanBytes + roleAndThread + len(b.options.TraceState) + len(s.Name), attributes
+	bare = spanBytes + roleAndThread + len(d.options.TraceState) + len(s.Name)
+	if s.Site != nil {
+		bare += parallel + 2*(len(s.Site.File)+len(s.Site.Function)+len(s.Site.Module))
+	}
+	return bare, attributes
 }

@@ -1,8 +1,3 @@
-// Package spans turns the events of package mapping into spans: it gives them ids, parents
-// and links, deals them into traces of bounded size, and folds what exceeds the rate. It does
-// no I/O.
-//
-// The package is a stage of the omptel program, not a public API: it may change in any release.
 package spans
 
 // TraceID is a W3C trace id.

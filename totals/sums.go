@@ -5,71 +5,134 @@ import "github.com/omptel/omptel/event"
 // Past so many classes, further operations are summed up by their kind alone.
 const maxClasses = 1000
 
-// Sums adds operations up by class. The zero value is empty.
-type Sums struct {
-	// Operations has one sum for each class, in the order of first appearance.
-	Operations []event.Operation
+// Sum is what some events amount to. Busy is nanoseconds.
+type Sum struct {
+	Count, Busy, Bytes int64
+	// Remapped counts operations on a buffer that was mapped before, or the polls of MPI calls.
+	// Wait is the time of parallel regions' threads at barriers.
+	Remapped, Wait int64
+}
+
+// add takes a sign of 1 or -1.
+func (s *Sum) add(other *Sum, sign int64) {
+	s.Count += sign * other.Count
+	s.Busy += sign * other.Busy
+	s.Bytes += sign * other.Bytes
+	s.Remapped += sign * other.Remapped
+	s.Wait += sign * other.Wait
+}
+
+// Row sums up the events of one class. Each is in either Unsent or Sent.
+type Row struct {
+	event.Class
+	HasBytes, Incomplete bool
+	// Unsent is what no span stands for yet.
+	Unsent, Sent Sum
+}
+
+// Total returns the sum of all the row's events.
+func (r *Row) Total() Sum {
+	total := r.Sent
+	total.add(&r.Unsent, 1)
+	return total
+}
+
+// Move is an event's move between a row's two sums, or its arrival.
+type Move int64
+
+// The moves.
+const (
+	arrive Move = 0
+	Send   Move = 1
+	Recall Move = -1
+)
+
+func (r *Row) book(sum *Sum, how Move) {
+	if how == arrive {
+		r.Unsent.add(sum, 1)
+		return
+	}
+	r.Unsent.add(sum, -int64(how))
+	r.Sent.add(sum, int64(how))
+}
+
+func sumOf(t *event.Timing) Sum {
+	if t.Count > 0 {
+		return Sum{Count: t.Count, Busy: t.Busy}
+	}
+	return Sum{Count: 1, Busy: t.End - t.Start}
+}
+
+// Rows adds operations up by class. The zero value is empty.
+type Rows struct {
+	// List is in the order of first appearance.
+	List []Row
+	// Start and End bound the unsent operations.
+	Start, End int64
 	next       int // regions repeat themselves, so the class after the last one is tried first
 }
 
-// Reset empties the sums and keeps their memory.
-func (s *Sums) Reset() { s.Operations, s.next = s.Operations[:0], 0 }
+// Reset empties the rows and keeps their memory.
+func (rs *Rows) Reset() { *rs = Rows{List: rs.List[:0]} }
 
-// Add counts an operation, or another sum.
-func (s *Sums) Add(op *event.Operation) {
-	sum := s.find(&op.Class)
-	if sum == nil && len(s.Operations) >= maxClasses {
-		s.AddByKind(op)
-		return
-	}
-	s.absorb(sum, &op.Class, op)
+// Add counts an operation, or a sum of them.
+func (rs *Rows) Add(op *event.Operation) {
+	rs.cover(op.Start, op.End)
+	rs.book(&op.Class, op, arrive)
 }
 
 // AddByKind counts an operation without its name and devices.
-func (s *Sums) AddByKind(op *event.Operation) {
-	class := event.Class{Kind: op.Kind, Src: event.NoDevice, Dest: event.NoDevice}
-	s.absorb(s.find(&class), &class, op)
+func (rs *Rows) AddByKind(op *event.Operation) {
+	rs.cover(op.Start, op.End)
+	rs.book(&event.Class{Kind: op.Kind, Src: event.NoDevice, Dest: event.NoDevice}, op, arrive)
 }
 
-func (s *Sums) find(class *event.Class) *event.Operation {
-	at := s.next
-	for range s.Operations {
-		if at >= len(s.Operations) {
+func (rs *Rows) cover(start, end int64) {
+	if rs.End == 0 || start < rs.Start {
+		rs.Start = start
+	}
+	rs.End = max(rs.End, end)
+}
+
+func (rs *Rows) book(class *event.Class, op *event.Operation, how Move) {
+	row := rs.row(class)
+	sum := sumOf(&op.Timing)
+	sum.Bytes, sum.Remapped = int64(op.Bytes), op.Remapped
+	row.book(&sum, how)
+	row.HasBytes, row.Incomplete = row.HasBytes || op.HasBytes, row.Incomplete || op.Incomplete && how == arrive
+}
+
+func (rs *Rows) row(class *event.Class) *Row {
+	at := rs.next
+	for range rs.List {
+		if at >= len(rs.List) {
 			at = 0
 		}
-		sum := &s.Operations[at]
+		row := &rs.List[at]
 		at++
-		if sum.Kind == class.Kind && sum.Src == class.Src && sum.Dest == class.Dest &&
-			sum.Direction == class.Direction && sum.Name == class.Name {
-			s.next = at
-			return sum
+		if row.Kind == class.Kind && row.Src == class.Src && row.Dest == class.Dest &&
+			row.Direction == class.Direction && row.Name == class.Name {
+			rs.next = at
+			return row
 		}
 	}
-	return nil
+	if plain := (event.Class{Kind: class.Kind, Src: event.NoDevice, Dest: event.NoDevice}); len(rs.List) >= maxClasses && *class != plain {
+		return rs.row(&plain)
+	}
+	rs.List, rs.next = append(rs.List, Row{Class: *class}), 0
+	return &rs.List[len(rs.List)-1]
 }
 
-func (s *Sums) absorb(sum *event.Operation, class *event.Class, op *event.Operation) {
-	if sum == nil {
-		s.Operations = append(s.Operations, event.Operation{Class: *class})
-		sum, s.next = &s.Operations[len(s.Operations)-1], 0
+// AppendUnsent appends an operation that stands for each row's unsent ones.
+func (rs *Rows) AppendUnsent(operations []event.Operation) []event.Operation {
+	for i := range rs.List {
+		if row := &rs.List[i]; row.Unsent.Count > 0 {
+			operations = append(operations, event.Operation{
+				Class:  row.Class,
+				Timing: event.Timing{Start: rs.Start, End: rs.End, Count: row.Unsent.Count, Busy: row.Unsent.Busy, Incomplete: row.Incomplete},
+				Bytes:  uint64(row.Unsent.Bytes), HasBytes: row.HasBytes, Remapped: row.Unsent.Remapped,
+			})
+		}
 	}
-	Absorb(&sum.Timing, &op.Timing)
-	sum.Bytes += op.Bytes
-	sum.HasBytes = sum.HasBytes || op.HasBytes
-	sum.Remapped += op.Remapped
-}
-
-// Absorb makes sum, which is zero or a sum already, stand for other as well.
-func Absorb(sum, other *event.Timing) {
-	if sum.Count == 0 || other.Start < sum.Start {
-		sum.Start = other.Start
-	}
-	sum.End = max(sum.End, other.End)
-	if other.Count == 0 {
-		sum.Count++
-		sum.Busy += other.End - other.Start
-	} else {
-		sum.Count += other.Count
-		sum.Busy += other.Busy
-	}
+	return operations
 }

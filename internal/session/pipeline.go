@@ -14,26 +14,32 @@ import (
 	"github.com/omptel/omptel/mapping"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/totals"
 )
 
 // pipeline is the stages from the rings to the encoded batches. One goroutine runs them all.
 type pipeline struct {
 	reader   *shim.Reader
 	mapper   *mapping.Mapper
+	analysis *analysis.Analysis
 	builder  *spans.Builder
 	exporter *exporter.Exporter
 	announce func(line string)
 	consumed uint
+	revised  int64 // when the findings were last sent
 }
 
-// diskCheckRecords is few enough that a burst cannot run from "near the disk limit" to past it.
-const diskCheckRecords = 64
+const (
+	// diskCheckRecords is few enough that a burst cannot run from "near the disk limit" to past it.
+	diskCheckRecords = 64
+	reviseEvery      = int64(2 * time.Second)
+)
 
 // newPipeline gives announce the lines that would be the same on every rank.
 func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter, announce func(line string)) *pipeline {
 	options := spans.Options{
-		Sink: out, Lost: out.Lost, Notify: announce,
-		Service: cfg.ServiceName, RunID: cfg.Launch.RunID, Seed: rand.Uint64(),
+		Sink: out, Lost: out.Lost, Notify: announce, Totals: totals.New(), ToFile: cfg.File != "",
+		Service: cfg.ServiceName, RunID: cfg.Launch.RunID + cfg.Launch.World, Seed: rand.Uint64(),
 		Launched: cfg.Launch.Launcher != "", Rank: cfg.Launch.Rank, Size: cfg.Launch.Size, Traces: cfg.Traces,
 		SampleRatio: cfg.Sampler.Ratio, ParentBased: cfg.Sampler.ParentBased,
 		Rate: cfg.SpanRate, TraceSpans: cfg.TraceSpans,
@@ -42,10 +48,18 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		options.Parent = event.Outside{Trace: parent.TraceID(), Span: spans.NumberOf(parent.SpanID()), Sampled: parent.IsSampled()}
 		options.TraceState = parent.TraceState().String()
 	}
-	builder := spans.NewBuilder(options)
-	mapper := mapping.New(mapping.Options{Handler: builder, Start: reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged})
-	builder.Start(mapper.Process())
-	return &pipeline{reader: reader, mapper: mapper, builder: builder, exporter: out, announce: announce}
+	p := &pipeline{reader: reader, analysis: analysis.New(), builder: spans.NewBuilder(options), exporter: out, announce: announce}
+	p.mapper = mapping.New(mapping.Options{
+		Handler: event.Handlers{p.analysis, options.Totals, p.builder},
+		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
+		OnWorld: func(rank, size int) {
+			if adoptRank(out, cfg, reader.PID(), rank, size); size > 1 {
+				p.builder.SetRank(rank)
+			}
+		},
+	})
+	p.builder.Start(p.mapper.Process())
+	return p
 }
 
 func (p *pipeline) plan(cfg config.Config) shim.Plan {
@@ -55,6 +69,9 @@ func (p *pipeline) plan(cfg config.Config) shim.Plan {
 		SpanSeed: homes.SpanSeed, TraceSeed: homes.TraceSeed, SampleBelow: homes.SampleBelow,
 		HomeSpans: uint32(homes.Home.Spans), HomeBytes: uint32(homes.Home.Bytes),
 		OutsideSpans: uint32(homes.Outside.Spans), OutsideBytes: uint32(homes.Outside.Bytes),
+	}
+	if len(cfg.Launch.RunID) < len(plan.RunID) { // a longer one is the user's, and in the environment
+		copy(plan.RunID[:], cfg.Launch.RunID)
 	}
 	plan.TraceHigh, plan.TraceLow = homes.Process.Halves()
 	for flag, set := range map[uint32]bool{
@@ -80,6 +97,10 @@ func (p *pipeline) drain() {
 	p.reader.Drain(p.consume)
 	now := p.reader.Now()
 	p.mapper.Tick(now)
+	if now-p.revised > reviseEvery {
+		p.revised = now
+		p.builder.SendFindings(p.analysis.Revise(false), now)
+	}
 	p.builder.Tick(now)
 	p.exporter.Tick(time.Now())
 }
@@ -97,6 +118,7 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 	}
 
 	p.exporter.Finishing()
+	p.builder.SendFindings(p.analysis.Revise(true), p.reader.Now())
 	attributes := end.attributes
 	var phrases []string
 	for cause, count := range summary.Lost {

@@ -18,7 +18,7 @@ import (
 // statusWait allows for a large process, which takes a while from its death to its parent's wait.
 const statusWait = 2 * time.Second
 
-// tracedProgram is the process whose spans are exported. It is not the exporter's child, so
+// tracedProgram is the process whose spans are exported. It is not the sidecar's child, so
 // how it ended must be asked of others.
 type tracedProgram struct {
 	folder     string // in /proc; empty if that shows another PID namespace

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/omptel/omptel/config"
+	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/internal/supervise"
 	"github.com/omptel/omptel/shim"
 )
@@ -55,16 +56,14 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	_ = planPipe.Close()
 
 	end := p.follow(program)
-	stopPulse := pulseUntilStopped(reader)
 	// A pipe's reader, such as tee, waits for every writer. The disk must not keep it waiting.
-	time.AfterFunc(cfg.ExitTimeout+2*time.Second, func() { _ = os.Stderr.Close() })
-	if lost := p.finish(end, time.Now().Add(cfg.ExitTimeout)); lost != "" {
+	awake.AfterFunc(cfg.ExitTimeout+2*time.Second, func() { _ = os.Stderr.Close() })
+	if lost := p.finish(end, awake.Now().Add(cfg.ExitTimeout)); lost != "" {
 		warn("the trace has lost detail: %s", lost)
 	}
 	if path := p.exporter.FilePath(); path != "" {
 		supervisor.Wrote(path)
 	}
-	stopPulse()
 	reader.Release()
 	return nil
 }
@@ -97,7 +96,7 @@ func (p *pipeline) follow(program *tracedProgram) programEnd {
 }
 
 // detachFromProgram keeps nothing of the program's but its stderr, and outlasts the signals
-// that end a job: the exporter ends by itself once the program has.
+// that end a job: the sidecar ends by itself once the program has.
 func detachFromProgram() {
 	signal.Ignore(unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
 	runtime.GOMAXPROCS(min(runtime.NumCPU(), maxThreads))
@@ -111,20 +110,4 @@ func detachFromProgram() {
 			_ = unix.Close(descriptor)
 		}
 	}
-}
-
-// pulseUntilStopped shows a program that waits in its exit that the exporter lives.
-func pulseUntilStopped(reader *shim.Reader) (stop func()) {
-	done := make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-time.After(pollEvery):
-				reader.Pulse()
-			case <-done:
-				return
-			}
-		}
-	}()
-	return func() { done <- struct{}{} }
 }

@@ -24,7 +24,7 @@ type gpuRun struct {
 	now           int64
 	lastID        uint64
 	delivered     func(*event.Region)
-	surplus       totals.Sums
+	surplus       totals.Rows
 	regions       []event.Region
 }
 
@@ -32,7 +32,7 @@ func newGPURun() *gpuRun {
 	g := &gpuRun{now: int64(time.Hour)}
 	g.delivered = func(r *event.Region) {
 		kept := *r
-		kept.Operations = slices.Concat(r.Operations, g.surplus.Operations)
+		kept.Operations = g.surplus.AppendUnsent(slices.Clone(r.Operations))
 		g.surplus.Reset()
 		g.regions = append(g.regions, kept)
 	}

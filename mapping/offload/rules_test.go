@@ -30,7 +30,7 @@ type scenario struct {
 	mapper  *mapping.Mapper
 	now     int64
 	lines   []string
-	surplus totals.Sums
+	surplus totals.Rows
 }
 
 func newScenario() *scenario {
@@ -63,7 +63,7 @@ func (h handler) Region(r *event.Region) {
 		h.write(kindNames[r.Kind], when(r.Device != event.NoDevice, "on %d", r.Device), r.DeviceType, when(r.TypeInferred, "inferred"),
 			when(r.Code != 0, "code %d", r.Code), when(r.Nowait, "nowait"), when(r.Scope.Name != "", "in %s", r.Scope.Name), timing(r.Timing))
 	}
-	for _, op := range append(r.Operations, h.surplus.Operations...) {
+	for _, op := range h.surplus.AppendUnsent(r.Operations) {
 		h.write(indent+kindNames[op.Kind], side("", op.Src, op.SrcAddress), side("> ", op.Dest, op.DestAddress), when(op.AddressInferred, "inferred"),
 			when(op.HasBytes, "%dB", op.Bytes), when(op.Allocation != 0, "#%d", op.Allocation), when(op.Remapped != 0, "again"),
 			when(op.Kind == event.Unknown, "code %d", op.Code), timing(op.Timing))

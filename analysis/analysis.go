@@ -1,0 +1,167 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"unsafe"
+
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/internal/pool"
+)
+
+const (
+	// maxFindings bounds what one process reports. The rest are summed up by kind, with no site.
+	maxFindings = 200
+	// A finding is revised once its count has grown by this factor, so that a run of any length
+	// sends few revisions.
+	revisionGrowth = 1.25
+)
+
+// Finding is one thing to fix in one process. Its figures hold for the run so far.
+type Finding struct {
+	Kind string
+	Item *event.Item
+	// Origin allocated the buffers in question, if that is known. Only the first detector to
+	// name an origin is heard on it, so that one cause is one finding.
+	Origin *event.Item
+	Cost
+	// Sampling is N if the figures are estimated from one case in N.
+	Sampling         int64
+	Evidence, Advice string
+	// Revision counts from 1. A later one replaces the earlier, or with a Count of 0 withdraws it.
+	Revision int64
+}
+
+// Cost is how often something happened, the bytes that it moved, and its nanoseconds.
+type Cost struct{ Count, Bytes, Time int64 }
+
+func (c *Cost) add(other Cost, times int64) {
+	c.Count, c.Bytes, c.Time = c.Count+times*other.Count, c.Bytes+times*other.Bytes, c.Time+times*other.Time
+}
+
+// A detector is shown each operation once, in order, and asked for its findings now and then.
+type detector interface {
+	// observe takes some of a region's operations, and the time that each took.
+	observe(operations []event.Operation, times []int64)
+	findings() []Finding
+}
+
+// Analysis is the event.Handler that feeds the detectors.
+type Analysis struct {
+	detectors []detector
+	shown     []int // how many of a region's operations were observed, by its slot
+	times     []int64
+	reported  map[findingKey]Finding
+}
+
+type findingKey struct {
+	kind string
+	item *event.Item
+}
+
+// New returns an Analysis for one process.
+func New() *Analysis {
+	return &Analysis{
+		detectors: []detector{&repeatedMappings{}, &smallTransfers{}},
+		reported:  map[findingKey]Finding{},
+	}
+}
+
+// Region implements event.Handler.
+func (a *Analysis) Region(r *event.Region) {
+	shown := pool.At(&a.shown, r.Slot)
+	a.observe(r.Operations[*shown:])
+	*shown = 0
+}
+
+// Surplus implements event.Handler. The operations that the region holds came first.
+func (a *Analysis) Surplus(r *event.Region, op *event.Operation) {
+	shown, held := pool.At(&a.shown, r.Slot), min(len(r.Operations), event.MaxOperations)
+	a.observe(r.Operations[*shown:held])
+	*shown = held
+	a.observe(unsafe.Slice(op, 1))
+}
+
+// Call implements event.Handler.
+func (a *Analysis) Call(*event.Call) {}
+
+// ScopeEnd implements event.Handler.
+func (a *Analysis) ScopeEnd(*event.Scope) {}
+
+// observe gives an operation the device's own time for it, where there is one.
+func (a *Analysis) observe(operations []event.Operation) {
+	issuers := len(operations)
+	for issuers > 0 && operations[issuers-1].Kind.IsDeviceSide() {
+		issuers--
+	}
+	if issuers == 0 || operations[0].Count > 0 { // the library could only count these
+		return
+	}
+	a.times = a.times[:0]
+	for i := range issuers {
+		op, onDevice := &operations[i], int64(0)
+		for j := issuers; j < len(operations); j++ {
+			if work := &operations[j]; work.ID == op.ID {
+				onDevice += work.End - work.Start
+			}
+		}
+		a.times = append(a.times, cmp.Or(onDevice, op.End-op.Start))
+	}
+	for _, d := range a.detectors {
+		d.observe(operations[:issuers], a.times)
+	}
+}
+
+// Revise returns the findings that are new, withdrawn or much grown, or with exact all that
+// have changed at all.
+func (a *Analysis) Revise(exact bool) (revised []Finding) {
+	current := map[findingKey]bool{}
+	revise := func(f Finding) {
+		key := findingKey{f.Kind, f.Item}
+		last := a.reported[key]
+		if f.Cost != last.Cost && (exact || f.Count == 0 || float64(f.Count) >= revisionGrowth*float64(last.Count)) {
+			f.Revision = last.Revision + 1
+			a.reported[key], revised = f, append(revised, f)
+		}
+	}
+	for _, f := range a.findings() {
+		current[findingKey{f.Kind, f.Item}] = true
+		revise(f)
+	}
+	for key := range a.reported {
+		if !current[key] {
+			revise(Finding{Kind: key.kind, Item: key.item})
+		}
+	}
+	return revised
+}
+
+// elsewhere is the item of the findings past the limit.
+var elsewhere = &event.Item{}
+
+// findings returns the costliest first.
+func (a *Analysis) findings() (all []Finding) {
+	explained := map[*event.Item]bool{}
+	for _, d := range a.detectors {
+		found := slices.DeleteFunc(d.findings(), func(f Finding) bool { return f.Origin != nil && explained[f.Origin] })
+		for _, f := range found {
+			explained[f.Origin] = true
+		}
+		all = append(all, found...)
+	}
+	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Compare(b.Time, a.Time) })
+	kept := slices.Clone(all[:min(len(all), maxFindings)])
+	for _, f := range all[len(kept):] {
+		at := slices.IndexFunc(kept[maxFindings:], func(rest Finding) bool { return rest.Kind == f.Kind })
+		if at < 0 {
+			at, kept = len(kept)-maxFindings, append(kept, Finding{
+				Kind: f.Kind, Item: elsewhere, Evidence: "The same on further lines.", Advice: "Mend the costlier ones, and run again.",
+			})
+		}
+		kept[maxFindings+at].add(f.Cost, 1)
+	}
+	return kept
+}
+
+// subject is how advice refers to an item.
+func subject(item *event.Item) string { return cmp.Or(item.Variable, "the data") }

@@ -1,0 +1,289 @@
+package spans
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/omptel/omptel/event"
+)
+
+const (
+	maxPartAge   = int64(30 * time.Second)
+	maxPartLinks = 32
+	// partAttributeBytes is for the attributes of application spans that are routed while open.
+	partAttributeBytes = 250_000
+	partBytes          = maxTraceBytes - partAttributeBytes - rootBytes - maxPartLinks*linkBytes
+	// maxDraftBytes leaves space in a new overflow trace for what routing adds.
+	maxDraftBytes = partBytes - 500_000
+)
+
+// position is where spans go, and what they hang under there.
+type position struct {
+	trace  TraceID
+	parent SpanID
+	remote bool
+	home   bool
+	// These two say what encloses spans that could not go under it.
+	application string
+	step        uint64
+}
+
+// part is the overflow trace that takes what has no space at home.
+type part struct {
+	open       bool
+	number     uint64
+	trace      TraceID
+	root       SpanID
+	space      space
+	opened     int64
+	start, end int64
+	links      []spanRef
+	// application encloses the spans under the root, unless mixed says that several do.
+	application string
+	mixed       bool
+}
+
+// router finds each draft a trace that has space for it, and sends it there.
+type router struct {
+	options *Options
+	draft   *draft
+	shares  shares
+
+	processSpace space
+	spaces       spaces
+	part         part
+	root         Span
+	// traces and spans count what was sent, and routedScopes the scopes that will be.
+	traces, spans, routedScopes int
+}
+
+// route finds a trace for the whole draft, under the scope if that can be.
+func (rt *router) route(n *node) position {
+	d := rt.draft
+	spans, bytes := len(d.spans), d.size()
+	if rt.takeFromHome(n, spans, bytes) {
+		return rt.under(n, n.home)
+	}
+	for i := range d.spans {
+		if d.spans[i].Parent == 0 {
+			bytes += partedBytes + len(n.Name)
+		}
+	}
+	return rt.routeToPart(n, spans, bytes, d.spans[0].End)
+}
+
+// takeFromHome reserves space under a scope in its home trace. The library has done so for steps
+// and application spans, but not for parallel regions.
+func (rt *router) takeFromHome(n *node, spans, bytes int) bool {
+	if n.Kind == event.ParallelScope && !n.routed && !n.atHome {
+		bare, _ := rt.draft.scopeSize(n.Scope)
+		n.atHome = rt.takeFromHome(n.parent, spans+1, bytes+bare)
+		return n.atHome
+	}
+	if !n.atHome || !n.sampled {
+		return false
+	}
+	left := rt.spaceIn(n.home, n)
+	fits := left.take(spans, bytes)
+	if fits {
+		rt.setSpace(n.home, left)
+	}
+	return fits
+}
+
+// under routes the scope, and gives the position beneath it if that is in this trace.
+func (rt *router) under(n *node, trace TraceID) position {
+	at := position{trace: trace, home: true}
+	if n != nil && n.home == trace && rt.routeScope(n).at.trace == trace {
+		at.parent, at.remote = n.id, n.Kind == event.OutsideScope
+	}
+	return at
+}
+
+// routeScope makes sure that the scope's span will be sent.
+func (rt *router) routeScope(n *node) *node {
+	if n.routed {
+		return n
+	}
+	rt.routedScopes++
+	bare, attributes := rt.draft.scopeSize(n.Scope)
+	switch {
+	case n.AtHome:
+		left := rt.spaceIn(n.home, n)
+		left.attributeBytes -= bare
+		rt.setSpace(n.home, left)
+		fallthrough
+	case n.atHome || rt.takeFromHome(n, 0, 0):
+		n.at = rt.under(n.parent, n.home)
+	default:
+		n.at = rt.routeToPart(n.parent, 1, bare+attributes+partedBytes+len(n.parent.Name), max(n.Start, n.End))
+		n.paidBytes = attributes
+		rt.part.cover(n.Start, n.Start)
+	}
+	n.routed = true
+	return n
+}
+
+// routeToPart puts spans into the overflow trace, with those of their enclosing scopes that
+// have no position yet.
+func (rt *router) routeToPart(n *node, spans, bytes int, now int64) position {
+	scopeSpans, scopeBytes := 0, 0
+	for above := n; !above.atHome && !above.routed; above = above.parent {
+		bare, attributes := rt.draft.scopeSize(above.Scope)
+		scopeSpans, scopeBytes = scopeSpans+1, scopeBytes+bare+attributes+partedBytes+len(above.parent.Name)
+	}
+	withScopes := spans+scopeSpans < rt.options.TraceSpans && bytes+scopeBytes <= partBytes
+	if !withScopes {
+		scopeSpans, scopeBytes = 0, 0
+	}
+	p := &rt.part
+	if !p.open || spans+scopeSpans > p.space.spans || bytes+scopeBytes > p.space.bytes {
+		rt.openPart(now)
+	}
+	p.space.spans, p.space.bytes = p.space.spans-spans, p.space.bytes-bytes
+
+	if withScopes && !n.atHome && rt.routeScope(n).at.trace == p.trace {
+		return position{trace: p.trace, parent: n.id}
+	}
+	rt.linkHome(n)
+	if n.Name != "" {
+		p.mixed = p.mixed || (p.application != "" && p.application != n.Name)
+		p.application = n.Name
+	}
+	return position{trace: p.trace, parent: p.root, application: n.Name, step: n.Step}
+}
+
+// linkHome has the overflow trace's root link to the nearest enclosing span that is at home.
+func (rt *router) linkHome(n *node) {
+	for !n.atHome {
+		n = n.parent
+	}
+	if !n.sampled {
+		return
+	}
+	if link := (spanRef{rt.routeScope(n).at.trace, n.id}); len(rt.part.links) < maxPartLinks && !slices.Contains(rt.part.links, link) {
+		rt.part.links = append(rt.part.links, link)
+	}
+}
+
+func (rt *router) openPart(now int64) {
+	rt.closePart()
+	number := rt.part.number + 1
+	rt.part = part{
+		open: true, number: number, trace: nthTrace(rt.draft.ids.partSeed(), number), root: rt.draft.ids.next(),
+		space:  space{spans: rt.options.TraceSpans - 1, bytes: partBytes},
+		opened: now, start: math.MaxInt64, links: rt.part.links[:0],
+	}
+	rt.setSpace(rt.part.trace, space{attributeBytes: partAttributeBytes})
+}
+
+func (p *part) cover(start, end int64) { p.start, p.end = min(p.start, start), max(p.end, end) }
+
+// closePart sends the root. It leaves the draft alone, which may be waiting for the next part.
+func (rt *router) closePart() {
+	p := &rt.part
+	if !p.open {
+		return
+	}
+	p.open = false
+	root := &rt.root
+	*root = Span{Trace: p.trace, ID: p.root, Start: p.start, End: p.end, Attributes: root.Attributes[:0], Links: root.Links[:0]}
+	title := rt.draft.process
+	if p.application != "" && !p.mixed {
+		title = p.application
+		root.addText(KeyApplicationSpan, title)
+	}
+	root.Name = rt.draft.names.of(nameParts{title: title, subject: "(continued)"})
+	root.addText(KeyRole, RoleContinuation)
+	root.addInt(KeyPart, int64(p.number))
+	for _, link := range p.links {
+		root.Links = append(root.Links, Link{Trace: link.trace, Span: link.span})
+	}
+	rt.emit(root)
+}
+
+// spaceIn gives what is left of this process's share of a trace that the scope is in.
+func (rt *router) spaceIn(trace TraceID, n *node) space {
+	switch {
+	case trace == rt.shares.Process:
+		return rt.processSpace
+	case n.Outside.Span != 0:
+		return rt.spaces.get(trace, rt.shares.outside)
+	default:
+		return rt.spaces.get(trace, rt.shares.home)
+	}
+}
+
+func (rt *router) setSpace(trace TraceID, left space) {
+	if trace == rt.shares.Process {
+		rt.processSpace = left
+	} else if rt.spaces.set(trace, left) {
+		rt.traces++
+	}
+}
+
+// homeOfPeer takes the peer to be in the same step, or under the same outside parent.
+func (rt *router) homeOfPeer(peer int, n *node) (trace TraceID, sent bool) {
+	switch s := &rt.shares; {
+	case !rt.options.Traces(peer):
+		return trace, false
+	case n.Outside.Span != 0:
+		return n.Outside.Trace, true
+	case peer < s.outsideRanks:
+		return rt.options.Parent.Trace, true
+	case peer/s.groupSize == rt.options.Rank/s.groupSize && !s.OneHome:
+		return n.home, true
+	default:
+		trace = nthTrace(rt.draft.ids.groupSeed(peer/s.groupSize), n.Step)
+		return trace, s.ratioKeeps(trace)
+	}
+}
+
+// send routes the draft under a scope, and sends it.
+func (rt *router) send(n *node) { rt.sendAt(rt.route(n)) }
+
+func (rt *router) sendAt(at position) {
+	state := ""
+	if rt.shares.OneHome && at.trace == rt.shares.Process {
+		state = rt.options.TraceState
+	}
+	for i := range rt.draft.spans {
+		span := &rt.draft.spans[i]
+		span.Trace, span.TraceState = at.trace, state
+		if span.Parent == 0 {
+			span.Parent, span.RemoteParent = at.parent, at.remote
+			span.addText(KeyApplicationSpan, at.application)
+			span.addNumber(KeyStep, at.step)
+		}
+		for j := range span.Links {
+			if span.Links[j].Trace == (TraceID{}) {
+				span.Links[j].Trace = at.trace
+			}
+		}
+		if rt.part.open && at.trace == rt.part.trace {
+			rt.part.cover(span.Start, span.End)
+		}
+		rt.emit(span)
+	}
+	rt.draft.rememberAllocations(at.trace)
+}
+
+// sendScope sends the span of a scope that has ended, with these further attributes.
+func (rt *router) sendScope(n *node, more []Attribute) {
+	at := rt.routeScope(n).at
+	if n.Kind == event.StepScope {
+		at.step = n.Step
+	}
+	span := rt.draft.scope(n.Scope, rt.draft.scopeName(n.Scope))
+	span.ID, span.Attributes = n.id, append(span.Attributes, more...)
+	left := rt.spaceIn(at.trace, n)
+	left.attributeBytes = span.addAttributes(n.Attributes, left.attributeBytes+n.paidBytes)
+	rt.setSpace(at.trace, left)
+	rt.sendAt(at)
+}
+
+func (rt *router) emit(span *Span) {
+	rt.spans++
+	rt.options.Sink.Add(span)
+}
