@@ -159,15 +159,16 @@ func TestSendSplitsADocumentThatIsTooLargeForOneRequest(t *testing.T) {
 	}
 }
 
-// The file stands for what users have on disk. Add others beside it, but never change it.
-func TestSpoolOfTheFirstReleaseIsSent(t *testing.T) {
-	const name = "omptel-first-release.spool.jsonl"
-	dir, r := t.TempDir(), testkit.StartReceiver(t, testkit.ReceiverOptions{})
-	write(t, filepath.Join(dir, "omptel-spool", name), read(t, "testdata/"+name))
-	send(t, dir, "omptel-spool").Env(r.Env(testkit.HTTPJSON)...).MustRun()
-	requireWholeRun(t, r.Spans(), 2)
-	if left := spoolFiles(dir); len(left) > 0 {
-		t.Errorf("%v is left", left)
+// The files stand for what users have on disk. Add others beside them, but never change one.
+func TestSpoolsOfEarlierReleasesAreSent(t *testing.T) {
+	for _, name := range []string{"omptel-first-release.spool.jsonl", "omptel-6f002ab.spool.jsonl"} {
+		dir, r := t.TempDir(), testkit.StartReceiver(t, testkit.ReceiverOptions{})
+		write(t, filepath.Join(dir, "omptel-spool", name), read(t, "testdata/"+name))
+		send(t, dir, "omptel-spool").Env(r.Env(testkit.HTTPJSON)...).MustRun()
+		requireWholeRun(t, r.Spans(), 2)
+		if left := spoolFiles(dir); len(left) > 0 {
+			t.Errorf("%v is left", left)
+		}
 	}
 }
 
