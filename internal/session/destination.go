@@ -71,6 +71,10 @@ func resourceOf(cfg config.Config, process config.Process, version string) []spa
 	setText("service.name", cfg.ServiceName)
 	setText(spans.KeyRunID, cfg.Launch.RunID)
 	setInt("process.pid", process.PID)
+	setInt(spans.KeyFormat, spans.Format)
+	if cfg.Launch.World != "" {
+		setText("mpi.world", cfg.Launch.World)
+	}
 	if cfg.Launch.Launcher != "" {
 		setInt(spans.KeyMPIRank, cfg.Launch.Rank)
 		if !cfg.Launch.SizeUnknown {
