@@ -169,6 +169,7 @@ type Header struct {
 	RingsUsed      atomic.Uint32
 	Wake           atomic.Uint32
 	Pulse          atomic.Uint32
+	MpiState       atomic.Uint32
 	Tallies        [Tallies]Tally
 	Rings          [MaxRings]Ring
 }

@@ -99,3 +99,6 @@ func futex(word *atomic.Uint32, operation int, value uint32, timeout *unix.Times
 	_, _, _ = unix.Syscall6(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), uintptr(operation), uintptr(value),
 		uintptr(unsafe.Pointer(timeout)), 0, 0)
 }
+
+// MPIState says whether a program that has Exited had started MPI: enum mpi_state in startup_shared.h.
+func (r *Reader) MPIState() int { return int(r.header.MpiState.Load()) }

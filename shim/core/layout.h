@@ -150,6 +150,7 @@ struct header {
   _Atomic uint32_t rings_used; // no ring at or past this index was ever written
   _Atomic uint32_t wake;       // futex: a writer asks the reader to look
   _Atomic uint32_t pulse;      // futex: changes while the sidecar runs; at last PULSE_DONE
+  _Atomic uint32_t mpi_state;  // enum mpi_state, set before exit is
   struct tally tallies[TALLIES];
   struct ring rings[MAX_RINGS];
 };

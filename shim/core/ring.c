@@ -2,6 +2,7 @@
 #include "ring.h"
 
 #include "notice.h"
+#include "startup_shared.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -292,6 +293,8 @@ static uint64_t count_unread_begins(void) {
 }
 
 void rings_close(int exit_status, uint64_t timeout_ms) {
+  // First, since a thread that is held below may have the dynamic linker's lock.
+  enum mpi_state mpi_state = mpi_state_at_exit();
   int open = OPEN;
   if (!rings_are_open() || !atomic_compare_exchange_strong(&rings->state, &open, CLOSING)) {
     return;
@@ -302,6 +305,7 @@ void rings_close(int exit_status, uint64_t timeout_ms) {
     atomic_store_explicit(&rings->writers[i].limit, 0, memory_order_relaxed);
   }
   struct header *header = rings->header;
+  atomic_store(&header->mpi_state, mpi_state);
   atomic_store(&header->exit, (uint64_t)EXIT_MARK << 32 | (uint8_t)exit_status);
   rings_wake_reader();
 
