@@ -25,6 +25,8 @@ type Options struct {
 	// rank once MPI is up. Both may be nil.
 	Damaged func() int64
 	OnWorld func(rank, size int)
+	// OnHostDone sees regions in the order of the host, before any wait for device times. It may be nil.
+	OnHostDone func(*event.Region)
 }
 
 // Mapper accepts records in any order, and with any values. It is for one goroutine.
@@ -45,6 +47,7 @@ type Mapper struct {
 func New(o Options) *Mapper {
 	m := &Mapper{notify: o.Notify, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
 	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.lost, o.Nanos)
+	m.offload.OnHostDone = o.OnHostDone
 	m.mpi = &mpi.Decoder{Options: mpi.Options{
 		Handler: o.Handler, Scopes: m.scopes, Sources: m.sources, Lost: m.lost,
 		Nanos: o.Nanos, Notify: o.Notify, Damaged: o.Damaged, OnWorld: o.OnWorld,

@@ -15,6 +15,8 @@ type Decoder struct {
 	DeviceTime *device.Decoder
 	// Seen says whether any target callback fired.
 	Seen bool
+	// OnHostDone, unless nil, sees each region before it waits for device times.
+	OnHostDone func(*event.Region)
 
 	handler event.Handler
 	scopes  *scope.Decoder

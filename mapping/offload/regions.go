@@ -147,6 +147,9 @@ func (m *Decoder) unhold(r *region) {
 	}
 	r.takeDeviceFromOperations()
 	r.DeviceType, r.TypeInferred = m.devices.typeOnUse(r.Device)
+	if m.OnHostDone != nil {
+		m.OnHostDone(&r.Region)
+	}
 	m.DeviceTime.Await(&r.Region)
 }
 
