@@ -28,12 +28,12 @@ type found struct {
 
 // addFinding keeps the last revision, since its figures include those of all earlier ones.
 func (p *process) addFinding(span *saved.Span) {
-	key, revision := findingKey{span.Text(saved.KeyFindingKind), span.Site, span.Variable}, span.Int(saved.KeyFindingRevision)
+	key, revision := findingKey{span.Text(spans.KeyFindingKind), span.Site, span.Variable}, span.Int(spans.KeyFindingRevision)
 	if known := p.found[key]; known == nil || revision > known.revision {
 		p.found[key] = &found{
-			Total:    Total{span.Int(saved.KeyFindingCount), span.Int(saved.KeyFindingBytes), Duration(span.Int(saved.KeyFindingDuration))},
-			revision: revision, sampling: span.Int(saved.KeyFindingSampling),
-			evidence: span.Text(saved.KeyFindingEvidence), advice: span.Text(saved.KeyFindingAdvice),
+			Total:    Total{span.Int(spans.KeyFindingCount), span.Int(spans.KeyFindingBytes), Duration(span.Int(spans.KeyFindingDuration))},
+			revision: revision, sampling: span.Int(spans.KeyFindingSampling),
+			evidence: span.Text(spans.KeyFindingEvidence), advice: span.Text(spans.KeyFindingAdvice),
 		}
 	}
 }

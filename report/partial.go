@@ -38,10 +38,10 @@ func (c *coverage) add(span *saved.Span) {
 	}
 	switch {
 	case span.Role == spans.RoleProcess:
-		c.sentTraces, c.sentSpans = span.Int(saved.KeyTraces), span.Int(saved.KeySpans)
-		c.allSteps, c.unsampledSteps = span.Int(saved.KeySteps), span.Int(saved.KeyUnsampledSteps)
-		c.unsampledEvents = span.Int(saved.KeyUnsampledCount)
-		untraced := span.Text(saved.KeyUntraced)
+		c.sentTraces, c.sentSpans = span.Int(spans.KeyTraces), span.Int(spans.KeySpans)
+		c.allSteps, c.unsampledSteps = span.Int(spans.KeySteps), span.Int(spans.KeyUnsampledSteps)
+		c.unsampledEvents = span.Int(spans.KeyUnsampledCount)
+		untraced := span.Text(spans.KeyUntraced)
 		c.untracedCalls, c.untracedOffloads = strings.Contains(untraced, "mpi"), strings.Contains(untraced, "offload")
 	case span.Process.Format > 1:
 	case span.Role == spans.RoleContinuation:

@@ -67,7 +67,7 @@ func (p *process) add(span *saved.Span) {
 		p.foldedSpans++
 	}
 	p.coverage.add(span)
-	if span.Role == saved.RoleFinding { // its times are not the program's
+	if span.Role == spans.RoleFinding { // its times are not the program's
 		p.addFinding(span)
 		return
 	}

@@ -43,7 +43,7 @@ type track struct {
 func trackOf(span *saved.Span) (key trackKey, drawn bool) {
 	key.process = span.Process
 	switch {
-	case span.Role == spans.RoleContinuation, span.Role == saved.RoleFinding: // nothing that the program did
+	case span.Role == spans.RoleContinuation, span.Role == spans.RoleFinding: // nothing that the program did
 		return key, false
 	case span.Folded: // only a window around many operations
 		key.kind = foldedTrack

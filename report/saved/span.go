@@ -115,9 +115,9 @@ func decodeProcess(resource pcommon.Resource) Process {
 			}
 		case spans.KeyMPISize:
 			process.Size, _ = integer(value)
-		case KeyMPIWorld:
+		case "mpi.world":
 			process.World = text(value)
-		case KeyFormat:
+		case spans.KeyFormat:
 			process.Format, _ = integer(value)
 		}
 	}
@@ -157,8 +157,8 @@ func decodeSpan(process *Process, raw ptrace.Span) Span {
 	} else if span.Duration == None {
 		span.Duration = span.Length()
 	}
-	if polling, ok := raw.Attributes().Get(KeyMPIPollsDuration); ok { // between the polls the program works
-		span.Duration = span.amount(KeyMPIPollsDuration, polling)
+	if polling, ok := raw.Attributes().Get(spans.KeyMPIPollsDuration); ok { // between the polls the program works
+		span.Duration = span.amount(spans.KeyMPIPollsDuration, polling)
 	}
 	// A data operation belongs to the end that is not the host.
 	for _, device := range [...]int64{own, destination, source} {
@@ -173,7 +173,7 @@ func decodeSpan(process *Process, raw ptrace.Span) Span {
 // unfold gives a folded span its window and its time. In format 1 the span itself is the window.
 // Later the window is in attributes, and the span is as long as the time that it stands for.
 func (s *Span) unfold() {
-	if start, end := s.Int(KeyFoldedStart), s.Int(KeyFoldedEnd); start > 0 && end >= start {
+	if start, end := s.Int(spans.KeyFoldedStart), s.Int(spans.KeyFoldedEnd); start > 0 && end >= start {
 		if s.Duration == None {
 			s.Duration = s.Length()
 		}
