@@ -21,6 +21,7 @@ type coverage struct {
 	allSteps, unsampledSteps        int64
 	unsampledEvents                 int64
 	untracedCalls, untracedOffloads bool
+	paused                          Duration
 }
 
 // numbering follows spans that are numbered from 1, to tell how many of them must be missing.
@@ -41,6 +42,7 @@ func (c *coverage) add(span *saved.Span) {
 		c.sentTraces, c.sentSpans = span.Int(spans.KeyTraces), span.Int(spans.KeySpans)
 		c.allSteps, c.unsampledSteps = span.Int(spans.KeySteps), span.Int(spans.KeyUnsampledSteps)
 		c.unsampledEvents = span.Int(spans.KeyUnsampledCount)
+		c.paused = Duration(span.Int(spans.KeyPausedDuration))
 		untraced := span.Text(spans.KeyUntraced)
 		c.untracedCalls, c.untracedOffloads = strings.Contains(untraced, "mpi"), strings.Contains(untraced, "offload")
 	case span.Process.Format > 1:
@@ -76,18 +78,26 @@ func partial(processes []*process) (names, notes []string) {
 	for _, gap := range gaps {
 		add(gap.name, noteOnFirst(processes, gap.remark))
 	}
+	add("pauses", noteOnFirst(processes, (*process).pauses))
 	add("ranks", missingRanksNote(processes))
 	return names, notes
 }
 
-// isPartial says whether the time outside the process's spans may be more than host code.
-func (p *process) isPartial() bool {
+// unknownTime returns how much of the time outside the process's spans may be more than host code.
+func (p *process) unknownTime(outside Duration) Duration {
 	for _, gap := range gaps {
 		if gap.remark(p) != "" {
-			return true
+			return outside
 		}
 	}
-	return false
+	return min(outside, p.coverage.paused)
+}
+
+func (p *process) pauses() string {
+	if p.coverage.paused <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("had its tracing paused for %s. To see that time, run it without the pauses.", units.Seconds(p.coverage.paused.Seconds()))
 }
 
 func (p *process) missingEnd() string {

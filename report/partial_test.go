@@ -79,6 +79,12 @@ func TestOnlyAPartialRanksTimeIsUnknown(t *testing.T) {
 	expect.Contains(t, run.Notes[1], "2 of the run's 3 ranks")
 }
 
+func TestOnlyAPausesOwnTimeIsUnknown(t *testing.T) {
+	run := reportOf(t, idle(format2).end(attributes{"omptel.paused.duration": 3_000_000})).Runs[0]
+	expect.Equal(t, "partial", run.Partial, []string{"pauses"})
+	expect.Equal(t, "host and unknown time", []report.Duration{run.HostTime, run.UnknownTime}, []report.Duration{8e6, 3e6})
+}
+
 func TestAWholeRunIsNotPartial(t *testing.T) {
 	foldedSteps := idle().steps(1, 9)
 	foldedSteps.at("step (folded)", 0, ms, attributes{"omptel.role": "step", "omptel.folded.count": 7})

@@ -30,7 +30,7 @@ type Run struct {
 
 	Total           Cost             `json:"total"`
 	HostTime        Duration         `json:"host_seconds"`    // outside offload and MPI, over all processes
-	UnknownTime     Duration         `json:"unknown_seconds"` // the part of HostTime in processes whose data is partial
+	UnknownTime     Duration         `json:"unknown_seconds"` // the part of HostTime that partial data may hide work in
 	Operations      map[string]Total `json:"operations"`
 	MPI             map[string]Total `json:"mpi"`
 	Application     map[string]Total `json:"application_spans"`

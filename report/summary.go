@@ -81,9 +81,7 @@ func (s *summary) addProcess(p *process) {
 		row.add(*cost)
 	}
 	row.HostTime = max(0, row.WallTime-row.Time)
-	if p.isPartial() {
-		row.UnknownTime = row.HostTime
-	}
+	row.UnknownTime = p.unknownTime(row.HostTime)
 	for number, peak := range p.devicePeaks {
 		device := entry(s.devices, number)
 		device.PeakDeviceBytes = max(device.PeakDeviceBytes, peak)
