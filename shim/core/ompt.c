@@ -225,9 +225,17 @@ static void record_event(unsigned kind, int code, const char *text, size_t lengt
 }
 
 static void start_device_time(void) {
+#ifdef OMPTEL_PLUGIN_H // until devicetime.h has moved
+  char path[PATH_MAX];
+  const struct plugin_host *host = omptel_internal_attach(LAYOUT_VERSION);
+  if ((tool_plan.flags & PLAN_DEVICE_TIME) != 0 && host != NULL) {
+    devicetime_start(host, tool_path(path, "libomptel-cupti.so") ? path : "");
+  }
+#else
   if ((tool_plan.flags & PLAN_DEVICE_TIME) != 0 && rings_are_open()) {
     devicetime_start();
   }
+#endif
 }
 
 static void start_source(void) {
