@@ -142,3 +142,18 @@ func TestNoRunOverwritesAnothersFile(t *testing.T) {
 	requireRegions(t, testkit.ReadFiles(t, filepath.Join(dir, "t.jsonl")).Unique(), 6)
 	requireRegions(t, testkit.ReadFiles(t, filepath.Join(dir, "t.1.jsonl")), 3)
 }
+
+func TestFolderAndHomeAsPeopleTypeThem(t *testing.T) {
+	home, program := t.TempDir(), testkit.Compile(t, "testdata/three_regions.c")
+	for flag, env := range map[string]string{"--file=traces/": rankOneOfTwo, "--file=.": "", "--file=~/t.jsonl": "", "--file=~": rankOneOfTwo} {
+		result := testkit.Command(t, testkit.Omptel(t), "run", flag, program).Env(strings.Fields(env)...).Env("HOME=" + home).MustRun()
+		requireStderr(t, result)
+		requireRegions(t, testkit.ReadFiles(t, map[string]string{
+			"--file=traces/": result.Dir + "/traces/trace.1.jsonl", "--file=.": result.Dir + "/trace.jsonl",
+			"--file=~/t.jsonl": home + "/t.jsonl", "--file=~": home + "/trace.1.jsonl",
+		}[flag]), 3)
+	}
+	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	r.Stop()
+	requireStderr(t, run(t, append(r.Env(testkit.GRPC), "HOME="+home, "OMPTEL_SPOOL_DIR=~/spool")...), "omptel send "+home+"/spool")
+}

@@ -1,0 +1,50 @@
+package collector
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/internal/testkit"
+)
+
+// unknownLauncher runs three ranks under MPICH's mpiexec, whose variables omptel does not get to
+// see: only the program has them, from just before MPI_Init.
+func unknownLauncher(t *testing.T, command ...string) *testkit.Cmd {
+	program := testkit.Build{
+		Compiler: "mpicc.mpich", Source: "testdata/ranks.c", Flags: testkit.OffloadFlags(t), Env: []string{"MPICH_CC=" + testkit.Clang(t)},
+	}.Compile(t)
+	const hide = `export HIDDEN_RANK=$PMI_RANK HIDDEN_SIZE=$PMI_SIZE; unset PMI_RANK PMI_SIZE; exec "$@"`
+	args := append([]string{"-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-n", "3", "sh", "-c", hide, "sh"}, command...)
+	return testkit.Command(t, testkit.Need(t, "mpiexec.mpich"), append(args, program)...).Env("UCX_TLS=self,sm", "OMP_NUM_THREADS=1")
+}
+
+func TestRanksOfAnUnknownLauncherGetTheirFileAndRankFromMPI(t *testing.T) {
+	for _, c := range []struct{ flag, delay, name string }{
+		{"t.jsonl", "5000", "t.%d.jsonl"}, {"t.jsonl", "1", "t.%d.jsonl"}, {"%r.jsonl", "5000", "%d.jsonl"},
+	} {
+		dir := unknownLauncher(t, testkit.Omptel(t), "run", "--file", c.flag).Env("OTEL_BSP_SCHEDULE_DELAY=" + c.delay).MustRun().Dir
+		files, _ := filepath.Glob(dir + "/*")
+		expect.Equal(t, fmt.Sprint(c, files), len(files), 3)
+		for rank := range 3 {
+			all := testkit.ReadFiles(t, filepath.Join(dir, fmt.Sprintf(c.name, rank)))
+			expect.Equal(t, "regions", len(all.Operation("target")), rank+2)
+			last := all.Role("process").Only(t).Resource
+			expect.Equal(t, "resource", []any{last["mpi.rank"], last["mpi.size"], last["telemetry.sdk.language"]}, []any{int64(rank), int64(3), "go"})
+			for _, span := range all {
+				expect.Equal(t, "instance", span.Resource.Text("service.instance.id"), last.Text("service.instance.id"))
+			}
+		}
+	}
+}
+
+func TestRanksOfAnUnknownLauncherGetDistinctFilesWithoutMPITracing(t *testing.T) {
+	result := unknownLauncher(t).Traced().Env("OMPTEL_FILE=t.jsonl").MustRun()
+	requireSaid(t, result, "another process is writing to")
+	files, _ := filepath.Glob(result.Dir + "/t*.jsonl")
+	expect.Equal(t, "files", len(files), 3)
+	for _, file := range files {
+		testkit.ReadFiles(t, file).Role("process").Only(t)
+	}
+}
