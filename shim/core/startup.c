@@ -10,8 +10,6 @@
 
 #include <errno.h>
 
-__attribute__((weak)) void elf_redirect_in(const void *in_module, struct redirection one);
-
 static const void *runtime;
 
 // dlsym searches its caller's scope, so this stub must jump to it, and C cannot promise a jump.
