@@ -9,11 +9,12 @@ import (
 
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/preload"
+	"github.com/omptel/omptel/internal/untraced"
 )
 
 // librariesToPreload gives the library that leads libomptarget to its runtime, and the one for
 // the command's MPI. What is missing here is named at the end, by the process that needed it.
-func librariesToPreload(folder string, programs commandPrograms, _ config.Launch) (libraries []string) {
+func librariesToPreload(folder string, programs commandPrograms, launch config.Launch) (libraries []string) {
 	helper := filepath.Join(folder, preload.Helper)
 	if _, err := os.Stat(helper); err == nil {
 		libraries = append(libraries, helper)
@@ -22,8 +23,9 @@ func librariesToPreload(folder string, programs commandPrograms, _ config.Launch
 		if library, err := mpi.Library(folder); err == nil {
 			libraries = append(libraries, library)
 		}
-	} else if library, err := preload.Likely(programs[0]().Executable).Library(folder); err == nil {
-		libraries = append(libraries, library)
+	} else if _, isOpenMP := firstOf(programs, untraced.FindRuntime); !isOpenMP || launch.Launcher != "" {
+		// A script or an interpreter may come to any MPI. The library that does not fit stays idle.
+		libraries = append(libraries, preload.Built(folder)...)
 	}
 	return libraries
 }

@@ -16,10 +16,8 @@ func whyUntraced(outcome supervise.Outcome, programs commandPrograms, folder str
 		if cause, found := untraced.WhyNoTool(process); found && !(cause.NeverCalled && process.Libraries.Has("libomptel")) {
 			lines = append(lines, cause.Line())
 		}
-		if process.UsedMPI(launched) {
-			if cause, found := untraced.WhyNoMPI(process, folder); found && cause.Text != "" {
-				lines = append(lines, cause.Line())
-			}
+		if cause, found := untraced.WhyNoMPI(process, folder, launched); found {
+			lines = append(lines, cause.Line())
 		}
 	}
 	if slices.Sort(lines); len(lines) > 0 || outcome.Traced > 0 {

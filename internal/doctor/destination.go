@@ -73,7 +73,7 @@ func (e *examination) checkCollector(ctx context.Context) {
 		way = fmt.Sprintf("%s (%s, TLS)", collector.Endpoint, collector.Protocol)
 	}
 	traces, id := testSpan()
-	if err := exporter.Try(ctx, (*exporter.Collector)(collector), traces); err != nil {
+	if err := exporter.Try(ctx, collector, traces); err != nil {
 		cause, fix := remedyFor(err.Error())
 		e.report(Finding{Failure, topic, fmt.Sprintf("%s did not take a test span: %s", way, cause), fix})
 		return

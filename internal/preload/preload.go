@@ -84,19 +84,3 @@ func (m MPI) Library(folder string) (string, error) {
 	}
 	return path, nil
 }
-
-// Likely guesses the MPI of a command that links none, such as a script, an interpreter or the
-// launcher itself. A wrong guess does no harm: the library checks, and steps aside.
-func Likely(path string) MPI {
-	target, _ := filepath.EvalSymlinks(path)
-	switch name := filepath.Base(target); {
-	case os.Getenv("OMPI_COMM_WORLD_RANK") != "":
-		return MPI{Kind: OpenMPI}
-	case os.Getenv("PMI_RANK") != "", name == "mpiexec.hydra":
-		return MPI{Kind: MPICH}
-	case os.Getenv("PMIX_RANK") != "", name == "orterun", name == "mpirun":
-		return MPI{Kind: OpenMPI}
-	default:
-		return MPI{}
-	}
-}

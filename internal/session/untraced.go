@@ -52,15 +52,14 @@ func (c *coverage) explain(seen mapping.Seen, end programEnd, mpiState int) (lin
 }
 
 func (c *coverage) whyNoMPI(seen mapping.Seen) (line string, isMissing bool) {
-	if seen.MPI || !c.process.UsedMPI(c.launched) {
+	if seen.MPI {
 		return "", false
 	}
 	self, _ := os.Executable()
-	cause, found := untraced.WhyNoMPI(c.process, filepath.Join(self, "../../lib"))
-	if !found || cause.Text == "" {
-		return "", found
+	if cause, found := untraced.WhyNoMPI(c.process, filepath.Join(self, "../../lib"), c.launched); found {
+		return cause.Line(), true
 	}
-	return cause.Line(), true
+	return "", false
 }
 
 // whyNoOffload also has a line where nothing is missing, but a user would wonder at an empty trace.

@@ -29,7 +29,7 @@ type sidecars struct {
 	traced   map[*net.UnixConn]int // the open links, with their pid once it is known
 	joined   map[int]bool
 	files    []string
-	untraced map[string]untraced.Process // by executable
+	untraced map[int]untraced.Process
 }
 
 func listen() (*sidecars, error) {
@@ -37,7 +37,7 @@ func listen() (*sidecars, error) {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: "@" + address})
 	return &sidecars{
 		address: address, listener: listener, ended: make(chan struct{}),
-		traced: map[*net.UnixConn]int{}, joined: map[int]bool{}, untraced: map[string]untraced.Process{},
+		traced: map[*net.UnixConn]int{}, joined: map[int]bool{}, untraced: map[int]untraced.Process{},
 	}, err
 }
 
@@ -69,7 +69,10 @@ func (s *sidecars) serve(conn *net.UnixConn) {
 		switch {
 		case m.Traced > 0:
 			pid = m.Traced
-			s.locked(func() { s.traced[conn], s.joined[pid] = pid, true })
+			s.locked(func() {
+				s.traced[conn], s.joined[pid] = pid, true
+				delete(s.untraced, pid) // a library's destructor may start a sidecar
+			})
 			_ = json.NewEncoder(conn).Encode(answer{})
 		case m.Exiting != nil:
 			s.noteExit(sender, m.Exiting.MPI)
@@ -85,21 +88,21 @@ func (s *sidecars) serve(conn *net.UnixConn) {
 	}
 }
 
-// noteExit keeps what is needed to tell later why a process had no sidecar.
+// noteExit keeps what is needed to tell later why a process had no sidecar. A script may run one
+// program thousands of times, so equal ones are kept once.
 func (s *sidecars) noteExit(pid int, mpi untraced.MPIState) {
-	const mostPrograms = 32
-	var joined bool
-	if s.locked(func() { joined = s.joined[pid] }); joined {
+	const mostPrograms = 64
+	var wanted bool
+	if s.locked(func() { wanted = !s.joined[pid] && len(s.untraced) < mostPrograms }); !wanted {
 		return
 	}
 	process := untraced.Read(fmt.Sprintf("/proc/%d", pid))
 	process.MPI = mpi
 	s.locked(func() {
-		// Of an interpreter's many runs, the one that loaded most is likeliest to be the job.
-		known, isKnown := s.untraced[process.Executable]
-		if len(process.Libraries) > len(known.Libraries) && (isKnown || len(s.untraced) < mostPrograms) {
-			s.untraced[process.Executable] = process
-		}
+		maps.DeleteFunc(s.untraced, func(_ int, known untraced.Process) bool {
+			return known.Executable == process.Executable && len(known.Libraries) == len(process.Libraries) && known.MPI == mpi
+		})
+		s.untraced[pid] = process
 	})
 }
 

@@ -123,17 +123,21 @@ func MPIObstacle(p Process, libraryFolder string) (Cause, bool) {
 	return Cause{}, false
 }
 
-// WhyNoMPI is for a process that has used MPI, if it has one, with no call recorded. The cause
-// has no Text if our MPI library was loaded, since that says itself why it stood aside.
-func WhyNoMPI(p Process, libraryFolder string) (Cause, bool) {
+// WhyNoMPI is for a process that has ended without a word from our MPI library. Launched is the
+// sign that it used MPI, where the process could not say.
+func WhyNoMPI(p Process, libraryFolder string, launched bool) (Cause, bool) {
+	if p.MPI == MPIUnused || p.MPI == MPIUnknown && !launched {
+		return Cause{}, false
+	}
 	if cause, found := MPIObstacle(p, libraryFolder); found {
 		return cause, true
 	}
 	mpi, linked := preload.Linked(p.Libraries)
-	if slices.ContainsFunc(preload.Kinds, func(kind preload.Kind) bool { return p.Libraries.Has("libomptel-" + string(kind)) }) {
-		return Cause{Part: MPI}, linked
+	if linked && !p.Libraries.Has("libomptel-"+string(mpi.Kind)) {
+		return NotPreloaded(mpi, libraryFolder), true
 	}
-	return NotPreloaded(mpi, libraryFolder), linked
+	return Cause{Part: MPI, Text: "MPI was started in a way that omptel does not see", Fix: "start it with MPI_Init or MPI_Init_thread"},
+		linked && p.MPI == MPIStarted
 }
 
 // NotPreloaded is the cause for a program that was given only OMP_TOOL_LIBRARIES.

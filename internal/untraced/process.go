@@ -36,11 +36,6 @@ func Read(folder string) Process {
 	return Process{Executable: executable, Libraries: program.Mapped(maps), Environment: strings.Split(string(environment), "\x00")}
 }
 
-// UsedMPI takes a launcher as the sign where the process could not say.
-func (p Process) UsedMPI(launched bool) bool {
-	return p.MPI == MPIStarted || p.MPI == MPIUnknown && launched
-}
-
 func (p Process) getenv(name string) string {
 	for _, setting := range p.Environment {
 		if value, found := strings.CutPrefix(setting, name+"="); found {
