@@ -18,9 +18,6 @@ import (
 	"github.com/omptel/omptel/internal/awake"
 )
 
-// Collector is the old name of config.Collector.
-type Collector = config.Collector
-
 // verdict is what became of one request.
 type verdict int
 
