@@ -6,6 +6,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -16,6 +17,77 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    # Data flows one way: each stage may import only these of the others.
+    depguard:
+      rules:
+        leaves:
+          files: ["**/event/*.go", "**/shim/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+        config:
+          files: ["**/config/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+          allow:
+            - github.com/omptel/omptel/internal/terminal
+        mapping:
+          files: ["**/mapping/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+          allow:
+            - github.com/omptel/omptel/event
+            - github.com/omptel/omptel/shim
+            - github.com/omptel/omptel/mapping/
+        decoders:
+          files: ["**/mapping/*/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+          allow:
+            - github.com/omptel/omptel/event
+            - github.com/omptel/omptel/shim
+            - github.com/omptel/omptel/mapping/scope
+            - github.com/omptel/omptel/mapping/source
+            - github.com/omptel/omptel/mapping/device
+            - github.com/omptel/omptel/internal/pool
+        totals-and-analysis:
+          files: ["**/totals/*.go", "**/analysis/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+          allow:
+            - github.com/omptel/omptel/event
+            - github.com/omptel/omptel/internal/pool
+            - github.com/omptel/omptel/internal/units
+        spans:
+          files: ["**/spans/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+          allow:
+            - github.com/omptel/omptel/event
+            - github.com/omptel/omptel/totals
+            - github.com/omptel/omptel/analysis
+            - github.com/omptel/omptel/internal/pool
+        exporter:
+          files: ["**/exporter/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+          allow:
+            - github.com/omptel/omptel/config
+            - github.com/omptel/omptel/spans
+            - github.com/omptel/omptel/internal/awake
+            - github.com/omptel/omptel/internal/terminal
+            - github.com/omptel/omptel/internal/tracefile
+            - github.com/omptel/omptel/internal/units
+        report:
+          files: ["**/report/*.go", "**/report/*/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+          allow:
+            - github.com/omptel/omptel/event
+            - github.com/omptel/omptel/spans
+            - github.com/omptel/omptel/report
+            - github.com/omptel/omptel/internal/terminal
+            - github.com/omptel/omptel/internal/tracefile
+            - github.com/omptel/omptel/internal/units
     govet:
       # The ring reader turns addresses in shared memory into pointers on purpose.
       disable: [unsafeptr]

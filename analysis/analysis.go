@@ -41,18 +41,21 @@ func (c *Cost) add(other Cost, times int64) {
 
 // A detector is shown each operation once, in order, and asked for its findings now and then.
 type detector interface {
-	// observe takes some of a region's operations, and the time that each took.
-	observe(operations []event.Operation, times []int64)
+	// observe takes some of a region's operations, with the host's times.
+	observe(r *event.Region, operations []event.Operation)
 	findings() []Finding
 }
 
 // Analysis is the event.Handler that feeds the detectors.
 type Analysis struct {
 	detectors []detector
-	shown     []int // how many of a region's operations were observed, by its slot
-	times     []int64
+	shown     []int    // how many of a region's operations were observed, by its slot
+	clocks    []clocks // by the item that allocated
 	reported  map[findingKey]Finding
 }
+
+// clocks is the time of the same copies as the host saw it, and as the device did.
+type clocks struct{ host, device int64 }
 
 type findingKey struct {
 	kind string
@@ -67,19 +70,41 @@ func New() *Analysis {
 	}
 }
 
-// Region implements event.Handler.
-func (a *Analysis) Region(r *event.Region) {
+// HostDone takes regions in the host's order. The wait for device times would disturb that.
+func (a *Analysis) HostDone(r *event.Region) {
 	shown := pool.At(&a.shown, r.Slot)
-	a.observe(r.Operations[*shown:])
+	a.observe(r, r.Operations[*shown:])
 	*shown = 0
 }
 
 // Surplus implements event.Handler. The operations that the region holds came first.
 func (a *Analysis) Surplus(r *event.Region, op *event.Operation) {
+	if op.Kind.IsDeviceSide() {
+		return
+	}
 	shown, held := pool.At(&a.shown, r.Slot), min(len(r.Operations), event.MaxOperations)
-	a.observe(r.Operations[*shown:held])
+	a.observe(r, r.Operations[*shown:held])
 	*shown = held
-	a.observe(unsafe.Slice(op, 1))
+	a.observe(r, unsafe.Slice(op, 1))
+}
+
+// Region implements event.Handler. It notes the device's own time for copies, where there is one.
+func (a *Analysis) Region(r *event.Region) {
+	if last := len(r.Operations) - 1; last < 1 || !r.Operations[last].Kind.IsDeviceSide() {
+		return
+	}
+	for i := range r.Operations {
+		if op := &r.Operations[i]; op.Origin != nil {
+			var onDevice int64
+			for j := i + 1; j < len(r.Operations) && op.Kind.IsTransfer(); j++ {
+				if work := &r.Operations[j]; work.Kind == event.DeviceCopy && work.ID == op.ID {
+					onDevice += work.End - work.Start
+				}
+			}
+			c := pool.At(&a.clocks, op.Origin.Index)
+			c.host, c.device = c.host+op.End-op.Start, c.device+cmp.Or(onDevice, op.End-op.Start)
+		}
+	}
 }
 
 // Call implements event.Handler.
@@ -88,27 +113,9 @@ func (a *Analysis) Call(*event.Call) {}
 // ScopeEnd implements event.Handler.
 func (a *Analysis) ScopeEnd(*event.Scope) {}
 
-// observe gives an operation the device's own time for it, where there is one.
-func (a *Analysis) observe(operations []event.Operation) {
-	issuers := len(operations)
-	for issuers > 0 && operations[issuers-1].Kind.IsDeviceSide() {
-		issuers--
-	}
-	if issuers == 0 || operations[0].Count > 0 { // the library could only count these
-		return
-	}
-	a.times = a.times[:0]
-	for i := range issuers {
-		op, onDevice := &operations[i], int64(0)
-		for j := issuers; j < len(operations); j++ {
-			if work := &operations[j]; work.ID == op.ID {
-				onDevice += work.End - work.Start
-			}
-		}
-		a.times = append(a.times, cmp.Or(onDevice, op.End-op.Start))
-	}
+func (a *Analysis) observe(r *event.Region, operations []event.Operation) {
 	for _, d := range a.detectors {
-		d.observe(operations[:issuers], a.times)
+		d.observe(r, operations)
 	}
 }
 
@@ -144,8 +151,13 @@ func (a *Analysis) findings() (all []Finding) {
 	explained := map[*event.Item]bool{}
 	for _, d := range a.detectors {
 		found := slices.DeleteFunc(d.findings(), func(f Finding) bool { return f.Origin != nil && explained[f.Origin] })
-		for _, f := range found {
-			explained[f.Origin] = true
+		for i, f := range found {
+			if explained[f.Origin] = true; f.Origin != nil {
+				// On a GPU the host's time for a copy includes waiting for the kernel before it.
+				if c := pool.At(&a.clocks, f.Origin.Index); c.host > 0 {
+					found[i].Time = int64(float64(f.Time) * float64(c.device) / float64(c.host))
+				}
+			}
 		}
 		all = append(all, found...)
 	}

@@ -60,7 +60,7 @@ type repeatedMappings struct {
 	halvings uint
 }
 
-func (d *repeatedMappings) observe(operations []event.Operation, times []int64) {
+func (d *repeatedMappings) observe(_ *event.Region, operations []event.Operation) {
 	for i := range operations {
 		op := &operations[i]
 		if op.Origin == nil || op.Runtime {
@@ -71,13 +71,13 @@ func (d *repeatedMappings) observe(operations []event.Operation, times []int64) 
 			line.begin(op)
 		}
 		if op.Host == 0 {
-			if line.allocating += times[i]; op.Kind == event.Delete { // scratch space, never copied
+			if line.allocating += op.End - op.Start; op.Kind == event.Delete { // scratch space, never copied
 				line.allocating = 0
 			}
 			continue
 		}
 		v := d.visit(hostRange{op.Origin, line.rangeOf(op.Host)})
-		v.Time, line.allocating = v.Time+times[i]+line.allocating, 0
+		v.Time, line.allocating = v.Time+op.End-op.Start+line.allocating, 0
 		switch {
 		case op.Kind.IsTransfer():
 			v.Bytes += int64(op.Bytes)

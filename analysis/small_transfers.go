@@ -38,21 +38,21 @@ type copyingLine struct {
 
 type smallTransfers struct {
 	lines         []copyingLine // by item
-	kernels       Cost
+	kernels       Cost          // the time of the regions that ran them: a launch alone may not wait
 	largestBuffer int64
 }
 
-func (d *smallTransfers) observe(operations []event.Operation, times []int64) {
+func (d *smallTransfers) observe(r *event.Region, operations []event.Operation) {
 	for i := range operations {
 		op := &operations[i]
 		if op.Kind == event.Submit {
-			d.kernels.Count, d.kernels.Time = d.kernels.Count+1, d.kernels.Time+times[i]
+			d.kernels.Count, d.kernels.Time = d.kernels.Count+1, d.kernels.Time+max(r.End, op.End)-op.Start
 		}
 		if op.Item == nil || op.Runtime {
 			continue
 		}
 		line := pool.At(&d.lines, op.Item.Index)
-		line.copies.Time += times[i]
+		line.copies.Time += op.End - op.Start
 		switch {
 		case op.Kind == event.Alloc:
 			line.allocs, line.remapped = line.allocs+1, line.remapped+op.Remapped

@@ -25,6 +25,7 @@ type pipeline struct {
 	builder  *spans.Builder
 	exporter *exporter.Exporter
 	announce func(line string)
+	coverage *coverage
 	consumed uint
 	revised  int64 // when the findings were last sent
 }
@@ -52,6 +53,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	p.mapper = mapping.New(mapping.Options{
 		Handler: event.Handlers{p.analysis, options.Totals, p.builder},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
+		OnHostDone: p.analysis.HostDone,
 		OnWorld: func(rank, size int) {
 			if adoptRank(out, cfg, reader.PID(), rank, size); size > 1 {
 				p.builder.SetRank(rank)
@@ -101,7 +103,9 @@ func (p *pipeline) drain() {
 		p.revised = now
 		p.builder.SendFindings(p.analysis.Revise(false), now)
 	}
-	p.builder.Tick(now)
+	if p.builder.Tick(now) {
+		p.exporter.Flush()
+	}
 	p.exporter.Tick(time.Now())
 }
 
@@ -113,13 +117,17 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 		Time: p.reader.Now(), Exited: end.exited, Interrupted: end.interrupted, Died: end.died(),
 		Unrecorded: unrecorded, Damaged: p.reader.Damaged(),
 	})
-	if cause := whyNoOffload(summary.Seen, end); cause != "" {
+	causes, untraced := p.coverage.explain(summary.Seen, end, p.reader.MPIState())
+	for _, cause := range causes {
 		p.announce(cause)
 	}
 
 	p.exporter.Finishing()
 	p.builder.SendFindings(p.analysis.Revise(true), p.reader.Now())
 	attributes := end.attributes
+	if untraced != "" {
+		attributes = append(attributes, spans.List(spans.KeyUntraced, untraced))
+	}
 	var phrases []string
 	for cause, count := range summary.Lost {
 		attributes = append(attributes, spans.Int(spans.KeyLostPrefix+cause.Key, count))

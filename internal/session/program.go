@@ -110,8 +110,3 @@ func (p *tracedProgram) read(name string) []byte {
 
 // died says that what was open was cut off by a failure.
 func (e programEnd) died() bool { return !e.exited && e.failure != "" }
-
-// offloadLibrary looks into a program that waits in its exit.
-func (e programEnd) offloadLibrary() bool {
-	return bytes.Contains(e.program.read("maps"), []byte("/libomptarget"))
-}

@@ -50,6 +50,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 
 	program := watchProgram(process.PID, supervisor)
 	p := newPipeline(reader, cfg, newExporter(cfg, process, version, func(line string) { warn("%s", line) }), announce)
+	p.coverage = watchCoverage(program, cfg.Launch.Launcher != "")
 	if err := p.plan(cfg).Send(planPipe); err != nil {
 		return fmt.Errorf("the program did not wait: %w", err)
 	}
