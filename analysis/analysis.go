@@ -65,7 +65,7 @@ type findingKey struct {
 // New returns an Analysis for one process.
 func New() *Analysis {
 	return &Analysis{
-		detectors: []detector{&repeatedMappings{}, &smallTransfers{}},
+		detectors: []detector{&repeatedMappings{hot: map[hostRange]struct{}{}}, &smallTransfers{}},
 		reported:  map[findingKey]Finding{},
 	}
 }

@@ -56,6 +56,8 @@ type repeatedMappings struct {
 	lines  []mappingLine // by item
 	recent [recentRanges]visit
 	older  map[hostRange]Cost
+	// hot has ranges of which one visit repeated by itself. Their shorter visits count as well.
+	hot map[hostRange]struct{}
 	// One range in 1<<halvings is sampled.
 	halvings uint
 }
@@ -115,10 +117,20 @@ func (d *repeatedMappings) visit(r hostRange) *visit {
 
 func (d *repeatedMappings) sampled(r hostRange) bool { return r.hash()>>(64-d.halvings) == 0 }
 
+func (d *repeatedMappings) isHot(v *visit) bool {
+	_, known := d.hot[v.hostRange]
+	return known || v.Count > repeats
+}
+
 func (d *repeatedMappings) retire(v *visit) {
 	switch {
 	case v.origin == nil:
-	case v.Count > repeats:
+	case d.isHot(v):
+		v.add(d.older[v.hostRange], 1)
+		delete(d.older, v.hostRange)
+		if len(d.hot) < maxRanges {
+			d.hot[v.hostRange] = struct{}{}
+		}
 		d.lines[v.origin.Index].exact.add(v.Cost, 1)
 	case d.sampled(v.hostRange) && (v.Count > 0 || v.Bytes >= arrayBytes || d.older[v.hostRange].Count > 0):
 		if d.older == nil {
@@ -134,16 +146,18 @@ func (d *repeatedMappings) retire(v *visit) {
 
 func (d *repeatedMappings) findings() (found []Finding) {
 	exact, estimated := make([]Cost, len(d.lines)), make([]Cost, len(d.lines))
-	ongoing := map[hostRange]Cost{}
+	ongoing, counted := map[hostRange]Cost{}, map[hostRange]bool{}
 	for _, v := range d.recent {
-		if v.Count > repeats {
+		if d.isHot(&v) {
+			v.add(d.older[v.hostRange], 1)
 			exact[v.origin.Index].add(v.Cost, 1)
+			counted[v.hostRange] = true
 		} else if v.origin != nil {
 			ongoing[v.hostRange] = v.Cost
 		}
 	}
 	for r, cost := range d.older {
-		if cost.add(ongoing[r], 1); cost.Count > repeats {
+		if cost.add(ongoing[r], 1); cost.Count > repeats && !counted[r] {
 			estimated[r.origin.Index].add(cost, 1<<d.halvings)
 		}
 	}
