@@ -1,7 +1,6 @@
 #include "devicetime.h"
 
 #include "devicetime_plugin.h"
-#include "tool.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -26,9 +25,8 @@ static int driver_in_use(void) {
   return version;
 }
 
-static const struct devicetime_plugin *open_plugin(char trouble[TROUBLE_BYTES]) {
-  char path[PATH_MAX];
-  if (!tool_path(path, "libomptel-cupti.so") || access(path, F_OK) != 0) {
+static const struct devicetime_plugin *open_plugin(const char *path, char trouble[TROUBLE_BYTES]) {
+  if (access(path, F_OK) != 0) {
     (void)snprintf(trouble, TROUBLE_BYTES,
                    "omptel was built without CUPTI's headers (make build CUPTI_INCLUDE=...)");
     return NULL;
@@ -44,9 +42,9 @@ static const struct devicetime_plugin *open_plugin(char trouble[TROUBLE_BYTES]) 
   return plugin;
 }
 
-static void start_plugin(const struct plugin_host *host, int driver_version) {
+static void start_plugin(const struct plugin_host *host, const char *path, int driver_version) {
   char trouble[TROUBLE_BYTES] = "";
-  const struct devicetime_plugin *plugin = open_plugin(trouble);
+  const struct devicetime_plugin *plugin = open_plugin(path, trouble);
   if (plugin != NULL && plugin->start(host, driver_version, trouble)) {
     flush = plugin->flush;
     __atomic_store_n(&devicetime_leave, plugin->leave, __ATOMIC_RELEASE);
@@ -59,23 +57,19 @@ static void start_plugin(const struct plugin_host *host, int driver_version) {
 }
 
 // Threads inherit the mask, so none that the plugin or CUPTI starts takes the program's signals.
-static void start_undisturbed(int driver_version) {
-  const struct plugin_host *host = omptel_internal_attach(LAYOUT_VERSION);
-  if (host == NULL) {
-    return;
-  }
+static void start_undisturbed(const struct plugin_host *host, const char *path, int driver) {
   sigset_t all;
   sigset_t before;
   int cancel_state;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  start_plugin(host, driver_version);
+  start_plugin(host, path, driver);
   pthread_setcancelstate(cancel_state, NULL);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void devicetime_start(void) {
+void devicetime_start(const struct plugin_host *host, const char *plugin_path) {
   static _Atomic bool started;
   if (started) {
     return;
@@ -83,7 +77,7 @@ void devicetime_start(void) {
   int saved_errno = errno;
   int driver_version = driver_in_use();
   if (driver_version != 0 && !atomic_exchange(&started, true)) {
-    start_undisturbed(driver_version);
+    start_undisturbed(host, plugin_path, driver_version);
   }
   dlerror(); // our failures are not the program's to find
   errno = saved_errno;
