@@ -7,6 +7,7 @@ import (
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/shim"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 
 // The causes of losses in device time.
 var (
-	LostDeviceRecords = event.Loss{Key: "device_records", Phrase: "CUPTI records were dropped, or came without times"}
+	LostDeviceRecords = event.Loss{Key: "device_records", Phrase: "device records were dropped, or came without usable times"}
 	LostDeviceSpans   = event.Loss{Key: "device_spans", Phrase: "launches and transfers lack the device's own span"}
 )
 
@@ -53,6 +54,7 @@ type Decoder struct {
 	heard, deliveredUntil int64
 	clockOffset           int64
 	lostRecords           int64
+	trace                 *trace // nil unless the records come from OMPT's device tracing
 
 	waiters      map[*event.Region]*waiter
 	spareWaiters pool.Of[waiter]
@@ -70,6 +72,7 @@ type Decoder struct {
 	strayCount  int
 	spareStrays pool.Of[stray]
 
+	pauses      pauses
 	read        work // the record being read; a local would escape to the heap
 	kernelNames map[uint64]string
 	gpus        map[int32]int32 // the number in a device() clause, by CUDA's
@@ -84,6 +87,21 @@ func New(host Host, lost event.Losses, nanos func(ticks uint64) int64) *Decoder 
 		kernelNames: map[uint64]string{}, gpus: map[int32]int32{},
 	}
 }
+
+// Consume takes the records from shim.RecordFirstDeviceTime on.
+func (d *Decoder) Consume(e *shim.Entry) {
+	if e.Kind == shim.RecordTraceStart && !d.announced {
+		d.announced, d.trace = true, &trace{types: map[string]bool{}}
+	}
+	if d.trace != nil {
+		d.consumeTrace(e)
+	} else {
+		d.consumeCUPTI(e)
+	}
+}
+
+// JoinsRuntimeIDs says whether the records name operations by ids that the runtime gave, too.
+func (d *Decoder) JoinsRuntimeIDs() bool { return d.trace != nil }
 
 // Announced says whether device records will come at all.
 func (d *Decoder) Announced() bool { return d.announced }
@@ -124,6 +142,9 @@ func (d *Decoder) Await(r *event.Region) {
 		return
 	}
 	w := d.waiterOf(r)
+	if d.trace != nil && !d.trace.times(r.DeviceType) {
+		w.due = 0
+	}
 	w.weight = 1 + max(len(r.Operations), len(w.issuers))
 	d.held += w.weight
 	d.inOrder.push(&w.link)
@@ -159,7 +180,7 @@ func (d *Decoder) stepAside(w *waiter) {
 
 // settle notes that all the work of one of the region's operations has come.
 func (d *Decoder) settle(w *waiter) {
-	if w.due--; w.due == 0 && w.aside {
+	if w.due = max(w.due-1, 0); w.due == 0 && w.aside {
 		d.caughtUp.push(&w.link)
 	}
 }
@@ -170,10 +191,7 @@ func (d *Decoder) Tick(now int64) {
 	if !d.announced {
 		return
 	}
-	anyWork := now - maxWait
-	if now-d.heard > maxSilence {
-		anyWork = now
-	}
+	anyWork := now - d.patience(now)
 	endedWork := max(anyWork, d.deliveredUntil-lateness)
 	d.deliverEndedBy(&d.caughtUp, math.MaxInt64)
 	for w := d.inOrder.first(); w != nil && (w.due == 0 || now-w.region.End > orderWait); w = d.inOrder.first() {
@@ -186,6 +204,19 @@ func (d *Decoder) Tick(now int64) {
 	d.deliverEndedBy(&d.late, endedWork)
 	d.deliverEndedBy(&d.running, anyWork)
 	d.deliverStraysEndedBy(endedWork)
+}
+
+// patience is how long a region may wait. OMPT's buffers come only once they are full, so there
+// silence means nothing.
+func (d *Decoder) patience(now int64) int64 {
+	switch {
+	case d.trace == nil && now-d.heard > maxSilence:
+		return 0
+	case d.trace != nil && d.trace.paused:
+		return maxSilence
+	default:
+		return maxWait
+	}
 }
 
 func (d *Decoder) deliverEndedBy(waiting *queue[waiter], end int64) {
@@ -205,8 +236,8 @@ func (d *Decoder) Finish() {
 
 func (d *Decoder) deliverWaiter(w *waiter) {
 	r := w.region
-	// LLVM names an NVIDIA GPU by its architecture. For any other device no records are due.
-	if strings.HasPrefix(r.DeviceType, "sm_") {
+	// LLVM names an NVIDIA GPU by its architecture. CUPTI has no records for any other device.
+	if d.trace != nil || strings.HasPrefix(r.DeviceType, "sm_") {
 		d.lost.Add(LostDeviceSpans, int64(w.due))
 	}
 	for _, i := range w.issuers {

@@ -28,7 +28,7 @@ type gpuRun struct {
 	regions       []event.Region
 }
 
-func newGPURun() *gpuRun {
+func newRun() *gpuRun {
 	g := &gpuRun{now: int64(time.Hour)}
 	g.delivered = func(r *event.Region) {
 		kept := *r
@@ -39,6 +39,12 @@ func newGPURun() *gpuRun {
 	g.mapper = mapping.New(mapping.Options{
 		Handler: g, Start: g.now, Notify: func(string) {}, Nanos: func(ticks uint64) int64 { return int64(ticks) },
 	})
+	return g
+}
+
+// newGPURun starts one with CUPTI.
+func newGPURun() *gpuRun {
+	g := newRun()
 	g.put(shim.Record{Kind: shim.RecordDeviceInit}, []byte("sm_90"))
 	g.pass(0, true)
 	return g

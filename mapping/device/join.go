@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxIssuers is past maxHeld, to leave room for the regions that are still open.
+	// maxIssuers is past maxHeld, to allow for the regions that are still open.
 	maxIssuers = 2 * maxHeld
 	// maxCalls bounds the calls that are remembered for one operation. It may poll the device.
 	maxCalls   = 256
@@ -26,16 +26,22 @@ type work struct {
 	event.Operation
 	gpu  int32 // CUDA's number
 	call uint32
+	// From OMPT: the region that the record names, and whether its own times are of any use.
+	region uint64
+	timed  bool
 }
 
 // issuer is an operation for which the device may have worked.
 type issuer struct {
 	id     uint64
 	waiter *waiter // nil until the operation ends
-	// index is its place among the region's operations, or -1 in the surplus.
+	// index is its position among the region's operations, or -1 in the surplus.
 	index int
 	kind  event.Kind
 	name  string
+	start int64
+	// runtime says that its copies are the runtime's own, as is a submit's launch environment.
+	runtime bool
 	// due is what has yet to come: a submit's one kernel, or a transfer's bytes.
 	due   uint64
 	calls []uint32
@@ -66,7 +72,8 @@ func (d *Decoder) NoteIssuer(r *event.Region, op *event.Operation, device int32)
 	}
 	w.issuers = append(w.issuers, i)
 	w.device = device
-	i.waiter, i.index, i.kind, i.name = w, len(r.Operations)-1, op.Kind, op.Name
+	i.waiter, i.index, i.kind, i.name, i.start = w, len(r.Operations)-1, op.Kind, op.Name, op.Start
+	i.runtime = op.Runtime || op.Kind == event.Submit
 	if op != &r.Operations[i.index] {
 		i.index = -1
 	}
@@ -118,12 +125,18 @@ func (d *Decoder) pruneSurplus(w *waiter) {
 	w.pruneAt = 2 * max(len(w.issuers), event.MaxOperations)
 }
 
-// takeCall notes that a call of the driver was made for an operation.
-func (d *Decoder) takeCall(operation uint64, call uint32) {
+// issuerOf finds an operation that has ended and waits, or one that is still open. It may return nil.
+func (d *Decoder) issuerOf(operation uint64) *issuer {
 	i := d.issuers[operation]
 	if i == nil && d.host.MayIssueWork(operation) {
-		i = d.newIssuer(operation)
+		return d.newIssuer(operation)
 	}
+	return i
+}
+
+// takeCall notes that a call of the driver was made for an operation.
+func (d *Decoder) takeCall(operation uint64, call uint32) {
+	i := d.issuerOf(operation)
 	if i == nil || len(i.calls) >= maxCalls {
 		return
 	}
@@ -161,8 +174,11 @@ func (d *Decoder) attach(i *issuer, done *work) {
 		i.early = append(i.early, *done)
 		return
 	}
+	if d.trace != nil && !d.acceptTraced(i, done) {
+		return
+	}
 	r, op := w.region, &done.Operation
-	op.ID = i.id
+	op.ID, op.Runtime = i.id, i.runtime && op.Kind == event.DeviceCopy
 	var paid uint64
 	switch {
 	case op.Kind == event.Kernel && i.kind == event.Submit:
@@ -181,9 +197,13 @@ func (d *Decoder) attach(i *issuer, done *work) {
 	if w.device >= 0 && i.kind != event.BetweenDevices && uint32(done.gpu) < maxDevices {
 		d.gpus[done.gpu] = w.device
 	}
+	d.pay(i, paid)
+}
+
+func (d *Decoder) pay(i *issuer, paid uint64) {
 	if paid = min(paid, i.due); paid > 0 {
 		if i.due -= paid; i.due == 0 {
-			d.settle(w)
+			d.settle(i.waiter)
 		}
 	}
 }
@@ -209,11 +229,16 @@ func (d *Decoder) deliverStraysEndedBy(end int64) {
 // deliverStray is for the runtime's own copies, the program's CUDA libraries, and records that
 // came too late. CUDA's device number is never passed off as OpenMP's.
 func (d *Decoder) deliverStray(s *stray) {
+	if d.pauses.cover(s.Start) {
+		d.forgetStray(s)
+		return
+	}
 	device, known := d.gpus[s.gpu]
 	if !known {
 		device = event.NoDevice
 	}
 	r := d.host.NewRegion(device, s.Start)
+	s.Runtime = s.Kind == event.DeviceCopy // or a CUDA library's: no map clause made it
 	r.End, r.Operations = s.End, append(r.Operations, s.Operation)
 	d.forgetStray(s)
 	d.host.Deliver(r)

@@ -1,10 +1,5 @@
 #include "devicetime.h"
 
-#include "devicetime_plugin.h"
-
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,6 +8,7 @@ static void do_nothing(void) {}
 void (*devicetime_enter)(uint64_t host_op_id);
 void (*devicetime_leave)(void) = do_nothing;
 static void (*_Atomic flush)(void) = do_nothing;
+static _Atomic enum { NONE, CUPTI, OMPT } source;
 
 // The driver is never loaded or started from here: that takes time, and breaks a later fork.
 static int driver_in_use(void) {
@@ -42,45 +38,62 @@ static const struct devicetime_plugin *open_plugin(const char *path, char troubl
   return plugin;
 }
 
-static void start_plugin(const struct plugin_host *host, const char *path, int driver_version) {
-  char trouble[TROUBLE_BYTES] = "";
-  const struct devicetime_plugin *plugin = open_plugin(path, trouble);
-  if (plugin != NULL && plugin->start(host, driver_version, trouble)) {
-    flush = plugin->flush;
-    __atomic_store_n(&devicetime_leave, plugin->leave, __ATOMIC_RELEASE);
-    __atomic_store_n(&devicetime_enter, plugin->enter, __ATOMIC_RELEASE);
-    return;
-  }
-  char line[2 * TROUBLE_BYTES];
-  (void)snprintf(line, sizeof line, "%s; the trace has the host's times only", trouble);
-  put_notice(host, line);
+static void use(void (*enter)(uint64_t), void (*leave)(void), void (*last_flush)(void)) {
+  flush = last_flush;
+  __atomic_store_n(&devicetime_leave, leave, __ATOMIC_RELEASE);
+  __atomic_store_n(&devicetime_enter, enter, __ATOMIC_RELEASE);
 }
 
-// Threads inherit the mask, so none that the plugin or CUPTI starts takes the program's signals.
-static void start_undisturbed(const struct plugin_host *host, const char *path, int driver) {
-  sigset_t all;
-  sigset_t before;
-  int cancel_state;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  start_plugin(host, path, driver);
-  pthread_setcancelstate(cancel_state, NULL);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+static void try_cupti(const struct plugin_host *host, const char *path,
+                      char trouble[TROUBLE_BYTES]) {
+  static _Atomic bool tried;
+  int driver_version = tried ? 0 : driver_in_use();
+  if (driver_version == 0 || atomic_exchange(&tried, true)) {
+    return;
+  }
+  const struct devicetime_plugin *plugin = open_plugin(path, trouble);
+  if (plugin != NULL && plugin->start(host, driver_version, trouble)) {
+    source = CUPTI;
+    use(plugin->enter, plugin->leave, plugin->flush);
+  }
+}
+
+// A process has one source, so that no kernel is counted twice. CUPTI comes first: it also sees
+// the kernels of CUDA libraries, and says more of each.
+static void choose_source(const struct plugin_host *host, const char *plugin_path,
+                          const struct runtime_device *device) {
+  char trouble[TROUBLE_BYTES] = "";
+  if (source == NONE) {
+    try_cupti(host, plugin_path, trouble);
+  }
+  if (source == CUPTI) {
+    return;
+  }
+  if (device != NULL && devicetrace_start(host, device, trouble)) {
+    source = OMPT;
+    use(devicetrace_enter, do_nothing, devicetrace_stop);
+    return;
+  }
+  static atomic_flag told = ATOMIC_FLAG_INIT;
+  if (trouble[0] != '\0' && !atomic_flag_test_and_set(&told)) {
+    char line[2 * TROUBLE_BYTES];
+    (void)snprintf(line, sizeof line, "%s; the trace has the host's times only", trouble);
+    put_notice(host, line);
+  }
+}
+
+void devicetime_start_device(const struct plugin_host *host, const char *plugin_path,
+                             const struct runtime_device *device) {
+  struct undisturbed state = begin_undisturbed();
+  choose_source(host, plugin_path, device);
+  dlerror(); // our failures are not the program's to find
+  end_undisturbed(&state);
 }
 
 void devicetime_start(const struct plugin_host *host, const char *plugin_path) {
-  static _Atomic bool started;
-  if (started) {
-    return;
-  }
-  int saved_errno = errno;
-  int driver_version = driver_in_use();
-  if (driver_version != 0 && !atomic_exchange(&started, true)) {
-    start_undisturbed(host, plugin_path, driver_version);
-  }
-  dlerror(); // our failures are not the program's to find
-  errno = saved_errno;
+  devicetime_start_device(host, plugin_path, NULL);
 }
+
+void devicetime_end_device(int device) { devicetrace_end(device); }
 
 void devicetime_flush(void) { flush(); }

@@ -1,17 +1,23 @@
-// Loads the library that records the device's own time, and tells it what the host is doing.
+// Chooses the source of the device's own time, and tells it what the host is doing.
 #ifndef OMPTEL_DEVICETIME_H
 #define OMPTEL_DEVICETIME_H
 
-#include "plugin.h"
+#include "devicetrace.h"
 
 // They bracket each operation, on its thread. The first is NULL unless device time is recorded.
 extern void (*devicetime_enter)(uint64_t host_op_id);
 extern void (*devicetime_leave)(void);
 
-// Called whenever the runtime has prepared a device, if the plan allows device time. It does
-// nothing until the program itself has started the NVIDIA driver, and acts only once.
+// These are called only if the plan allows device time, and never in a forked child.
+// The runtime has prepared a device.
+void devicetime_start_device(const struct plugin_host *host, const char *plugin_path,
+                             const struct runtime_device *device);
+// It has loaded an image, by when it may have started the NVIDIA driver.
 void devicetime_start(const struct plugin_host *host, const char *plugin_path);
-// Called when a device or the runtime is finalized, and at exit. Never in a forked child.
+
+// It finalizes a device. The flush follows.
+void devicetime_end_device(int device);
+// It finalizes a device or itself, or the program exits.
 void devicetime_flush(void);
 
 #endif

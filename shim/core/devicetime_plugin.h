@@ -1,10 +1,13 @@
-// What libomptel-cupti.so offers to libomptel.so, and the part of the NVIDIA driver that both ask.
+// What libomptel-cupti.so offers to libomptel.so, and what the sources of device time share.
 #ifndef OMPTEL_DEVICETIME_PLUGIN_H
 #define OMPTEL_DEVICETIME_PLUGIN_H
 
 #include "plugin.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
 #include <string.h>
 
 #define NVIDIA_DRIVER "libcuda.so.1"
@@ -30,6 +33,29 @@ static inline int running_driver_version(void *driver) {
   int version = 0;
   bool runs = count_devices != NULL && count_devices(&devices) == 0 && devices > 0;
   return runs && get_version != NULL && get_version(&version) == 0 ? version : 0;
+}
+
+// Between these two, the thread is neither signalled nor cancelled, and keeps its errno. Threads
+// that start meanwhile inherit the mask, and so take none of the program's signals.
+struct undisturbed {
+  sigset_t signals;
+  int cancel_state;
+  int error;
+};
+
+static inline struct undisturbed begin_undisturbed(void) {
+  struct undisturbed before = {.error = errno};
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before.signals);
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before.cancel_state);
+  return before;
+}
+
+static inline void end_undisturbed(const struct undisturbed *before) {
+  pthread_setcancelstate(before->cancel_state, NULL);
+  pthread_sigmask(SIG_SETMASK, &before->signals, NULL);
+  errno = before->error;
 }
 
 static inline void put_notice(const struct plugin_host *host, const char *line) {

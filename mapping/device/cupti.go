@@ -12,8 +12,7 @@ import (
 
 const maxKernelNames = 1 << 16
 
-// Consume takes the records from shim.RecordFirstDeviceTime on.
-func (d *Decoder) Consume(e *shim.Entry) {
+func (d *Decoder) consumeCUPTI(e *shim.Entry) {
 	if e.Kind == shim.RecordDeviceProgress {
 		d.takeProgress(shim.PayloadOf[shim.DeviceProgress](&e.Record))
 	}
