@@ -33,7 +33,7 @@ func gpuChecks() []gpuCheck {
 	}
 }
 
-// clockSlack is how far CUPTI may misplace the GPU's clock against the host's.
+// clockSlack is how far the driver may misplace the GPU's clock against the host's.
 const clockSlack = int64(time.Millisecond)
 
 func eachSubmitHasOneKernel(r run, count int) error {
@@ -135,16 +135,17 @@ func overhead(t *testing.T, pairs int, command func() *testkit.Cmd, tracing []st
 
 func TestOnGPU(t *testing.T) {
 	if os.Getenv("OMPTEL_TEST_GPU") != "true" {
-		t.Skip("needs an NVIDIA GPU; `make test-gpu` runs it")
+		t.Skip("needs an NVIDIA or AMD GPU; `make gpu-check` runs it")
 	}
 	tracing := []string{"OMP_TOOL_LIBRARIES=" + testkit.Library(t)}
 	command := func(t *testing.T, program string, arguments ...string) *testkit.Cmd {
 		c := testkit.Command(t, filepath.Join(testkit.Prefix(t), "gpu-check", program), arguments...)
-		for _, name := range []string{"CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES"} {
-			if value, set := os.LookupEnv(name); set {
-				c.Env(name + "=" + value)
+		for _, setting := range os.Environ() {
+			if vendor, _, _ := strings.Cut(setting, "_"); slices.Contains([]string{"CUDA", "ROCR", "ROCM", "HSA"}, vendor) {
+				c.Env(setting)
 			}
 		}
+		c.Env("HSA_XNACK=0") // else an APU shares the host's memory, and copies nothing
 		// There is a libomp.so beside the programs, without which no target callback would fire.
 		c.Env("LD_LIBRARY_PATH=" + filepath.Dir(c.Exec.Path) + ":" + os.Getenv("LD_LIBRARY_PATH"))
 		return c

@@ -191,8 +191,8 @@ func TestDoctorExplainsWhyNoDeviceTimeIsDue(t *testing.T) {
 		"finds no GPU":              r.diagnose(t, "DOUBLE_DEVICES=0"),
 		"OMPTEL_DEVICE_TIME is off": shim.DiagnoseDeviceTime(t.Context(), r.lib, false),
 	} {
-		if finding.Works || finding.Trouble || !strings.Contains(finding.Text, want) || !strings.Contains(finding.Text, "AMD") {
-			t.Errorf("want %q and a word on AMD, got %+v", want, finding)
+		if finding.Works || finding.Trouble || !strings.Contains(finding.Text, want) {
+			t.Errorf("want %q, got %+v", want, finding)
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/omptel/omptel/spans"
 )
 
-// A library built with either set of headers reads the other's records at these very places.
-func TestBothCUDAsKeepWhatIsReadInOnePlace(t *testing.T) {
+// A library built with either set of headers reads the other's records at these very offsets.
+func TestBothCUDAsKeepWhatIsReadAtOneOffset(t *testing.T) {
 	offsets := map[string]map[string]int{
 		"cupti_kernel": {
 			"registersPerThread": 6, "start": 16, "end": 24, "deviceId": 40, "streamId": 48, "gridX": 52, "gridY": 56,

@@ -31,18 +31,20 @@ endif
 GPU ?= native
 GPU_CHECK = $(BUILD)/gpu-check
 GPU_CHECK_FROM_EXAMPLES = $(if $(filter /%,$(BUILD)),,../)$(GPU_CHECK)
+GPU_HERE = $(wildcard /dev/kfd /dev/nvidiactl /dev/dxg)
+# Of the compilers for an AMD GPU, ROCm's has a runtime that traces devices.
+ROCM_PATH ?= /opt/rocm
+FOR_AMD = $(filter gfx%,$(GPU))$(if $(filter native,$(GPU)),$(wildcard /dev/kfd))
+GPU_CC ?= $(if $(FOR_AMD),$(wildcard $(ROCM_PATH)/llvm/bin/clang))
 
-test-gpu: ## Check the device's spans, and print the overhead, on a real NVIDIA GPU
-	@$(MAKE) --no-print-directory build
-	@[ -n "$(strip $(CUPTI_INCLUDE))" ] || \
-		{ echo "test-gpu: CUPTI's headers were not found; set CUDA_HOME or CUPTI_INCLUDE" >&2; exit 1; }
-	@found=$$($(BUILD)/lib/omptel-cupti-probe) || \
-		{ echo "test-gpu needs an NVIDIA GPU and CUPTI, but $${found:-trying them failed}" >&2; exit 1; }
+test-gpu: ## The same as gpu-check, but fail if there is no GPU here
+	@[ -n "$(GPU_HERE)" ] || { echo "test-gpu needs an NVIDIA or AMD GPU, and there is none here" >&2; exit 1; }
 	@$(MAKE) --no-print-directory gpu-check
-	$(TEST_ENV) OMPTEL_TEST_GPU=true $(GPU_CHECK)/check -test.run '^TestOnGPU$$' -test.v
 
-gpu-check: ## Only build what test-gpu runs, for another host: make gpu-check GPU=sm_90
+gpu-check: ## Check the device's spans on this GPU, or build the check for another: GPU=sm_90, gfx90a
 	@$(MAKE) --no-print-directory build
-	$(MAKE) --no-print-directory -C examples -f Makefile -f ../e2e/cupti/gpu.mk GPU=$(GPU) \
+	$(MAKE) --no-print-directory -C examples -f Makefile -f ../e2e/cupti/gpu.mk GPU=$(GPU) $(addprefix CC=,$(GPU_CC)) \
 		OUT=$(GPU_CHECK_FROM_EXAMPLES) CFLAGS='-O2 -gline-tables-only' jacobi $(GPU_CHECK_FROM_EXAMPLES)/workloads
 	CGO_ENABLED=0 $(GO) test -c -o $(GPU_CHECK)/check ./e2e/cupti
+	install e2e/cupti/gpu-check $(GPU_CHECK)/run
+	@$(if $(GPU_HERE),$(GPU_CHECK)/run,echo "There is no GPU here. Copy $(BUILD)/ to a host that has one, and run $(GPU_CHECK)/run.")

@@ -1,4 +1,4 @@
-// The workloads of `make test-gpu`. They run on a GPU, and on the host plugin beside the double.
+// The workloads of `make gpu-check`. They run on a GPU, and on the host plugin beside the double.
 //
 //     workloads copies | nowait | threads | spin | tiny REGIONS
 #include <omp.h>
