@@ -34,6 +34,9 @@ type Options struct {
 // Decoder turns the records of the MPI library into Calls.
 type Decoder struct {
 	Options
+	// StoodAside says that the library could not trace the program's MPI, and that the user was told.
+	StoodAside bool
+
 	functions []function
 	open      []*openCall
 	spare     pool.Of[openCall]
@@ -102,6 +105,7 @@ func (p *Decoder) Consume(e *shim.Entry) {
 }
 
 func (p *Decoder) consumeWorld(e *shim.Entry) {
+	p.StoodAside = e.Code != shim.SightAll
 	switch e.Code {
 	case shim.SightAll:
 		world := shim.PayloadOf[shim.MPIWorld](&e.Record)

@@ -34,7 +34,7 @@ INLINE bool answers_prepare(struct answers *answers, struct answer_space *space,
                             struct arguments *a) {
   MPI_Request *given = (MPI_Request *)(a->one | a->requests);
   MPI_Status *statuses = space->statuses;
-  int total = a->one != 0 ? 1 : a->requests != 0 ? (int)a->total : 0;
+  int total = LIKELY(a->one != 0) ? 1 : a->requests != 0 ? (int)a->total : 0;
   *answers = (struct answers){total, given, NULL};
   if (completes_requests(role) && total > 0) {
     answers->handles = space->handles;
@@ -59,7 +59,7 @@ INLINE bool answers_prepare(struct answers *answers, struct answer_space *space,
 // How many statuses a call that succeeded has filled in. MPI_UNDEFINED is negative.
 INLINE int answers_count(const struct answers *answers, enum mpi_role role,
                          const struct arguments *a) {
-  if (a->flag != 0 && !*(int *)a->flag) {
+  if (LIKELY(a->flag != 0 && !*(int *)a->flag)) {
     return 0;
   }
   if (a->done != 0) {

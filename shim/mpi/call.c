@@ -184,7 +184,7 @@ void call_record_poll(int function, const void *code, struct arguments arguments
 
 // The callee reads only as many words as it has parameters.
 static int pass_on(void *next, const word *w, int count) {
-  if (count <= 6) {
+  if (count <= FEW_PARAMETERS) {
     return ((int (*)(word, ...))next)(w[0], w[1], w[2], w[3], w[4], w[5]);
   }
   return ((int (*)(word, ...))next)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
@@ -252,17 +252,16 @@ static int control(const word *words, void *next) {
   return pass_on(next, words, functions[NUMBER_Pcontrol].parameter_count);
 }
 
-int call_trace(int number, const word *given, void *next, const void *caller) {
+int call_trace(int number, word *words, void *next, const void *caller) {
   const struct function *function = &functions[number];
-  struct frame outer = frame_enter();
+  word outer = frame_enter(FRAME_MPI);
   struct call call;
-  call.arguments = (struct arguments){0};
+  explicit_bzero(&call.arguments, sizeof call.arguments); // several times as fast as `rep stos`
   call.function = function;
-  call.code = outer.fortran_site != NULL ? outer.fortran_site : caller;
+  call.code = frame_site(outer, caller);
   call.paused = tracing_is_paused();
-  word words[MAX_PARAMETERS] = {0};
   for (int i = 0; i < function->parameter_count; i++) {
-    ((word *)&call.arguments)[function->members[i]] = words[i] = given[i];
+    ((word *)&call.arguments)[function->members[i]] = words[i];
   }
   struct answer_space space;
   int error;

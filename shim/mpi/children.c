@@ -195,8 +195,8 @@ struct children *children_trace(const struct function *function, word *words) {
                                             (MPI_Info[]){(MPI_Info)w[INFO]});
   errno = saved_errno;
   if (children == NULL) {
-    static const char line[] =
-        "cannot find a program that MPI_Comm_spawn is to start, so it is not traced";
+    static const char line[] = "cannot start the program of an MPI_Comm_spawn under omptel run (is "
+                               "it on this host?), so its processes are not traced";
     tracing_put_text(RECORD_NOTICE, 0, line, strlen(line));
     return NULL;
   }

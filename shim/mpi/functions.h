@@ -78,6 +78,7 @@ extern const struct function functions[FUNCTIONS];
 #define E12(F, first, ...) F(first), E11(F, __VA_ARGS__)
 #define E13(F, first, ...) F(first), E12(F, __VA_ARGS__)
 
+#define LIKELY(condition) __builtin_expect(condition, 1)
 #define DECLARE(parameter) word parameter
 
 #endif

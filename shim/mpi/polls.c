@@ -5,12 +5,13 @@
 enum {
   // Polls that are further apart than this are all timed, and closer ones about this often.
   SAMPLE_TICKS = 1 << 14,
-  MAX_STRIDE = 61, // a prime, which a loop over a few requests does not fall in step with
+  MAX_STRIDE = 251, // a prime, which a loop over a few requests does not fall in step with
   // How stale a run can be when the program is killed.
   REPORT_TICKS = 1 << 24,
 };
 
-THREAD_LOCAL struct poller *thread_poller;
+static struct poller idle = {.position = &(const uint64_t){1}};
+THREAD_LOCAL struct poller *thread_poller = &idle;
 
 // A thread beyond these has no ring either.
 static struct poller pollers[MAX_RINGS];
@@ -51,7 +52,7 @@ static void end_runs(struct poller *poller) {
 }
 
 void polls_end_runs(void) {
-  if (thread_poller != NULL) {
+  if (polls_have_runs()) {
     end_runs(thread_poller);
   }
 }
@@ -72,7 +73,7 @@ static void release_poller(void *own) {
   end_runs(poller);
   poller->taken = false;
   pthread_mutex_unlock(&ending);
-  thread_poller = NULL;
+  thread_poller = &idle;
 }
 
 // Unlike a key's destructor, this one runs while the thread still has its ring.
@@ -83,15 +84,16 @@ static struct poller *claim_poller(void) {
   for (struct poller *poller = pollers; poller < pollers + MAX_RINGS; poller++) {
     if (!poller->taken && !atomic_exchange(&poller->taken, true)) {
       at_thread_exit(release_poller, poller, pollers);
+      poller->position = host->position();
       return poller;
     }
   }
-  return NULL;
+  return &idle;
 }
 
 static void begin_run(struct run first) {
-  struct poller *poller = thread_poller != NULL ? thread_poller : (thread_poller = claim_poller());
-  if (poller == NULL) {
+  struct poller *poller = thread_poller != &idle ? thread_poller : (thread_poller = claim_poller());
+  if (poller == &idle) {
     host->count_lost();
     return;
   }
@@ -107,6 +109,14 @@ static void begin_run(struct run first) {
   }
   poller->position = host->position();
   polls_skip_records();
+}
+
+struct poll poll_begin_timed(struct run *run) {
+  if (tracing_is_paused()) {
+    polls_end_runs();
+    return (struct poll){NULL, 0};
+  }
+  return (struct poll){run, host->ticks()};
 }
 
 void polls_count_timed(int function, const void *code, uint64_t started) {

@@ -25,6 +25,7 @@ struct poller {
   struct run runs[MAX_RUNS];
 };
 
+// Never NULL: until it polls, a thread has one with no runs.
 extern THREAD_LOCAL struct poller *thread_poller;
 
 struct poll {
@@ -36,17 +37,17 @@ struct poll {
 void polls_end_runs(void);
 void polls_end_all_runs(void);
 
+// During a pause it ends the runs instead, and the poll is neither timed nor counted.
+struct poll poll_begin_timed(struct run *run);
 void polls_count_timed(int function, const void *code, uint64_t started);
 
 // Returns when a poll that has just ended began. For one that was not timed, it is an estimate.
 uint64_t poll_start_time(struct poll poll);
 
-static inline bool polls_have_runs(void) {
-  return thread_poller != NULL && thread_poller->open > 0;
-}
+static inline bool polls_have_runs(void) { return thread_poller->open > 0; }
 
 static inline bool polls_are_unbroken(void) {
-  return polls_have_runs() && *thread_poller->position == thread_poller->own_position;
+  return *thread_poller->position == thread_poller->own_position;
 }
 
 // Lets the runs go on past what the thread has just written.
@@ -55,9 +56,9 @@ static inline void polls_skip_records(void) {
 }
 
 static inline struct run *polls_find_run(int function, const void *code) {
-  struct poller *poller = thread_poller;
-  for (struct run *run = poller->runs; run < poller->runs + poller->open; run++) {
-    if (run->code == code && run->function == function) {
+  struct run *run = thread_poller->runs;
+  for (int left = thread_poller->open; left > 0; left--, run++) {
+    if (LIKELY(run->code == code && run->function == function)) {
       return run;
     }
   }
@@ -65,20 +66,17 @@ static inline struct run *polls_find_run(int function, const void *code) {
 }
 
 static inline struct poll poll_begin(int function, const void *code) {
-  if (tracing_is_paused()) {
-    if (polls_have_runs()) {
-      polls_end_runs();
-    }
-    return (struct poll){NULL, 0};
+  struct run *run = LIKELY(polls_are_unbroken()) ? polls_find_run(function, code) : NULL;
+  if (LIKELY(run != NULL && run->count + 1 < run->next_timed && !tracing_is_paused())) {
+    return (struct poll){run, 0};
   }
-  struct run *run = polls_are_unbroken() ? polls_find_run(function, code) : NULL;
-  return (struct poll){run, run != NULL && run->count + 1 < run->next_timed ? 0 : host->ticks()};
+  return poll_begin_timed(run);
 }
 
 static inline void poll_found_nothing(struct poll poll, int function, const void *code) {
-  if (poll.started != 0) {
+  if (!LIKELY(poll.started == 0)) {
     polls_count_timed(function, code, poll.started);
-  } else if (poll.run != NULL) {
+  } else if (LIKELY(poll.run != NULL)) {
     poll.run->count++;
   }
 }

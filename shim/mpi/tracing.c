@@ -9,8 +9,7 @@
 
 const struct plugin_host *host;
 _Atomic bool has_gap;
-THREAD_LOCAL const void *omptel_internal_mpi_fortran_site;
-THREAD_LOCAL bool inside_mpi;
+THREAD_LOCAL word omptel_internal_mpi_frame;
 
 #define MEMBER(parameter) (offsetof(struct arguments, parameter) / sizeof(word))
 const struct function functions[FUNCTIONS] = {

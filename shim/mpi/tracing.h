@@ -4,7 +4,7 @@
 
 #include "../core/plugin.h"
 #include "../core/tool.h"
-#include "records.h"
+#include "functions.h"
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
@@ -14,12 +14,10 @@ extern const struct plugin_host *host;
 // A record was lost, so the sidecar's counts are off for good.
 extern _Atomic bool has_gap;
 
-// The return address of the Fortran call that the thread is in, until that reaches C. All of
-// omptel's MPI libraries share the first one's.
-extern EXPORTED THREAD_LOCAL const void *omptel_internal_mpi_fortran_site;
-
-// Whether the thread is inside a wrapped call.
-extern THREAD_LOCAL bool inside_mpi;
+// Where the thread is: one of these two, or else in a Fortran binding that has not reached C yet,
+// and then the return address of that call. All of omptel's MPI libraries share the first one's.
+enum { FRAME_PROGRAM, FRAME_MPI };
+extern EXPORTED THREAD_LOCAL word omptel_internal_mpi_frame;
 
 // A record whose payload is filled in where it lies, which saves a copy in every call.
 union draft {
@@ -55,22 +53,18 @@ static inline bool tracing_put(union draft *draft, enum margin margin, const voi
   return written;
 }
 
-// What a thread was in before a call, to which it returns afterwards.
-struct frame {
-  const void *fortran_site;
-  bool inside_mpi;
-};
-
-static inline struct frame frame_enter(void) {
-  struct frame outer = {omptel_internal_mpi_fortran_site, inside_mpi};
-  omptel_internal_mpi_fortran_site = NULL;
-  inside_mpi = true;
+// Returns the frame to go back to.
+static inline word frame_enter(word frame) {
+  word outer = omptel_internal_mpi_frame;
+  omptel_internal_mpi_frame = frame;
   return outer;
 }
 
-static inline void frame_leave(struct frame outer) {
-  omptel_internal_mpi_fortran_site = outer.fortran_site;
-  inside_mpi = outer.inside_mpi;
+static inline void frame_leave(word outer) { omptel_internal_mpi_frame = outer; }
+
+// The program's own call, given a wrapper's return address.
+static inline const void *frame_site(word outer, const void *caller) {
+  return outer > FRAME_MPI ? (const void *)outer : caller;
 }
 
 #endif

@@ -2,8 +2,7 @@
 #include "wrappers.h"
 
 #define WRAP_PLAIN(Name, role, ...)                                                                \
-  C_ENTRIES(Name, role, call_trace(NUMBER_##Name, (const word[]){__VA_ARGS__}, next, caller),      \
-            __VA_ARGS__)
+  C_ENTRIES(Name, role, call_trace(NUMBER_##Name, WORDS(__VA_ARGS__), next, caller), __VA_ARGS__)
 #define WRAP_LARGE WRAP_PLAIN
 #define WRAP_POLL(...)
 

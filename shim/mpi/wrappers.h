@@ -11,19 +11,22 @@ void *library_find_next(const char *name);
 
 static inline void *library_next(void *_Atomic *known, const char *name) {
   void *next = atomic_load_explicit(known, memory_order_relaxed);
-  if (__builtin_expect(next == NULL, 0)) {
+  if (!LIKELY(next != NULL)) {
     *known = next = library_find_next(name);
   }
   return next;
 }
 
 // Passes a call on to next, between its records. The caller is the wrapper's return address.
-int call_trace(int number, const word *given, void *next, const void *caller);
+int call_trace(int number, word *words, void *next, const void *caller);
+
+// The words of a call, padded to one of the two numbers of them that are passed on.
+enum { FEW_PARAMETERS = 6 };
+#define WORDS(...)                                                                                 \
+  (word[COUNT(__VA_ARGS__) <= FEW_PARAMETERS ? FEW_PARAMETERS : MAX_PARAMETERS]) { __VA_ARGS__ }
 
 // A tool that we passed a call on to uses PMPI_X as well, and so does MPI itself.
-static inline bool is_part_of_a_call(void) {
-  return inside_mpi && omptel_internal_mpi_fortran_site == NULL;
-}
+static inline bool is_part_of_a_call(void) { return omptel_internal_mpi_frame == FRAME_MPI; }
 
 // Each function has two wrappers. MPI_X is what a C program calls. PMPI_X is what Fortran bindings
 // call, and a tool that got MPI_X before us. Trace is an expression of next and caller.
@@ -40,7 +43,7 @@ static inline bool is_part_of_a_call(void) {
     if ((role) == ROLE_INIT || (role) == ROLE_OPEN_SESSION) {                                      \
       tracing_start();                                                                             \
     }                                                                                              \
-    if (host == NULL || (passes)) {                                                                \
+    if (!LIKELY(host != NULL && !(passes))) {                                                      \
       return next(__VA_ARGS__);                                                                    \
     }                                                                                              \
     const void *caller = __builtin_return_address(0);                                              \

@@ -11,10 +11,10 @@
   EXPORTED word symbol parameters {                                                                \
     static void *_Atomic known;                                                                    \
     __typeof__(symbol) *next = library_next(&known, #symbol);                                      \
-    const void *outer = omptel_internal_mpi_fortran_site;                                          \
-    omptel_internal_mpi_fortran_site = outer != NULL ? outer : __builtin_return_address(0);        \
+    word outer =                                                                                   \
+        frame_enter((word)frame_site(omptel_internal_mpi_frame, __builtin_return_address(0)));     \
     word result = next values;                                                                     \
-    omptel_internal_mpi_fortran_site = outer;                                                      \
+    frame_leave(outer);                                                                            \
     return result;                                                                                 \
   }
 

@@ -13,19 +13,19 @@
   INLINE int trace_##Name(EACH(DECLARE, __VA_ARGS__), int (*next)(EACH(DECLARE, __VA_ARGS__)),     \
                           const void *caller) {                                                    \
     if ((role) == ROLE_MATCH && calls_are_concurrent) {                                            \
-      return call_trace(NUMBER_##Name, (const word[]){__VA_ARGS__}, next, caller);                 \
+      return call_trace(NUMBER_##Name, WORDS(__VA_ARGS__), next, caller);                          \
     }                                                                                              \
     struct arguments a = {EACH(STORE, __VA_ARGS__)};                                               \
     struct answers answers;                                                                        \
     struct answer_space space;                                                                     \
     bool prepared = answers_prepare(&answers, &space, role, &a);                                   \
-    struct frame outer = frame_enter();                                                            \
-    const void *code = outer.fortran_site != NULL ? outer.fortran_site : caller;                   \
+    word outer = frame_enter(FRAME_MPI);                                                           \
+    const void *code = frame_site(outer, caller);                                                  \
     struct poll poll = poll_begin(NUMBER_##Name, code);                                            \
     int error = next(EACH(LOAD, __VA_ARGS__));                                                     \
     if (!prepared) {                                                                               \
       call_lose();                                                                                 \
-    } else if (error == MPI_SUCCESS && answers_are_empty(&answers, role, &a)) {                    \
+    } else if (LIKELY(error == MPI_SUCCESS && answers_are_empty(&answers, role, &a))) {            \
       poll_found_nothing(poll, NUMBER_##Name, code);                                               \
     } else {                                                                                       \
       call_record_poll(NUMBER_##Name, code, (struct arguments){EACH(COPY, __VA_ARGS__)}, answers,  \
