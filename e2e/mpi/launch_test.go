@@ -2,6 +2,8 @@
 package mpi_test
 
 import (
+	"cmp"
+	"slices"
 	"testing"
 
 	"github.com/omptel/omptel/internal/testkit"
@@ -47,6 +49,12 @@ func ofRank(all testkit.Spans, rank int64) testkit.Spans {
 
 func calls(all testkit.Spans) testkit.Spans {
 	return all.Filter(has(spans.KeyMPIOperation))
+}
+
+func inOrder(all testkit.Spans) testkit.Spans {
+	return slices.SortedFunc(slices.Values(all), func(a, b testkit.Span) int {
+		return cmp.Or(cmp.Compare(rankOf(a), rankOf(b)), cmp.Compare(a.Start, b.Start))
+	})
 }
 
 func has(key string) func(testkit.Span) bool {
