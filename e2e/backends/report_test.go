@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -36,18 +37,33 @@ func checkSameReport(t *testing.T, own, copied string) {
 	}
 }
 
-func TestReportReadsJaegersDownload(t *testing.T) {
-	jaeger := newJaeger(t).start()
-	own := traceJacobi(t, 40, "OTEL_EXPORTER_OTLP_ENDPOINT="+jaeger.grpc)
-	sent := testkit.ReadFiles(t, own)
-	var download []byte
+// download saves one whole trace from Jaeger in a folder, and returns the file.
+func download(t *testing.T, jaeger *server, sent testkit.Spans, dir string) string {
+	t.Helper()
+	var body []byte
 	testkit.Eventually(t, "Jaeger to have the whole trace", func() bool {
-		download = jaeger.get("/api/v3/traces/" + sent[0].Trace)
-		return bytes.Count(download, []byte(`"startTimeUnixNano"`)) >= len(sent)
+		body = jaeger.get("/api/v3/traces/" + sent[0].Trace)
+		return bytes.Count(body, []byte(`"startTimeUnixNano"`)) >= len(sent)
 	})
-	copied := filepath.Join(t.TempDir(), "download.json")
-	testkit.Must(t, os.WriteFile(copied, download, 0o600))
-	checkSameReport(t, own, copied)
+	file := filepath.Join(dir, sent[0].Trace+".json")
+	testkit.Must(t, os.WriteFile(file, body, 0o600))
+	return file
+}
+
+func TestReportReadsJaegersDownloads(t *testing.T) {
+	jaeger := newJaeger(t).start()
+	endpoint := "OTEL_EXPORTER_OTLP_ENDPOINT=" + jaeger.grpc
+	own := traceJacobi(t, 40, endpoint)
+	checkSameReport(t, own, download(t, jaeger, testkit.ReadFiles(t, own), t.TempDir()))
+
+	own, all := traceJacobi(t, 40, endpoint, "OMPTEL_TRACE_SPANS=64"), t.TempDir()
+	for _, trace := range testkit.ReadFiles(t, own).Traces() {
+		text := testkit.Command(t, testkit.Omptel(t), "report", download(t, jaeger, trace, all)).MustRun().Stdout
+		if !strings.Contains(text, "Partial data") || strings.Contains(text, "Host code") {
+			t.Errorf("one trace of several passes for the whole run:\n%s", text)
+		}
+	}
+	checkSameReport(t, own, all)
 }
 
 func TestReportReadsTheCollectorsFile(t *testing.T) {

@@ -64,8 +64,8 @@ func released(t *testing.T, name string) string {
 	return path
 }
 
-// The files under testdata/released are never written again: each release adds a folder. Beside
-// each input, NAME.want has the JSON that its release gave for it.
+// The files under testdata/released are never written again: each format adds a folder. Beside
+// each input, NAME.want has what the report gave for it then.
 func TestFilesOfEveryReleaseGiveWhatTheyDid(t *testing.T) {
 	type answers struct {
 		Operations map[string]struct{ Count, Bytes int64 }
@@ -77,6 +77,7 @@ func TestFilesOfEveryReleaseGiveWhatTheyDid(t *testing.T) {
 		"first/details.jsonl.gz": detailsFindings(),
 		"first/waste.jsonl.gz":   wasteFindings(),
 		"first/ranks":            {"imbalance ranks.c:15 : 21, 0 B"},
+		"format2/waste.jsonl.gz": wasteFindings(),
 	} {
 		got := reportAs[summary](t, "json", released(t, name))
 		expect.Equal(t, name, got.brief(), findings)

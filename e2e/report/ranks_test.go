@@ -2,7 +2,6 @@ package report_test
 
 import (
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/omptel/omptel/internal/expect"
@@ -12,13 +11,8 @@ import (
 // launch runs four ranks under Open MPI, and returns the folder with their files.
 func launch(t *testing.T, args ...string) string {
 	t.Helper()
-	program := testkit.Build{
-		Compiler: "mpicc.openmpi", Source: "testdata/ranks.c",
-		Flags: append(testkit.OffloadFlags(t), "-O2", "-g"), Env: []string{"OMPI_CC=" + testkit.Clang(t)},
-	}.Compile(t)
-	return testkit.Command(t, testkit.Need(t, "mpirun.openmpi"), slices.Concat(
-		[]string{"--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-np", "4"},
-		[]string{testkit.Omptel(t), "run", "--file", "trace.jsonl", "--", program}, args)...).MustRun().Dir
+	program := testkit.OpenMPI4.CompileOffload(t, "testdata/ranks.c")
+	return testkit.OpenMPI4.Run(t, 4, append([]string{program}, args...)...).Env("OMPTEL_FILE=trace.jsonl").MustRun().Dir
 }
 
 func TestASlowRankIsFound(t *testing.T) {
@@ -32,7 +26,9 @@ func TestASlowRankIsFound(t *testing.T) {
 
 func TestEvenRanksHaveNoFindingAndAnArrowForEachMessage(t *testing.T) {
 	dir := launch(t)
-	expect.Equal(t, "findings", reportAs[summary](t, "json", dir).brief(), nil)
+	s := reportAs[summary](t, "json", dir)
+	expect.Equal(t, "findings", s.brief(), nil)
+	expect.Equal(t, "partial", s.Runs[0].Partial, []string{})
 
 	type timeline struct {
 		TraceEvents []struct {

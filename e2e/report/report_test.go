@@ -31,7 +31,7 @@ type summary struct {
 
 type finding struct {
 	Kind, File, Variable, Advice string
-	Line, Count, Bytes           int64
+	Line, Count, Bytes, Sampling int64
 	Rank                         *int64
 }
 
@@ -102,6 +102,11 @@ func TestFoldingChangesNoAnswer(t *testing.T) {
 	for source, findings := range map[string][]string{
 		"testdata/many.c":    manyFindings(),
 		"testdata/details.c": detailsFindings(),
+		"testdata/ranges.c": {
+			"repeated_mapping ranges.c:18 : 40, 81920 B",
+			"repeated_mapping ranges.c:23 growing[0:size]: 40, 82700 B",
+			"repeated_mapping ranges.c:8 block[0:BLOCK]: 40, 163840 B",
+		},
 	} {
 		t.Run(filepath.Base(source), func(t *testing.T) {
 			unfolded := summarize(t, source, "OMPTEL_SPAN_RATE=unlimited")
