@@ -13,7 +13,7 @@ import (
 func whyUntraced(outcome supervise.Outcome, programs commandPrograms, folder string, launched bool) (lines []string) {
 	for _, process := range outcome.Untraced {
 		// With libomptel.so loaded, the library may have failed to start, and has then said so.
-		if cause, found := untraced.WhyNoTool(process); found && !(cause.NeverCalled && process.Libraries.Has("libomptel")) {
+		if cause, found := untraced.WhyNoTool(process); found && (!cause.NeverCalled || !process.Libraries.Has("libomptel")) {
 			lines = append(lines, cause.Line())
 		}
 		if cause, found := untraced.WhyNoMPI(process, folder, launched); found {

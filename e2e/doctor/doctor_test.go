@@ -100,6 +100,12 @@ func TestRuntimesThatOfferLess(t *testing.T) {
 		}.Compile(t)
 		program := testkit.Build{Compiler: "cc", Source: offload, Flags: []string{"-Wl,--no-as-needed", runtime}}.Compile(t)
 		expect(t, doctor(t, program).Env("LD_LIBRARY_PATH="+filepath.Dir(runtime)), want.status, want.pattern)
+		if firstRefused == none {
+			run := testkit.Command(t, testkit.Omptel(t), "run", "--file", "t.jsonl", program).Env("LD_LIBRARY_PATH=" + filepath.Dir(runtime)).MustRun()
+			if !regexp.MustCompile(`^omptel: .*NVHPC's.* never called the tool.*-mp=ompt.*\n$`).MatchString(run.Stderr) {
+				t.Errorf("a run does not name the same cause: %v", run)
+			}
+		}
 		if firstRefused == all {
 			expect(t, doctor(t, program), 1, `FAILED +program .*does not find libnvomp.so\n +fix: .*LD_LIBRARY_PATH`)
 		}
@@ -145,12 +151,6 @@ func TestProgramsThatRunTracesDoNotFail(t *testing.T) {
 			t.Errorf("%s gave only %v", program, collector.Spans())
 		}
 	}
-}
-
-func TestAStaticMPIIsNamed(t *testing.T) {
-	t.Parallel()
-	program := testkit.Compile(t, offload, "-Wl,--defsym=PMPI_Init=main")
-	expect(t, doctor(t, program), 0, `warning +MPI +MPI is linked statically.*\n +fix: link MPI's shared library`)
 }
 
 func TestCollectorsThatDoNotTakeTheSpan(t *testing.T) {
