@@ -101,12 +101,3 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 			"(or put its folder on LD_LIBRARY_PATH); else there is no device", true
 	}
 }
-
-func whyNoOffload(seen mapping.Seen, end programEnd) string {
-	c := &coverage{}
-	if end.program != nil {
-		c = watchCoverage(end.program, false)
-	}
-	line, _ := c.whyNoOffload(seen, end)
-	return line
-}
