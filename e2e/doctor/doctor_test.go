@@ -27,7 +27,7 @@ func doctor(t *testing.T, args ...string) *testkit.Cmd {
 func expect(t *testing.T, cmd *testkit.Cmd, status int, patterns ...string) string {
 	t.Helper()
 	result := cmd.Run()
-	for _, pattern := range append(patterns, `CUPTI +\S`, `MPI +\S`) {
+	for _, pattern := range append(patterns, `GPU time +\S`, `MPI +\S`) {
 		if !regexp.MustCompile(pattern).MatchString(result.Stdout) {
 			t.Errorf("nothing matches %q in\n%s", pattern, result.Stdout)
 		}

@@ -93,11 +93,15 @@ func (e *examination) checkMPI() {
 }
 
 func (e *examination) checkDeviceTime(ctx context.Context) {
-	found, level := shim.DiagnoseDeviceTime(ctx, e.LibraryFolder, e.Settings.DeviceTime), Note
+	var paths []string
+	for _, library := range e.libraries {
+		paths = append(paths, library.Path)
+	}
+	found, level := shim.DiagnoseDeviceTime(ctx, e.LibraryFolder, e.Settings.DeviceTime, paths...), Note
 	if found.Works {
 		level = OK
 	} else if found.Trouble {
 		level = Warning
 	}
-	e.report(Finding{level, "CUPTI", found.Text, found.Fix})
+	e.report(Finding{level, "GPU time", found.Text, found.Fix})
 }
