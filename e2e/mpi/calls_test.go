@@ -92,13 +92,13 @@ func TestCalls(t *testing.T) {
 
 func (s scenarios) testPollTime(t *testing.T) {
 	for _, run := range s.all.Filter(has(spans.KeyMPIPolls)) {
-		if inside := run.Attributes.Int(spans.KeyMPIPollsDuration); inside <= 0 || inside > int64(run.End-run.Start) || run.Attributes.Has(spans.KeyIncomplete) {
+		if inside := run.Attributes.Int(spans.KeyMPIPollsDuration); inside <= 0 || inside > run.End-run.Start || run.Attributes.Has(spans.KeyIncomplete) {
 			t.Errorf("%s lasts %d ns, and has %v", run.Name, run.End-run.Start, run.Attributes)
 		}
 	}
 	const slept = 19 * 10_000_000
 	for _, run := range s.calls("work_between_polls") {
-		if between := int64(run.End-run.Start) - run.Attributes.Int(spans.KeyMPIPollsDuration); between < slept*99/100 {
+		if between := run.End - run.Start - run.Attributes.Int(spans.KeyMPIPollsDuration); between < slept*99/100 {
 			t.Errorf("only %d ns are between the polls", between)
 		}
 	}

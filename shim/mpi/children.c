@@ -107,8 +107,8 @@ static const char **wrap(const struct children *children, const char *program,
   *next++ = "run";
   *next++ = "--";
   *next++ = program;
-  for (size_t i = 0; i < length_of(arguments); i++) {
-    *next++ = arguments[i];
+  while (arguments != NULL && *arguments != NULL) {
+    *next++ = *arguments++;
   }
   return list;
 }

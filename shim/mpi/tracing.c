@@ -37,7 +37,8 @@ static void start(void) {
   if (tracer == TRACER_NONE) {
     report_blindness(SIGHT_OTHER_ABI);
   }
-  if (tracer != TRACER_US || (host = omptel_internal_attach(LAYOUT_VERSION)) == NULL) {
+  host = tracer == TRACER_US ? omptel_internal_attach(LAYOUT_VERSION) : NULL;
+  if (host == NULL) {
     return;
   }
   for (const struct function *f = functions; f < functions + FUNCTIONS; f++) {
