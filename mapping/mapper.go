@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/mapping/host"
 	"github.com/omptel/omptel/mapping/mpi"
 	"github.com/omptel/omptel/mapping/offload"
 	"github.com/omptel/omptel/mapping/scope"
@@ -27,27 +28,34 @@ type Options struct {
 	OnWorld func(rank, size int)
 	// OnHostDone sees regions in the order of the host, before any wait for device times. It may be nil.
 	OnHostDone func(*event.Region)
+	// OnPause is told when recording stops or resumes, and OnFlush that the program asks for
+	// everything to be sent. Both may be nil.
+	OnPause func(paused bool, now int64)
+	OnFlush func()
 }
 
 // Mapper accepts records in any order, and with any values. It is for one goroutine.
 type Mapper struct {
-	notify func(line string)
+	options Options
 
 	scopes  *scope.Decoder
 	sources *source.Resolver
 	offload *offload.Decoder
 	mpi     *mpi.Decoder
+	host    *host.Decoder
 
 	seen       Seen
+	pauses     pauses
 	runtimeEnd int64
 	lost       event.Losses
 }
 
 // New returns a Mapper for one process.
 func New(o Options) *Mapper {
-	m := &Mapper{notify: o.Notify, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
+	m := &Mapper{options: o, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
 	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.lost, o.Nanos)
 	m.offload.OnHostDone = o.OnHostDone
+	m.host = &host.Decoder{Scopes: m.scopes, Sources: m.sources, Nanos: o.Nanos}
 	m.mpi = &mpi.Decoder{Options: mpi.Options{
 		Handler: o.Handler, Scopes: m.scopes, Sources: m.sources, Lost: m.lost,
 		Nanos: o.Nanos, Notify: o.Notify, Damaged: o.Damaged, OnWorld: o.OnWorld,
@@ -70,6 +78,9 @@ func (m *Mapper) Consume(e *shim.Entry) {
 		m.mpi.Consume(e)
 	case e.Kind >= shim.RecordFirstSource:
 		m.sources.Consume(e)
+	case e.Kind >= shim.RecordFirstHost:
+		m.seen.OtherWork = true
+		m.host.Consume(e)
 	case e.Kind >= shim.RecordStep:
 		m.seen.OtherWork = true
 		m.scopes.Consume(e)
@@ -83,7 +94,7 @@ func (m *Mapper) consumeLifeCycle(e *shim.Entry) {
 	case shim.RecordThreadBegin, shim.RecordThreadEnd:
 		m.closeThread(e.Ring, e.Code, e.Nanos, false)
 	case shim.RecordNotice:
-		m.notify(source.Clean(string(e.Text), shim.MaxText))
+		m.options.Notify(source.Clean(string(e.Text), shim.MaxText))
 	case shim.RecordRuntimeBegin:
 		m.seen.Runtime, m.seen.CallbacksOffered, m.runtimeEnd = true, e.Code != shim.CallbacksNone, 0
 	case shim.RecordRuntimeEnd:
@@ -91,6 +102,17 @@ func (m *Mapper) consumeLifeCycle(e *shim.Entry) {
 	case shim.RecordDeviceInit, shim.RecordDeviceFini, shim.RecordDeviceLoad:
 		m.seen.Device = m.seen.Device || e.Kind == shim.RecordDeviceInit
 		m.offload.Consume(e)
+	case shim.RecordPause:
+		m.seen.Pause = true
+		m.pauses.consume(e, m.options.Start)
+		m.offload.DeviceTime.Pause(e.Code != 0, e.Nanos)
+		if m.options.OnPause != nil {
+			m.options.OnPause(e.Code != 0, e.Nanos)
+		}
+	case shim.RecordFlush:
+		if m.options.OnFlush != nil {
+			m.options.OnFlush()
+		}
 	case shim.RecordTask:
 		m.scopes.ConsumeTask(e)
 	default:
@@ -100,6 +122,7 @@ func (m *Mapper) consumeLifeCycle(e *shim.Entry) {
 func (m *Mapper) closeThread(ring int, next int32, now int64, died bool) {
 	m.offload.CloseThread(ring, now, died)
 	m.mpi.CloseThread(ring, now, died)
+	m.host.CloseThread(ring, now, died)
 	m.scopes.CloseThread(ring, next, now, died)
 }
 
@@ -126,14 +149,18 @@ type Summary struct {
 	Unfreed iter.Seq[*event.Buffer]
 	// Peaks is the most memory that was in use at once, by device number.
 	Peaks []uint64
-	Lost  event.Losses
-	Seen  Seen
+	// Paused is the time during which nothing was recorded.
+	Paused int64
+	Lost   event.Losses
+	Seen   Seen
 }
 
 // Seen says which kinds of records came at all.
 type Seen struct {
-	Runtime, CallbacksOffered, Device, Offload, MPI bool
-	// OtherWork is MPI or the application's own spans.
+	Runtime, CallbacksOffered, Device, Offload, MPI, Pause bool
+	// MPIStoodAside says that the MPI library only said why it does not trace.
+	MPIStoodAside bool
+	// OtherWork is MPI, parallel regions or the application's own spans.
 	OtherWork bool
 	// RuntimeEndedEarly says that the program outlived the runtime's tool interface.
 	RuntimeEndedEarly bool
@@ -150,10 +177,13 @@ func (m *Mapper) Finish(ending Ending) Summary {
 	m.offload.Finish(&ending.Unrecorded, ending.Time)
 	m.scopes.Finish(event.Timing{End: ending.Time, Incomplete: ending.Interrupted, Died: ending.Died})
 	m.lost.Add(event.LostRecords, ending.Damaged)
-	m.seen.Offload = m.offload.Seen
+	m.seen.Offload, m.seen.MPIStoodAside = m.offload.Seen, m.mpi.StoodAside
 	m.seen.RuntimeEndedEarly = m.runtimeEnd != 0 && ending.Time-m.runtimeEnd > earlyRuntimeEnd
 
-	summary := Summary{Peaks: m.offload.Peaks(), Lost: m.lost, Seen: m.seen}
+	if m.pauses.fromStart {
+		m.options.Notify("nothing was recorded: OMPTEL_START is paused, and no omp_control_tool or MPI_Pcontrol call was seen to start the trace")
+	}
+	summary := Summary{Peaks: m.offload.Peaks(), Paused: m.pauses.total(ending.Time), Lost: m.lost, Seen: m.seen}
 	// Only a whole record of a whole run can show that memory was never freed.
 	if ending.Exited && !m.seen.RuntimeEndedEarly && m.lost[event.LostDetails]+m.lost[event.LostRecords] == 0 {
 		summary.Unfreed = m.offload.Live

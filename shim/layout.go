@@ -52,6 +52,7 @@ const (
 	RecordShare
 	RecordAttribute
 
+	RecordFirstHost       Kind = 28
 	RecordFirstSource     Kind = 32
 	RecordFirstMPI        Kind = 48
 	RecordFirstDeviceTime Kind = 80

@@ -24,8 +24,8 @@ type openOperation struct {
 	freed   event.Buffer // a delete's
 }
 
-func (open *openOperation) mayIssueWork() bool {
-	return open.ID != 0 && open.kind != event.Alloc && open.kind != event.Delete && !open.region.legacy
+func (open *openOperation) mayIssueWork(byRuntimeID bool) bool {
+	return open.ID != 0 && open.kind != event.Alloc && open.kind != event.Delete && (byRuntimeID || !open.region.legacy)
 }
 
 // MayIssueWork implements device.Host.
@@ -33,7 +33,7 @@ func (m *Decoder) MayIssueWork(id uint64) bool {
 	for _, t := range m.threads {
 		for at := range t.operations {
 			if open := &t.operations[at]; open.ID == id {
-				return open.mayIssueWork()
+				return open.mayIssueWork(m.DeviceTime.JoinsRuntimeIDs())
 			}
 		}
 	}
@@ -122,7 +122,7 @@ func (m *Decoder) endOperation(t *thread, at int, end int64, incomplete, died bo
 		}
 		r.Operations = r.Operations[:len(r.Operations)-1]
 	}
-	if m.DeviceTime.Announced() && open.mayIssueWork() {
+	if m.DeviceTime.Announced() && open.mayIssueWork(m.DeviceTime.JoinsRuntimeIDs()) {
 		m.DeviceTime.NoteIssuer(&r.Region, op, r.deviceOr(r.operationsDevice))
 	}
 

@@ -28,6 +28,7 @@ type Decoder struct {
 type thread struct {
 	id        int32
 	task      uint64 // the deferred task that it runs, if that matters
+	team      membership
 	spans     []*event.Scope
 	outside   *event.Scope
 	innermost *event.Scope // one of the two above, or nil
@@ -55,7 +56,7 @@ func (m *Decoder) CloseThread(ring int, next int32, now int64, died bool) {
 	t := m.thread(ring)
 	m.abandonSpans(t, 0, now, died)
 	m.setOutside(t, nil)
-	t.id, t.task, t.innermost = next, 0, nil
+	t.id, t.task, t.team, t.innermost = next, 0, membership{}, nil
 }
 
 // Finish ends the process and its last step.
@@ -104,7 +105,13 @@ func (m *Decoder) Release(s *event.Scope) {
 // Current gives the scope that a ring's work is under now. A span that began in an earlier step
 // is in that step's trace, and so is passed over. The library decides alike.
 func (m *Decoder) Current(ring int) *event.Scope {
-	if s := m.thread(ring).innermost; s != nil && (s.Step == m.step.Step || s.Outside.Span != 0) {
+	t := m.thread(ring)
+	s := t.innermost
+	// A thread's own outside parent counts for more than its team's.
+	if team := t.team.region; t.team.open() && (s == nil || s.Start < team.Start && (s.Outside.Span == 0 || s.Outside == team.Outside) || s == team.Parent) {
+		s = team
+	}
+	if s != nil && (s.Step == m.step.Step || s.Outside.Span != 0) {
 		return s
 	}
 	return m.step

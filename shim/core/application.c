@@ -1,11 +1,11 @@
 // The calls of omptel.h.
 #include "context.h"
+#include "pause.h"
 #include "ring.h"
 #include "tool.h"
 
 #include <omptel.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
   MAX_DEPTH = 128,
@@ -21,6 +21,7 @@ struct frame {
   uint64_t id;
   uint64_t step;
   bool at_home;
+  bool paused;            // it began during a pause, and only repeats its parent
   uint64_t nearest_id;    // the nearest of itself and its ancestors that is at home,
   struct context nearest; // and that one's context
 };
@@ -79,12 +80,25 @@ static struct frame enclosing(const struct thread_spans *spans) {
     return *frame;
   }
   bool at_home = word % 2 == 0;
-  return (struct frame){0, step, at_home, 0, context_of_step(at_home ? step : 0)};
+  return (struct frame){0, step, at_home, false, 0, context_of_step(at_home ? step : 0)};
+}
+
+static void begin_paused(struct thread_spans *spans) {
+  if (spans != NULL && (spans->unrecorded > 0 || spans->depth == MAX_DEPTH)) {
+    spans->unrecorded++;
+  } else if (spans != NULL) {
+    spans->stack[spans->depth] = enclosing(spans);
+    spans->stack[spans->depth++].paused = true;
+  }
 }
 
 static void span_begin(const char *name) {
   struct writer *writer = writer_current();
   struct thread_spans *spans = spans_of(writer);
+  if (is_paused()) {
+    begin_paused(spans);
+    return;
+  }
   if (spans == NULL) {
     rings_tally(TALLY_OTHER, 0);
     return;
@@ -94,6 +108,7 @@ static void span_begin(const char *name) {
   struct record record = {.kind = RECORD_SPAN, .flags = FLAG_BEGIN};
   record.scope = (struct scope){writer_new_id(writer), frame.id, frame.step, 0, 0, 0};
   frame.id = record.scope.id;
+  frame.paused = false;
   frame.at_home = frame.at_home && context_charge(&frame.nearest, 1, SPAN_BYTES + length);
   if (frame.at_home) {
     record.flags |= FLAG_HOME;
@@ -124,8 +139,10 @@ static void span_end(void) {
   if (spans->outside_depth > spans->depth) {
     spans->outside_depth = spans->depth;
   }
-  record.scope.enclosing = innermost_id(spans);
-  writer_put(writer, &record, MARGIN_TO_END, NULL, 0);
+  if (!spans->stack[spans->depth].paused) {
+    record.scope.enclosing = innermost_id(spans);
+    writer_put(writer, &record, MARGIN_TO_END, NULL, 0);
+  }
 }
 
 // A value that replaces another costs only what it is longer by.
@@ -149,7 +166,8 @@ static void set_attribute(enum attribute_type type, const char *key, uint64_t bi
                           const char *value) {
   struct writer *writer = writer_current();
   struct thread_spans *spans = spans_of(writer);
-  if (spans == NULL || spans->unrecorded > 0 || key == NULL || value == NULL) {
+  if (spans == NULL || spans->unrecorded > 0 || key == NULL || value == NULL ||
+      (spans->depth > 0 && spans->stack[spans->depth - 1].paused)) {
     return;
   }
   char text[MAX_NAME + MAX_VALUE];
@@ -205,7 +223,7 @@ static void set_parent(const char *traceparent) {
   spans->outside.id = 0;
   if (traceparent != NULL && *traceparent != '\0') {
     if (context_parse(&parent, traceparent)) {
-      spans->outside = (struct frame){writer_new_id(writer), 0, true, 0, parent};
+      spans->outside = (struct frame){writer_new_id(writer), 0, true, false, 0, parent};
       spans->outside_depth = spans->depth;
     } else {
       complain_once_of_traceparent(writer);
@@ -252,7 +270,5 @@ static void step(void) {
 EXPORTED const struct omptel_api *omptel_api_v1(void) {
   static const struct omptel_api api = {span_begin, span_end,   set_int,         set_double,
                                         set_string, set_parent, get_traceparent, step};
-  const char *tool = getenv("OMP_TOOL");
-  bool disabled = tool != NULL && strcasecmp(tool, "disabled") == 0;
-  return !disabled && tool_start() ? &api : NULL;
+  return !tool_setting_is("OMP_TOOL", "disabled") && tool_start() ? &api : NULL;
 }

@@ -30,7 +30,7 @@ enum record_kind {
   RECORD_DEVICE_INIT,   // the device number; text: its type
   RECORD_DEVICE_LOAD,   // the device number; struct operation
   RECORD_DEVICE_FINI,   // the device number
-  RECORD_PAUSE,         // 1 to pause, 0 to resume
+  RECORD_PAUSE,         // 1 to pause, 0 to resume; FLAG_BEGIN if since the start
   RECORD_FLUSH,         //
   RECORD_TASK,   // struct region, with task and perhaps code. No flag: created; else run, or done
   RECORD_REGION, // ompt_target_t; struct region
@@ -43,6 +43,7 @@ enum record_kind {
   RECORD_ATTRIBUTE, // enum attribute_type; struct attribute; text: key, then string value
 
   // Ranges for the parts that define their records in headers of their own.
+  RECORD_FIRST_HOST = 28,
   RECORD_FIRST_SOURCE = 32,
   RECORD_FIRST_MPI = 48,
   RECORD_FIRST_DEVICE_TIME = 80,

@@ -5,15 +5,20 @@
 _Atomic bool pause_flag;
 static _Atomic bool ended;
 
-static void report(unsigned kind, int code) {
-  struct record record = {.kind = (uint8_t)kind, .code = code};
+static void report(unsigned kind, unsigned flags, int code) {
+  struct record record = {.kind = (uint8_t)kind, .flags = (uint8_t)flags, .code = code};
   writer_put(writer_current(), &record, MARGIN_TO_END, NULL, 0);
 }
 
 static void set_paused(bool paused) {
   if (atomic_exchange(&pause_flag, paused) != paused) {
-    report(RECORD_PAUSE, paused);
+    report(RECORD_PAUSE, 0, paused);
   }
+}
+
+void pause_from_start(void) {
+  pause_flag = true;
+  report(RECORD_PAUSE, FLAG_BEGIN, 1);
 }
 
 enum control_result pause_control(int command) {
@@ -27,7 +32,7 @@ enum control_result pause_control(int command) {
     set_paused(command != CONTROL_START);
   }
   if (command == CONTROL_FLUSH || command == CONTROL_END) {
-    report(RECORD_FLUSH, 0);
+    report(RECORD_FLUSH, 0, 0);
     rings_wake_reader();
   }
   return CONTROL_SUCCESS;

@@ -15,6 +15,8 @@ static inline bool is_paused(void) {
   return atomic_load_explicit(&pause_flag, memory_order_relaxed);
 }
 
+// Pauses a process that has only just begun to be traced.
+void pause_from_start(void);
 enum control_result pause_control(int command);
 
 #endif

@@ -1,6 +1,7 @@
 // The slow paths of the rings: handing them out, waiting for space, and the wait at exit.
 #include "ring.h"
 
+#include "host_layout.h"
 #include "notice.h"
 #include "startup_shared.h"
 
@@ -39,6 +40,7 @@ struct private_state {
 };
 
 __thread struct writer *thread_writer;
+static THREAD_LOCAL uint64_t thread_joined;
 static struct private_state *_Atomic rings;
 static struct writer ringless;
 static pthread_key_t release_key;
@@ -126,6 +128,22 @@ static bool find_space(struct writer *writer, unsigned count, enum margin margin
   return free >= margin + count;
 }
 
+void writer_join(uint64_t parallel) {
+  struct writer *writer = thread_writer;
+  thread_joined = parallel;
+  if (writer != NULL && writer->ring != NULL) {
+    writer->joins = parallel;
+    atomic_store_explicit(&writer->limit, 0, memory_order_relaxed);
+  }
+}
+
+static void announce_join(struct writer *writer) {
+  struct parallel parallel = {.id = writer->joins};
+  writer->joins = 0;
+  memcpy(writer_next(writer, RECORD_JOIN, 0, 0)->payload, &parallel, sizeof parallel);
+  writer_publish(writer);
+}
+
 bool writer_make_space(struct writer *writer, unsigned count, enum margin margin) {
   if (writer->ring == NULL) {
     return false;
@@ -133,7 +151,10 @@ bool writer_make_space(struct writer *writer, unsigned count, enum margin margin
   int saved_errno = errno;
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  bool found = find_space(writer, count, margin);
+  bool found = find_space(writer, count + 1, margin);
+  if (found && writer->joins != 0) {
+    announce_join(writer);
+  }
   pthread_setcancelstate(cancel_state, NULL);
   errno = saved_errno;
   return found;
@@ -175,6 +196,7 @@ static void release_writer(void *value) {
   struct writer *writer = value;
   thread_writer = NULL;
   writer->skipping_region = false;
+  writer->joins = 0;
   writer_put(writer, &(struct record){.kind = RECORD_THREAD_END}, MARGIN_TO_END, NULL, 0);
   atomic_store(&writer->taken, false);
   atomic_fetch_add(&rings->rings_free, 1);
@@ -220,7 +242,9 @@ struct writer *writer_claim(void) {
       atomic_fetch_sub(&rings->rings_free, 1);
       if (make_writable(writer)) { // else it stays taken, so that nobody tries again
         announce(writer);
-        return thread_writer = writer;
+        thread_writer = writer;
+        writer_join(thread_joined);
+        return writer;
       }
     }
   }
@@ -241,6 +265,8 @@ void rings_put_shared(const struct record *record) {
   }
   pthread_mutex_unlock(&rings->shared_lock);
 }
+
+bool rings_use_tsc(void) { return rings->writers[0].uses_tsc; }
 
 bool rings_are_open(void) {
   struct private_state *state = rings;

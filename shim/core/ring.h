@@ -11,10 +11,6 @@
 // How many records a write must leave free. When the reader has stalled, new work is refused
 // first, so that what was begun can still be ended.
 enum margin { MARGIN_TO_END = 0, MARGIN_INSIDE_REGION = 512, MARGIN_TO_BEGIN = 4096 };
-#define room margin // the former names, until the plugins have moved
-#define ROOM_TO_END MARGIN_TO_END
-#define ROOM_INSIDE_REGION MARGIN_INSIDE_REGION
-#define ROOM_TO_BEGIN MARGIN_TO_BEGIN
 
 // A thread's private state. A forked child finds it zeroed, and so has no ring.
 struct writer {
@@ -27,6 +23,7 @@ struct writer {
   bool skipping_region; // its begin found no space, so all of it is only counted
   uint64_t tail;
   uint64_t stuck_tail; // 1 + the tail at which a wait for space ran out
+  uint64_t joins;      // a parallel region that the next record must announce first
   unsigned index;      // below MAX_RINGS: for other per-thread tables,
   unsigned claims;     // which start afresh when this changes
   _Atomic bool taken;
@@ -47,6 +44,11 @@ void rings_close(int exit_status, uint64_t timeout_ms);
 
 void rings_wake_reader(void);
 
+bool rings_use_tsc(void);
+
+// Says that the calling thread now works in another's parallel region. That is recorded only if
+// the thread records something there, and takes no ring.
+void writer_join(uint64_t parallel);
 struct writer *writer_claim(void);
 bool writer_make_space(struct writer *writer, unsigned count, enum margin margin);
 void writer_renew_ids(struct writer *writer);

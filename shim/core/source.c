@@ -152,6 +152,12 @@ uint64_t source_begin_region(struct writer *writer, const void *code) {
   return note_string(writer, kind, key, call->location) ? key : 0;
 }
 
+uint64_t source_note_directive(struct writer *writer, const void *code, const char *location) {
+  note_module(writer, fresh_state(writer), (uintptr_t)code);
+  uintptr_t key = (uintptr_t)location;
+  return location != NULL && note_string(writer, RECORD_LOCATION, key, location) ? key : 0;
+}
+
 static void observe_call(const struct call *call) {
   struct writer *writer = writer_current();
   struct thread_state *state = &threads[writer->index];

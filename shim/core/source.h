@@ -8,6 +8,8 @@
 void source_start(void);
 // Called before a region's begin is written. Returns the value for region.location.
 uint64_t source_begin_region(struct writer *writer, const void *code);
+// Called before a parallel region's begin, by a thread with a ring. Returns the location's label.
+uint64_t source_note_directive(struct writer *writer, const void *code, const char *location);
 // Called before a record that holds a code address. The writer may have no ring.
 void source_note_code(struct writer *writer, const void *code);
 // Called when a device image is loaded, which may mean that a library was opened.

@@ -6,8 +6,8 @@
 
 #include <stddef.h>
 
-enum { FIRST_KERNEL = 6, MAPPER = 8, ALLOC, MEMCPY, IS_PRESENT, FIRST_ASYNC, FUNCTIONS = 15 };
-enum { STUB_BYTES = 16 };
+enum { FIRST_KERNEL = 6, MAPPER = 8, ALLOC, MEMCPY, IS_PRESENT, FIRST_ASYNC };
+enum { FIRST_FORK = 15, FUNCTIONS = 18, STUB_BYTES = 16 };
 
 static const char *const names[FUNCTIONS] = {
     "__tgt_target_data_begin_mapper",
@@ -25,11 +25,15 @@ static const char *const names[FUNCTIONS] = {
     "omp_target_memcpy_async",
     "omp_target_memcpy_rect_async",
     "omp_target_memset_async",
+    "__kmpc_fork_call",
+    "__kmpc_fork_call_if",
+    "__kmpc_serialized_parallel",
 };
 
 static struct redirection redirections[FUNCTIONS];
 static struct module runtime;
 static void (*observe)(const struct call *call);
+static void (*observe_fork)(const void *code, const char *location);
 
 // Frames begin with the first six arguments; the enums say where the rest is.
 #if defined(__x86_64__)
@@ -63,7 +67,7 @@ enum { FRAME_SEVENTH = 6, FRAME_RETURN = 8 };
 __asm__(".pushsection .text; .balign 16\n"
         ".globl calls_stubs; .hidden calls_stubs; .type calls_stubs, %function\n"
         "calls_stubs: .cfi_startproc\n"
-        ".irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14\n"
+        ".irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17\n"
         ".balign 16\n" STUB ".endr\n"
         "1:\n" SAVE_CAPTURE_JUMP ".cfi_endproc; .size calls_stubs, . - calls_stubs; .popsection\n");
 extern const char calls_stubs[] __attribute__((visibility("hidden")));
@@ -95,8 +99,16 @@ static struct map_list kernel_maps(const struct kernel_arguments *block) {
                            block->types, block->names,  block->count};
 }
 
+static const char *location_in(uintptr_t ident) {
+  return ident != 0 ? ((const struct ident *)ident)->location : NULL;
+}
+
 // Returns the function to go on to.
 __attribute__((used)) uintptr_t calls_capture(const uintptr_t *frame, unsigned function) {
+  if (function >= FIRST_FORK) { // (ident, ...)
+    observe_fork((void *)frame[FRAME_RETURN], location_in(frame[0]));
+    return redirections[function].from;
+  }
   struct call call = {.return_address = frame[FRAME_RETURN], .frame = frame};
   if (function == MAPPER) { // (handle, base, begin, size, type, name)
     call.kind = CALL_MAPPER;
@@ -115,8 +127,8 @@ __attribute__((used)) uintptr_t calls_capture(const uintptr_t *frame, unsigned f
     call.maps = (struct map_list){(void *)frame[3], (void *)frame[4], (void *)frame[5],
                                   (void *)rest[0],  (void *)rest[1],  (uint32_t)frame[2]};
   }
-  if (call.kind == CALL_CONSTRUCT && frame[0] != 0) {
-    call.location = ((const struct ident *)frame[0])->location;
+  if (call.kind == CALL_CONSTRUCT) {
+    call.location = location_in(frame[0]);
   }
   observe(&call);
   return redirections[function].from;
@@ -139,13 +151,23 @@ bool call_is_reported(const struct call *call, const void *code) {
 #endif
 }
 
-bool calls_intercept(void (*observer)(const struct call *call)) {
-  observe = observer;
-  for (size_t i = 0; i < FUNCTIONS; i++) {
+static bool intercept(const char *library, size_t first, size_t end) {
+  for (size_t i = first; i < end; i++) {
     redirections[i].name = names[i];
     redirections[i].to = (uintptr_t)calls_stubs + i * STUB_BYTES;
   }
-  bool loaded = elf_redirect("libomptarget.so", redirections, FUNCTIONS);
+  return elf_redirect(library, &redirections[first], end - first);
+}
+
+bool calls_intercept(void (*observer)(const struct call *call)) {
+  observe = observer;
+  bool loaded = intercept("libomptarget.so", 0, FIRST_FORK);
   elf_find_module(redirections[FIRST_KERNEL].from, &runtime, NULL);
   return loaded;
+}
+
+void calls_intercept_forks(const void *in_runtime,
+                           void (*observer)(const void *code, const char *location)) {
+  observe_fork = observer;
+  intercept(elf_module_name(in_runtime), FIRST_FORK, FUNCTIONS);
 }

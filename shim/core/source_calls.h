@@ -30,6 +30,9 @@ struct call {
 
 // From now on the observer sees each call before it runs. False if libomptarget is not loaded.
 bool calls_intercept(void (*observer)(const struct call *call));
+// The same for the calls that begin a parallel region, in the host's runtime around an address.
+void calls_intercept_forks(const void *in_runtime,
+                           void (*observer)(const void *code, const char *location));
 // Says whether the runtime reports this call, given the code address that it reports.
 bool call_is_reported(const struct call *call, const void *code);
 

@@ -64,6 +64,11 @@ bool elf_find_module(uintptr_t address, struct module *module, char *path) {
   return dl_iterate_phdr(describe_if_around, &(struct search){address, module, path}) != 0;
 }
 
+const char *elf_module_name(const void *address) {
+  Dl_info found;
+  return dladdr(address, &found) != 0 ? basename(found.dli_fname) : NULL;
+}
+
 struct job {
   const char *library;
   char library_path[PATH_MAX];
@@ -196,7 +201,9 @@ static uintptr_t find_function(const char *name, const char *library_path) {
 
 bool elf_redirect(const char *library, struct redirection *list, size_t count) {
   struct job job = {.library = library, .list = list, .count = count};
-  dl_iterate_phdr(survey_module, &job);
+  if (library != NULL) {
+    dl_iterate_phdr(survey_module, &job);
+  }
   if (job.library_path[0] == '\0') {
     return false;
   }

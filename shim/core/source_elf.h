@@ -15,6 +15,9 @@ static inline bool module_holds(const struct module *module, uintptr_t address) 
 // Finds the module around an address. path may be NULL, or has space for PATH_MAX bytes.
 bool elf_find_module(uintptr_t address, struct module *module, char *path);
 
+// Gives the base name of the library around an address, or NULL.
+const char *elf_module_name(const void *address);
+
 struct redirection {
   const char *name;
   uintptr_t to;

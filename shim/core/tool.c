@@ -36,10 +36,9 @@ bool tool_path(char path[PATH_MAX], const char *relative) {
   return snprintf(path, PATH_MAX, "%s/%s", library_folder, relative) < PATH_MAX;
 }
 
-// The sidecar knows every reason not to trace. This one is worth not starting it for.
-static bool switched_off(void) {
-  const char *disabled = getenv("OTEL_SDK_DISABLED");
-  return disabled != NULL && strcasecmp(disabled, "true") == 0;
+bool tool_setting_is(const char *name, const char *value) {
+  const char *text = getenv(name);
+  return text != NULL && strcasecmp(text, value) == 0;
 }
 
 static void connect_to_sidecar(void) {
@@ -64,7 +63,7 @@ static void connect_to_sidecar(void) {
   if (!rings_are_open()) {
     munmap(memory.header, memory.bytes);
   } else if (tool_plan.flags & PLAN_PAUSED) {
-    pause_flag = true;
+    pause_from_start();
   }
 }
 
@@ -72,7 +71,8 @@ static void start(void) {
   int saved_errno = errno;
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  if (!switched_off()) {
+  // The sidecar knows every reason not to trace. This one is worth not starting it for.
+  if (!tool_setting_is("OTEL_SDK_DISABLED", "true")) {
     connect_to_sidecar();
   }
   pthread_setcancelstate(cancel_state, NULL);

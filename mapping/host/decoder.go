@@ -1,0 +1,49 @@
+package host
+
+import (
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/mapping/scope"
+	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/shim"
+)
+
+// Decoder accepts records in any order, and with any values.
+type Decoder struct {
+	Scopes  *scope.Decoder
+	Sources *source.Resolver
+	// Nanos converts a recent reading of the records' clock to wall time.
+	Nanos func(ticks uint64) int64
+
+	open [1 << shim.ParallelRingBits]*event.Scope // by the ring that began them
+}
+
+// Consume takes the records from shim.RecordFirstHost on.
+func (d *Decoder) Consume(e *shim.Entry) {
+	record := shim.PayloadOf[shim.Parallel](&e.Record)
+	switch region := d.open[record.ID%uint64(len(d.open))]; {
+	case e.Kind == shim.RecordParallel && e.Flags&shim.FlagBegin != 0:
+		d.CloseThread(e.Ring, e.Nanos, false)
+		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, e.Nanos)
+		d.open[e.Ring].Site = d.Sources.Site(record.Location, record.Code)
+	case region == nil || region.ID != record.ID:
+	case e.Kind == shim.RecordJoin:
+		d.Scopes.Join(e.Ring, region)
+	case e.Kind == shim.RecordParallel && region == d.open[e.Ring]:
+		region.Threads = max(e.Code, 0)
+		wait := d.Nanos(e.Time) - d.Nanos(e.Time-record.WaitTicks)
+		region.Wait = max(0, min(wait, int64(region.Threads)*(e.Nanos-region.Start)))
+		d.end(e.Ring, event.Timing{End: e.Nanos})
+	}
+}
+
+// CloseThread ends, as incomplete, the region that is still open on a ring.
+func (d *Decoder) CloseThread(ring int, now int64, died bool) {
+	if d.open[ring] != nil {
+		d.end(ring, event.Timing{End: now, Incomplete: true, Died: died})
+	}
+}
+
+func (d *Decoder) end(ring int, how event.Timing) {
+	d.Scopes.EndParallel(d.open[ring], how)
+	d.open[ring] = nil
+}

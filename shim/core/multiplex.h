@@ -1,0 +1,13 @@
+// Runs another OMPT tool beside this one, since a runtime takes only one.
+#ifndef OMPTEL_MULTIPLEX_H
+#define OMPTEL_MULTIPLEX_H
+
+#include "ompt.h"
+
+// Starts the tool that the runtime would have chosen without this one. Returns NULL if none.
+struct ompt_start_tool_result *multiplex_start_other(unsigned version, const char *runtime);
+// Returns one tool that stands for both.
+struct ompt_start_tool_result *multiplex(struct ompt_start_tool_result *our_tool,
+                                         struct ompt_start_tool_result *other_tool);
+
+#endif

@@ -1,0 +1,15 @@
+package shim
+
+// The kinds of records that core/host_layout.h defines.
+const (
+	RecordParallel Kind = RecordFirstHost + iota
+	RecordJoin
+)
+
+// ParallelRingBits is how many low bits of a Parallel's ID give the ring that began it.
+const ParallelRingBits = 9
+
+// Parallel is the payload of RecordParallel and RecordJoin.
+type Parallel struct {
+	ID, Code, Location, WaitTicks uint64
+}
