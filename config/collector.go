@@ -33,11 +33,22 @@ type Collector struct {
 	Timeout time.Duration
 }
 
-const (
-	protocolGRPC   = "grpc"
-	tracesPath     = "/v1/traces"
-	tracesEndpoint = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"
+const protocolGRPC = "grpc"
+
+// signal is a kind of data that has a connection of its own.
+type signal struct {
+	// prefix begins its own variables, and path ends its URL.
+	prefix, path string
+	// timeout names the SDK's bound on an export.
+	timeout string
+}
+
+var (
+	traces  = signal{"OTEL_EXPORTER_OTLP_TRACES_", "/v1/traces", "OTEL_BSP_EXPORT_TIMEOUT"}
+	metrics = signal{"OTEL_EXPORTER_OTLP_METRICS_", "/v1/metrics", "OTEL_METRIC_EXPORT_TIMEOUT"}
 )
+
+func (s signal) endpoint() string { return s.prefix + "ENDPOINT" }
 
 // LoadCollector reads only the collector's settings. An endpoint that is not empty is the
 // value of --endpoint, and replaces the environment's. The result is nil if the endpoint or a
@@ -46,32 +57,32 @@ func LoadCollector(endpoint string) (*Collector, []string) {
 	e := &environment{}
 	name := "--endpoint"
 	if endpoint = strings.TrimSpace(endpoint); endpoint == "" {
-		name, endpoint = firstSet(otlp("ENDPOINT")...)
+		name, endpoint = firstSet(traces.otlp("ENDPOINT")...)
 	}
-	collector := e.collector(name, endpoint)
+	collector := e.collector(traces, name, endpoint)
 	return collector, e.problems
 }
 
 // otlp gives the two variables of an exporter setting, the one that prevails first.
-func otlp(setting string) []string {
-	return []string{"OTEL_EXPORTER_OTLP_TRACES_" + setting, "OTEL_EXPORTER_OTLP_" + setting}
+func (s signal) otlp(setting string) []string {
+	return []string{s.prefix + setting, "OTEL_EXPORTER_OTLP_" + setting}
 }
 
 // collector returns nil rather than send elsewhere, or less safely, than was asked.
-func (e *environment) collector(name, endpoint string) *Collector {
+func (e *environment) collector(s signal, name, endpoint string) *Collector {
 	c := &Collector{
-		Protocol: read(e, oneOf(protocolGRPC, "http/protobuf", "http/json"), protocolGRPC, otlp("PROTOCOL")...),
-		Gzip:     read(e, oneOf("gzip", "none"), "none", otlp("COMPRESSION")...) == "gzip",
-		Timeout:  read(e, milliseconds(), "10000", otlp("TIMEOUT")...),
-		Headers:  e.headers(),
+		Protocol: read(e, oneOf(protocolGRPC, "http/protobuf", "http/json"), protocolGRPC, s.otlp("PROTOCOL")...),
+		Gzip:     read(e, oneOf("gzip", "none"), "none", s.otlp("COMPRESSION")...) == "gzip",
+		Timeout:  read(e, milliseconds(), "10000", s.otlp("TIMEOUT")...),
+		Headers:  e.headers(s),
 	}
 	c.Host = c.Headers["host"]
 	delete(c.Headers, "host")
-	if limit := read(e, milliseconds(), "", "OTEL_BSP_EXPORT_TIMEOUT"); limit > 0 && (c.Timeout == 0 || limit < c.Timeout) {
+	if limit := read(e, milliseconds(), "", s.timeout); limit > 0 && (c.Timeout == 0 || limit < c.Timeout) {
 		c.Timeout = limit
 	}
-	insecure := read(e, oneOf("true", "false"), "", otlp("INSECURE")...) == "true"
-	certificates, err := e.certificates()
+	insecure := read(e, oneOf("true", "false"), "", s.otlp("INSECURE")...) == "true"
+	certificates, err := e.certificates(s)
 	if err != nil {
 		e.problem("%v, so nothing is sent: it accepts the path of a PEM file", err)
 		return nil
@@ -94,11 +105,11 @@ func (e *environment) collector(name, endpoint string) *Collector {
 				name, quote(maskURL(endpoint)), port)
 			return nil
 		}
-		c.aimAt(address, name == tracesEndpoint)
+		c.aimAt(address, s.path, name == s.endpoint())
 		secure = address.Scheme == "https"
-		if name != tracesEndpoint && strings.HasSuffix(c.Endpoint, tracesPath+tracesPath) {
+		if name != s.endpoint() && strings.HasSuffix(c.Endpoint, s.path+s.path) {
 			e.problem("%s=%s already ends in %s, which is added to it again: leave that out, or use %s",
-				name, quote(maskURL(endpoint)), tracesPath, tracesEndpoint)
+				name, quote(maskURL(endpoint)), s.path, s.endpoint())
 		}
 	}
 	if hasCertificates && !secure {
@@ -141,8 +152,8 @@ func validPort(text string) bool {
 	return err == nil && port > 0
 }
 
-// aimAt sets the endpoint. An exact URL is used as it is; any other is a base for /v1/traces.
-func (c *Collector) aimAt(address *url.URL, exact bool) {
+// aimAt sets the endpoint. An exact URL is used as it is; any other is a base for the path.
+func (c *Collector) aimAt(address *url.URL, path string, exact bool) {
 	if user := address.User; user != nil && c.Headers["authorization"] == "" {
 		password, _ := user.Password()
 		c.Headers["authorization"] = "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
@@ -152,7 +163,7 @@ func (c *Collector) aimAt(address *url.URL, exact bool) {
 	case c.Protocol != protocolGRPC && exact:
 		c.Endpoint = address.String()
 	case c.Protocol != protocolGRPC:
-		c.Endpoint = strings.TrimSuffix(address.String(), "/") + tracesPath
+		c.Endpoint = strings.TrimSuffix(address.String(), "/") + path
 	default:
 		c.Endpoint = net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme]))
 	}
@@ -173,8 +184,8 @@ func maskURL(text string) string {
 }
 
 // headers has lower-case keys. It names a bad entry by its position, since any part may be secret.
-func (e *environment) headers() map[string]string {
-	name, text := firstSet(otlp("HEADERS")...)
+func (e *environment) headers(s signal) map[string]string {
+	name, text := firstSet(s.otlp("HEADERS")...)
 	headers := map[string]string{}
 	var bad []string
 	for i, item := range listItems(text) {
@@ -197,10 +208,10 @@ func (e *environment) headers() map[string]string {
 	return headers
 }
 
-func (e *environment) certificates() (*tls.Config, error) {
-	authorityName, authority, authorityErr := e.readPEM("CERTIFICATE")
-	certificateName, certificate, certificateErr := e.readPEM("CLIENT_CERTIFICATE")
-	keyName, key, keyErr := e.readPEM("CLIENT_KEY")
+func (e *environment) certificates(s signal) (*tls.Config, error) {
+	authorityName, authority, authorityErr := e.readPEM(s, "CERTIFICATE")
+	certificateName, certificate, certificateErr := e.readPEM(s, "CLIENT_CERTIFICATE")
+	keyName, key, keyErr := e.readPEM(s, "CLIENT_KEY")
 	if err := cmp.Or(authorityErr, certificateErr, keyErr); err != nil {
 		return nil, err
 	}
@@ -223,8 +234,8 @@ func (e *environment) certificates() (*tls.Config, error) {
 }
 
 // readPEM gives nil only if the setting is not set, or with an error.
-func (e *environment) readPEM(setting string) (name string, pem []byte, err error) {
-	name, path := firstSet(otlp(setting)...)
+func (e *environment) readPEM(s signal, setting string) (name string, pem []byte, err error) {
+	name, path := firstSet(s.otlp(setting)...)
 	if path == "" {
 		return name, nil, nil
 	} else if strings.Contains(path, "-----BEGIN") {

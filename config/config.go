@@ -14,10 +14,14 @@ type Config struct {
 	Parent  trace.SpanContext
 	Sampler Sampler
 	Launch  Launch
-	// SpanRate is the launch's spans a second. Zero means unlimited.
-	SpanRate    float64
-	TraceSpans  int
-	ExitTimeout time.Duration
+	Job     Job
+	Log     LogLevel
+	// SpanRate is the launch's spans a second. Zero means unlimited, unless OutliersOnly says that
+	// the setting is 0.
+	SpanRate     float64
+	OutliersOnly bool
+	TraceSpans   int
+	ExitTimeout  time.Duration
 	// CompilerSource allows reading lines and variable names from the calls into libomptarget.
 	CompilerSource bool
 	// DeviceTime allows the use of CUPTI.
@@ -36,6 +40,9 @@ type Config struct {
 	Resource map[string]string
 	Limits   Limits
 
+	// Metrics is nil if none are to be sent. NoSpans says that nothing else is.
+	Metrics *Metrics
+	NoSpans bool
 	// Collector is where spans are sent. It is nil if they are not to be sent, or if its
 	// settings are bad.
 	Collector *Collector
@@ -43,7 +50,9 @@ type Config struct {
 	// collector nor a file, spans go to the spool.
 	File string
 	// SpoolDir is an absolute path.
-	SpoolDir   string
+	SpoolDir string
+	// NoSpool drops what would go there.
+	NoSpool    bool
 	DiskLimit  int64
 	BatchDelay time.Duration
 	// BatchSpans is the most spans in one request. Zero leaves that to their size.
@@ -87,13 +96,13 @@ type Limits struct {
 func (c Config) Traces(rank int) bool { return c.ranks.contains(rank) }
 
 // Speaks reports whether this process prints the notices that hold for the whole launch.
-// That is the lowest traced rank, or rank 0 if none is traced.
+// That is the lowest traced rank, or rank 0 if none is traced, unless OMPTEL_LOG leaves notices out.
 func (c Config) Speaks() bool {
 	speaker := c.ranks.lowest()
 	if speaker >= c.Launch.Size {
 		speaker = 0
 	}
-	return c.Launch.Rank == speaker
+	return c.Launch.Rank == speaker && c.Log == LogNotices
 }
 
 // MinTraceSpans lets a trace hold its root, a region, and one span of each operation.

@@ -32,7 +32,11 @@ func Load(process Process) (Config, []string) {
 	defaultName := cmp.Or(c.Resource["service.name"], filepath.Base(cmp.Or(process.Executable, "unknown_service")))
 	c.ServiceName = strings.ToValidUTF8(read(e, anyText(), defaultName, "OTEL_SERVICE_NAME"), "\uFFFD")
 	c.Parent = e.parent()
-	c.Sampler = e.sampler()
+	if c.Sampler = e.sampler(); c.NoSpans {
+		c.Sampler = Sampler{}
+	}
+	c.Job = findJob()
+	c.Log = e.logLevel()
 	c.Limits = Limits{
 		Attributes:     read(e, wholeNumber(0), "128", "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", "OTEL_ATTRIBUTE_COUNT_LIMIT"),
 		Links:          read(e, wholeNumber(0), "128", "OTEL_SPAN_LINK_COUNT_LIMIT"),
@@ -42,8 +46,9 @@ func Load(process Process) (Config, []string) {
 	c.BatchDelay = read(e, milliseconds(), "5000", "OTEL_BSP_SCHEDULE_DELAY")
 	c.BatchSpans = read(e, wholeNumber(1), "", "OTEL_BSP_MAX_EXPORT_BATCH_SIZE")
 
-	spanRate := number("a number of spans a second above 0", math.SmallestNonzeroFloat64, math.MaxFloat64)
-	c.SpanRate = read(e, orUnlimited(spanRate, 0), "1000", "OMPTEL_SPAN_RATE")
+	spanRate := number("a number of spans a second, 0 or more", 0, math.MaxFloat64)
+	rate := read(e, orUnlimited(spanRate, -1), "1000", "OMPTEL_SPAN_RATE")
+	c.SpanRate, c.OutliersOnly = max(rate, 0), rate == 0
 	c.TraceSpans = read(e, wholeNumber(MinTraceSpans), "10000", "OMPTEL_TRACE_SPANS")
 	c.ExitTimeout = read(e, duration(), "5s", "OMPTEL_EXIT_TIMEOUT")
 	c.CompilerSource = read(e, oneOf("compiler", "dwarf"), "compiler", "OMPTEL_SOURCE") == "compiler"
@@ -64,14 +69,16 @@ func (e *environment) destinations(c *Config, process Process) {
 	c.filePattern = read(e, filePath(), "", "OMPTEL_FILE")
 	c.File = c.FileOf(process.PID, c.Launch)
 	wantsOTLP := read(e, exporterList(), "otlp", "OTEL_TRACES_EXPORTER")
-	name, endpoint := firstSet(otlp("ENDPOINT")...)
+	name, endpoint := firstSet(traces.otlp("ENDPOINT")...)
 	if wantsOTLP && (endpoint != "" || c.File == "") {
-		c.Collector = e.collector(name, endpoint)
-		if c.Collector != nil && name != tracesEndpoint {
+		c.Collector = e.collector(traces, name, endpoint)
+		if c.Collector != nil && name != traces.endpoint() {
 			c.EndpointFlag = maskURL(endpoint)
 		}
 	}
-	c.Disabled = c.Disabled || !wantsOTLP && c.File == ""
+	c.NoSpans, c.Metrics = !wantsOTLP && c.File == "", e.metrics()
+	c.Disabled = c.Disabled || c.NoSpans && c.Metrics == nil
+	c.NoSpool = read(e, oneOf("on", "off"), "on", "OMPTEL_SPOOL") == "off"
 	c.SpoolDir = absolute(read(e, anyPath(), "omptel-spool", "OMPTEL_SPOOL_DIR"))
 	c.DiskLimit = read(e, orUnlimited(byteSize(), mostBytes), "4GiB", "OMPTEL_DISK_LIMIT")
 }

@@ -21,8 +21,19 @@ func (c Config) FileOf(pid int, launch Launch) string {
 	if marks := strings.ReplaceAll(c.filePattern, "%%", ""); launch.Launcher == "" || strings.Contains(marks, "%p") || strings.Contains(marks, "%r") {
 		return name
 	}
-	extension := filepath.Ext(name)
-	return strings.TrimSuffix(name, extension) + "." + rank + extension
+	return BeforeExtension(name, rank)
+}
+
+// Compressed reports whether a trace file of this name is written with gzip.
+func Compressed(path string) bool { return strings.EqualFold(filepath.Ext(path), ".gz") }
+
+// BeforeExtension makes t.PART.jsonl of t.jsonl, and t.PART.jsonl.gz of t.jsonl.gz.
+func BeforeExtension(path, part string) string {
+	stem := strings.TrimSuffix(path, filepath.Ext(path))
+	if Compressed(path) {
+		stem = strings.TrimSuffix(stem, filepath.Ext(stem))
+	}
+	return stem + "." + part + path[len(stem):]
 }
 
 // absolute expands ~, which a shell leaves in quotes and in --file=~/t.jsonl. If the working

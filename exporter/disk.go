@@ -33,6 +33,7 @@ type ledger struct {
 
 var (
 	errDiskLimit = errors.New("OMPTEL_DISK_LIMIT is reached")
+	errSpoolOff  = errors.New("OMPTEL_SPOOL is off")
 	errRemoved   = errors.New("it was removed during the run, and could not be written again")
 	errTruncated = errors.New("it was truncated during the run")
 )

@@ -18,7 +18,7 @@ type Options struct {
 	ResourceAttributes []spans.Attribute
 	// Version is that of the instrumentation scope.
 	Version string
-	// Notify prints one line. It must be safe for concurrent use.
+	// Notify prints one line, and is not called for those that OMPTEL_LOG leaves out. It must be safe for concurrent use.
 	Notify func(line string)
 }
 
@@ -69,6 +69,9 @@ type order struct {
 
 // New starts an exporter, which begins to connect in the background.
 func New(options Options) *Exporter {
+	if options.Log == config.LogOff {
+		options.Notify = func(string) {}
+	}
 	orders := make(chan order, 4)
 	e := &Exporter{
 		options: options,
@@ -101,6 +104,9 @@ func (e *Exporter) Identify(file string, attributes ...spans.Attribute) {
 
 // Add encodes a span. It allocates nothing, once warm.
 func (e *Exporter) Add(span *spans.Span) {
+	if e.options.NoSpans { // an outside parent can overrule the sampler
+		return
+	}
 	// A full batch is submitted by the next span, so that Close can set the last one apart.
 	if e.full() {
 		e.submit(order{})

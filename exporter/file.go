@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/omptel/omptel/config"
 )
 
 // traceFile is OMPTEL_FILE. It is appended to, so that no run overwrites another's spans.
@@ -19,7 +21,10 @@ type traceFile struct {
 	notices      *notices
 
 	openFile
+	// diverted says why path is not the wanted one.
+	diverted error
 	toldPath bool
+	members  memberWriter
 }
 
 // openFile is the zero value while no file is open.
@@ -32,6 +37,9 @@ type openFile struct {
 }
 
 func (f *traceFile) write(text []byte, spans int, s stage) error {
+	if config.Compressed(f.wanted) {
+		text = f.members.compress(text)
+	}
 	if !f.ledger.fits(len(text), s) {
 		return errDiskLimit
 	}
@@ -47,7 +55,7 @@ func (f *traceFile) write(text []byte, spans int, s stage) error {
 	f.spans += spans
 	if f.path != f.wanted && !f.toldPath && f.path == ownName(f.wanted, f.pid) {
 		f.toldPath = true
-		f.notices.say("another process is writing to %s, so this one writes to %s", f.wanted, f.path)
+		f.notices.diverted(f.wanted, f.path, f.diverted)
 	}
 	return nil
 }
@@ -101,8 +109,8 @@ func (f *traceFile) rename(wanted string) {
 func (f *traceFile) reopen() error {
 	path := f.wanted
 	next, err := openTraceFile(path, f.pid)
-	if errors.Is(err, errInUse) {
-		path = ownName(path, f.pid)
+	if errors.Is(err, errInUse) || errors.Is(err, errUnsealed) {
+		path, f.diverted = ownName(path, f.pid), err
 		next, err = openTraceFile(path, f.pid)
 	}
 	if _, same := statAt(f.file, path); same && err == nil {
@@ -149,8 +157,7 @@ func (f *traceFile) close() error {
 
 // ownName puts the host and the process id before the extension.
 func ownName(path string, pid int) string {
-	extension := filepath.Ext(path)
-	return fmt.Sprintf("%s.%s-%d%s", strings.TrimSuffix(path, extension), hostName(), pid, extension)
+	return config.BeforeExtension(path, fmt.Sprintf("%s-%d", hostName(), pid))
 }
 
 func openTraceFile(path string, pid int) (f openFile, err error) {
@@ -166,7 +173,9 @@ func openTraceFile(path string, pid int) (f openFile, err error) {
 	if f.regular = err == nil && info.Mode().IsRegular(); !f.regular {
 		return f, nil
 	}
-	if f.locked, err = lockFor(f.file, pid); err == nil {
+	if f.locked, err = lockFor(f.file, pid); err == nil && config.Compressed(path) {
+		f.start, err = checkSeal(f.file)
+	} else if err == nil {
 		f.start, err = endLastLine(f.file)
 	}
 	if err != nil {

@@ -2,11 +2,13 @@ package exporter
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/terminal"
 )
 
@@ -60,7 +62,11 @@ func (n *notices) fileFailed(path string, spans int, err error) {
 func (n *notices) spoolFailed(spans int, err error) {
 	n.ledger.lostFromCollector.Add(int64(spans))
 	n.unspooled += int64(spans)
-	n.writeFailed(&n.spoolFault, n.SpoolDir, err)
+	if !n.NoSpool {
+		n.writeFailed(&n.spoolFault, n.SpoolDir, err)
+	} else if n.unspooled == int64(spans) && !n.closing {
+		n.say("spans are being lost: %s, and %v", n.notSent(), errSpoolOff)
+	}
 }
 
 func (n *notices) writeFailed(fault *string, path string, err error) {
@@ -77,17 +83,36 @@ func (n *notices) restored(path string) {
 	}
 }
 
+func (n *notices) diverted(wanted, path string, cause error) {
+	switch {
+	case n.Log != config.LogNotices:
+	case errors.Is(cause, errUnsealed):
+		n.say("%s %v, so this process writes to %s", wanted, cause, path)
+	default:
+		n.say("another process is writing to %s, so this one writes to %s", wanted, path)
+	}
+}
+
 func (n *notices) closed(path string, err error) {
 	if err != nil {
 		n.say("%s may be incomplete: %s", path, reason(err))
 	}
 }
 
-func (n *notices) summarize(s *spool) {
-	notSent := "not sent"
-	if collector := n.Collector; collector != nil {
-		notSent = fmt.Sprintf("not sent to %s (%s)", collector.Endpoint, cmp.Or(n.sendFault, "OMPTEL_EXIT_TIMEOUT ran out"))
+func (n *notices) notSent() string {
+	switch {
+	case n.Collector == nil:
+		return "not sent"
+	case n.closing:
+		return fmt.Sprintf("not sent to %s (%s)", n.Collector.Endpoint, cmp.Or(n.sendFault, outOfTime))
 	}
+	return fmt.Sprintf("not sent to %s (%s)", n.Collector.Endpoint, cmp.Or(n.sendFault, "it is too slow"))
+}
+
+const outOfTime = "OMPTEL_EXIT_TIMEOUT ran out"
+
+func (n *notices) summarize(s *spool) {
+	notSent := n.notSent()
 	command := "omptel send " + shellWord(s.dir)
 	if endpoint := n.EndpointFlag; endpoint != "" {
 		command += " --endpoint " + shellWord(endpoint)
@@ -102,7 +127,9 @@ func (n *notices) summarize(s *spool) {
 		n.say("on this rank %s %s but kept; to send those of all ranks that share the folder, run: %s",
 			spansAre(kept), notSent, command)
 	}
-	if n.unspooled > 0 {
+	if n.unspooled > 0 && n.NoSpool {
+		n.say("%s lost: %s, and %v", spansAre(n.unspooled), notSent, errSpoolOff)
+	} else if n.unspooled > 0 {
 		n.say("%s lost: %s, and not kept in %s (%s)", spansAre(n.unspooled), notSent, s.dir, n.spoolFault)
 	}
 	if n.rejected > 0 {

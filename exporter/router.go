@@ -64,7 +64,7 @@ func newRouter(options Options, ledger *ledger, buffers bufferPool) *router {
 		backlog: backlog{buffers: buffers, slots: min(options.DiskLimit/slotBytes, maxSlots)},
 		results: make(chan *upload, maxUploads),
 	}
-	r.spool = spool{dir: options.SpoolDir, ledger: ledger, notices: &r.notices}
+	r.spool = spool{dir: options.SpoolDir, off: options.NoSpool, ledger: ledger, notices: &r.notices}
 	if options.Collector != nil {
 		r.client = newClient(options.Collector)
 	}
@@ -203,7 +203,9 @@ func (r *router) spoolOrLose(b *batch, tryAgain bool) {
 }
 
 func (r *router) spoolBatch(b *batch, tryAgain bool) error {
-	r.lines.convert(b.encoded)
+	if !r.spool.off {
+		r.lines.convert(b.encoded)
+	}
 	err := r.spool.write(r.lines, b.stage, tryAgain)
 	if r.spoolFails = err != nil; r.spoolFails {
 		return err

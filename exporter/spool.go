@@ -36,11 +36,11 @@ func isSpoolFile(path string) bool {
 // spool is one process's files in the spool folder. It holds a lock on each, which keeps
 // omptel send away for as long as the process lives.
 type spool struct {
-	dir      string
-	madeDir  bool
-	ledger   *ledger
-	notices  *notices
-	segments []*segment
+	dir          string
+	off, madeDir bool
+	ledger       *ledger
+	notices      *notices
+	segments     []*segment
 	// unsent is the lines to try again, oldest first. Those that were refused are not among them.
 	unsent []spoolLine
 }
@@ -62,6 +62,9 @@ type spoolLine struct {
 
 // write adds all the lines or none.
 func (s *spool) write(w *lineWriter, st stage, tryAgain bool) error {
+	if s.off {
+		return errSpoolOff
+	}
 	if !s.ledger.fits(len(w.text), st) {
 		return errDiskLimit
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/terminal"
 )
 
@@ -71,6 +72,13 @@ func (e exitError) Error() string {
 		return fmt.Sprintf("exit status %d", e.code)
 	}
 	return e.err.Error()
+}
+
+// warnOfLoss is warn for trouble that costs a traced run its data, which OMPTEL_LOG=off silences.
+func warnOfLoss(format string, args ...any) {
+	if config.LoadLogLevel() != config.LogOff {
+		warn(format, args...)
+	}
 }
 
 // warn writes one line to stderr, whatever the message holds.

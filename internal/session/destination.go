@@ -65,6 +65,14 @@ func resourceOf(cfg config.Config, process config.Process, version string) []spa
 	if process.Executable != "" {
 		setText("process.executable.name", filepath.Base(process.Executable))
 	}
+	for key, value := range map[string]string{
+		spans.KeyUser: config.UserName(), spans.KeyScheduler: cfg.Job.Scheduler,
+		spans.KeyJobID: cfg.Job.ID, spans.KeyJobAccount: cfg.Job.Account, spans.KeyJobPartition: cfg.Job.Partition,
+	} {
+		if value != "" {
+			setText(key, value)
+		}
+	}
 	for key, value := range cfg.Resource {
 		setText(key, value)
 	}
