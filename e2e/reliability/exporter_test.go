@@ -119,6 +119,15 @@ func TestProgramRunsUntracedIfTheToolCannotStart(t *testing.T) {
 	}
 }
 
+func TestLogOffSilencesTheLibrary(t *testing.T) {
+	t.Parallel()
+	p := startPuppet(t, testkit.Command(t, puppetProgram(t)).Env("OMP_TOOL_LIBRARIES="+libraryWithoutExporter(t), "OMPTEL_LOG= Off\r"))
+	p.do("regions", 1)
+	if result := p.finish(); result.Stderr != "" {
+		t.Error(result)
+	}
+}
+
 func TestRoomyLimitsStillTrace(t *testing.T) {
 	t.Parallel()
 	collector := startCollector(t)

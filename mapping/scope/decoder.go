@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -14,6 +15,9 @@ const maxOpenSpans = 128 // the library's own limit
 
 // Decoder follows the scopes of one process.
 type Decoder struct {
+	// OnStep, unless nil, sees each new step before the last one is handed over.
+	OnStep func(*event.Scope)
+
 	handler       event.Handler
 	process, step *event.Scope
 	threads       []thread // by ring
@@ -147,6 +151,9 @@ func (m *Decoder) advanceStep(t *thread, e *shim.Entry) {
 	step.Step, step.Thread, step.AtHome = number, t.id, e.Flags&shim.FlagHome != 0
 	m.step = step
 	end(previous, event.Timing{End: e.Nanos})
+	if m.OnStep != nil {
+		m.OnStep(step)
+	}
 	m.Release(previous)
 }
 
@@ -156,8 +163,13 @@ func (m *Decoder) beginSpan(t *thread, e *shim.Entry) {
 		m.abandonSpans(t, 0, e.Nanos, false)
 	}
 	m.advanceStep(t, e)
-	s := m.newScope(event.ApplicationScope, m.scopeOrStep(t, record.Enclosing), e.Nanos)
-	s.ID, s.Step, s.Thread, s.AtHome = record.ID, record.Step, t.id, e.Flags&shim.FlagHome != 0
+	parent := m.scopeOrStep(t, record.Enclosing)
+	// With OMPTEL_STEP the library knows of no steps, and so passes over no span of an earlier one.
+	if parent.Step < m.step.Step && parent.Outside.Span == 0 && record.Step == 0 {
+		parent = m.step
+	}
+	s := m.newScope(event.ApplicationScope, parent, e.Nanos)
+	s.ID, s.Step, s.Thread, s.AtHome = record.ID, cmp.Or(record.Step, m.step.Step), t.id, e.Flags&shim.FlagHome != 0
 	s.Name = m.intern(e.Text, source.MaxName)
 	t.spans, t.innermost = append(t.spans, s), s
 }

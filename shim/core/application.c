@@ -2,6 +2,7 @@
 #include "context.h"
 #include "pause.h"
 #include "ring.h"
+#include "setting.h"
 #include "tool.h"
 
 #include <omptel.h>
@@ -270,5 +271,5 @@ static void step(void) {
 EXPORTED const struct omptel_api *omptel_api_v1(void) {
   static const struct omptel_api api = {span_begin, span_end,   set_int,         set_double,
                                         set_string, set_parent, get_traceparent, step};
-  return !tool_setting_is("OMP_TOOL", "disabled") && tool_start() ? &api : NULL;
+  return !setting_is("OMP_TOOL", "disabled") && tool_start() ? &api : NULL;
 }

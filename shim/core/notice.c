@@ -1,5 +1,7 @@
 #include "notice.h"
 
+#include "setting.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -27,6 +29,9 @@ static void write_without_signal(const char *line, size_t length) {
 }
 
 void notice(const char *format, ...) {
+  if (setting_is("OMPTEL_LOG", "off")) {
+    return;
+  }
   int saved_errno = errno;
   char line[LINE_BYTES] = "omptel: ";
   size_t length = strlen(line);

@@ -6,6 +6,7 @@
 #include "multiplex.h"
 #include "pause.h"
 #include "ring.h"
+#include "setting.h"
 #include "source.h"
 #include "source_elf.h"
 #include "startup.h"
@@ -174,14 +175,14 @@ static struct ompt_start_tool_result *start_beside_linked(unsigned version, cons
 
 // For libomptel-preload.so, before the program starts. There is no plan yet.
 EXPORTED void omptel_internal_prepare(const void *runtime) {
-  if (tool_setting_is("OMP_TOOL", "disabled") || tool_setting_is("OTEL_SDK_DISABLED", "true")) {
+  if (setting_is("OMP_TOOL", "disabled") || setting_is("OTEL_SDK_DISABLED", "true")) {
     return;
   }
   in_runtime = runtime;
   start_linked = (ompt_starter *)dlsym(RTLD_DEFAULT, "ompt_start_tool");
   elf_redirect_in(runtime, (struct redirection){"ompt_start_tool", .from = (uintptr_t)start_linked,
                                                 .to = (uintptr_t)start_beside_linked});
-  if (!tool_setting_is("OMPTEL_SOURCE", "dwarf")) {
+  if (!setting_is("OMPTEL_SOURCE", "dwarf")) {
     intercept_host_runtime();
   }
 }

@@ -5,6 +5,7 @@
 #include "notice.h"
 #include "plugin.h"
 #include "ring.h"
+#include "setting.h"
 #include "source.h"
 #include "spawn.h"
 
@@ -34,11 +35,6 @@ __attribute__((constructor)) static void find_library(void) {
 
 bool tool_path(char path[PATH_MAX], const char *relative) {
   return snprintf(path, PATH_MAX, "%s/%s", library_folder, relative) < PATH_MAX;
-}
-
-bool tool_setting_is(const char *name, const char *value) {
-  const char *text = getenv(name);
-  return text != NULL && strcasecmp(text, value) == 0;
 }
 
 static void connect_to_sidecar(void) {
@@ -72,7 +68,7 @@ static void start(void) {
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   // The sidecar knows every reason not to trace. This one is worth not starting it for.
-  if (!tool_setting_is("OTEL_SDK_DISABLED", "true")) {
+  if (!setting_is("OTEL_SDK_DISABLED", "true")) {
     connect_to_sidecar();
   }
   pthread_setcancelstate(cancel_state, NULL);

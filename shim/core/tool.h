@@ -15,9 +15,6 @@ extern struct plan tool_plan;
 // Starts the sidecar on the first call. Returns whether this process is traced.
 bool tool_start(void);
 
-// Compares an environment variable, in any letter case.
-bool tool_setting_is(const char *name, const char *value);
-
 // Gives the path of a file relative to the folder that this library really is in.
 bool tool_path(char path[PATH_MAX], const char *relative);
 
