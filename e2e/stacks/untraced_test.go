@@ -103,6 +103,17 @@ func TestAStaticMPI(t *testing.T) {
 	checkDoctorSays(t, command(t, testkit.Omptel(t), "doctor", program), cause)
 }
 
+func TestAnMPIThatOurLibraryDoesNotFitIsMarked(t *testing.T) {
+	t.Parallel()
+	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	libraries := "LD_LIBRARY_PATH=" + testkit.RuntimeDir(t) + ":" + filepath.Dir(testkit.Library(t))
+	launch := testkit.MPICH4.Launch(t, 1, "env", libraries, "LD_PRELOAD=libomptel-openmpi.so", testkit.MPICH4.CompileOffload(t, solver, "-DMPI"))
+	checkCause(t, launch.Traced().To(collector).MustRun(), "another MPI")
+	if parts := untracedParts(collector.Spans()); parts != "[mpi]" {
+		t.Errorf("%q is called untraced", parts)
+	}
+}
+
 func TestAnMPIJobWhoseRuntimeStartsNoTool(t *testing.T) {
 	t.Parallel()
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})

@@ -53,7 +53,7 @@ func (c *coverage) explain(seen mapping.Seen, end programEnd, mpiState int) (lin
 
 func (c *coverage) whyNoMPI(seen mapping.Seen) (line string, isMissing bool) {
 	if seen.MPI {
-		return "", false
+		return "", seen.MPIStoodAside // the MPI decoder has said why
 	}
 	self, _ := os.Executable()
 	if cause, found := untraced.WhyNoMPI(c.process, filepath.Join(self, "../../lib"), c.launched); found {
