@@ -97,7 +97,7 @@ func (o runOptions) run(args []string) error {
 	programs := programsOf(args)
 	folder, err := addToolLibrary()
 	if err != nil {
-		warn("%v; the program runs untraced", err)
+		warnOfLoss("%v; the program runs untraced", err)
 		settings.Disabled = true
 	}
 	if !settings.Disabled {
@@ -114,7 +114,7 @@ func (o runOptions) run(args []string) error {
 		return exitError{exitRunFailed, err}
 	}
 	if outcome.GaveUp {
-		warn("an exporter was still at work %v after the program ended; its last spans may be lost", settings.ExitTimeout+drainGrace)
+		warnOfLoss("an exporter was still at work %v after the program ended; its last spans may be lost", settings.ExitTimeout+drainGrace)
 	}
 	if !settings.Disabled && settings.Speaks() {
 		for _, line := range whyUntraced(outcome, programs, folder, settings.Launch.Launcher != "") {

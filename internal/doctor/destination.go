@@ -33,7 +33,7 @@ func (e *examination) checkFolders() {
 			e.report(Finding{OK, "file", file + " can be written", ""})
 		}
 	}
-	if err := canWrite(e.Settings.SpoolDir, true); err != nil && e.Settings.Collector != nil {
+	if err := canWrite(e.Settings.SpoolDir, true); err != nil && e.Settings.Collector != nil && !e.Settings.NoSpool {
 		e.report(Finding{Warning, "spool", fmt.Sprintf("spans that cannot be sent would be lost, as %s cannot be written: %v", e.Settings.SpoolDir, err),
 			"set OMPTEL_SPOOL_DIR to a folder of yours"})
 	}
@@ -59,11 +59,11 @@ func (e *examination) checkCollector(ctx context.Context) {
 	const topic = "collector"
 	collector := e.Settings.Collector
 	switch {
-	case collector == nil && e.Settings.File == "" && !e.Settings.Disabled:
+	case collector == nil && e.Settings.File == "" && !e.Settings.Disabled && !e.Settings.NoSpans:
 		e.report(Finding{Failure, topic, "its settings are not valid, so spans would only be spooled", "correct the variable named above"})
 		return
 	case collector == nil:
-		e.report(Finding{Note, topic, "nothing is sent", ""})
+		e.report(Finding{Note, topic, "no spans are sent", ""})
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, collectorPatience)

@@ -32,7 +32,7 @@ func (e *examination) checkSettings() {
 		e.report(Finding{Note, topic, fmt.Sprintf("OMPTEL_RANKS leaves out rank %d, which this process would be", settings.Launch.Rank), ""})
 	case settings.Disabled:
 		e.report(Finding{Failure, topic, "tracing is switched off", "unset OTEL_SDK_DISABLED and OTEL_TRACES_EXPORTER"})
-	case keepsNothing:
+	case keepsNothing && settings.Metrics == nil: // metrics are summed before any sampling
 		e.report(Finding{Failure, topic, "the sampler keeps no trace of this run",
 			"set OTEL_TRACES_SAMPLER=always_on, or pass a TRACEPARENT that is sampled"})
 	}
