@@ -90,10 +90,6 @@ void devicetime_start_device(const struct plugin_host *host, const char *plugin_
   end_undisturbed(&state);
 }
 
-void devicetime_start(const struct plugin_host *host, const char *plugin_path) {
-  devicetime_start_device(host, plugin_path, NULL);
-}
-
 void devicetime_end_device(int device) { devicetrace_end(device); }
 
 void devicetime_flush(void) { flush(); }

@@ -8,12 +8,10 @@
 extern void (*devicetime_enter)(uint64_t host_op_id);
 extern void (*devicetime_leave)(void);
 
-// These are called only if the plan allows device time, and never in a forked child.
-// The runtime has prepared a device.
+// The runtime has prepared a device or, with NULL, loaded an image: by then it may have started the
+// NVIDIA driver. Called only if the plan allows device time, and never in a forked child.
 void devicetime_start_device(const struct plugin_host *host, const char *plugin_path,
                              const struct runtime_device *device);
-// It has loaded an image, by when it may have started the NVIDIA driver.
-void devicetime_start(const struct plugin_host *host, const char *plugin_path);
 
 // It finalizes a device. The flush follows.
 void devicetime_end_device(int device);
