@@ -1,6 +1,7 @@
 package cupti_test
 
 import (
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/shim"
+	"github.com/omptel/omptel/spans"
 )
 
 // start runs a scenario that lasts until it is killed or the returned input is closed.
@@ -194,5 +196,31 @@ func TestDoctorExplainsWhyNoDeviceTimeIsDue(t *testing.T) {
 		if finding.Works || finding.Trouble || !strings.Contains(finding.Text, want) {
 			t.Errorf("want %q, got %+v", want, finding)
 		}
+	}
+}
+
+func TestOfTwoSourcesOneIsUsed(t *testing.T) {
+	r := newRig(t, "13", "13")
+	sources := filepath.Join(testkit.Root(t), "e2e/devicetrace/testdata/double")
+	tracing := testkit.Build{Compiler: "clang-19", Source: sources + "/callbacks.c", Output: "libomptarget-double.so", Flags: []string{
+		sources + "/buffers.c", "-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete",
+	}}.Compile(t)
+	for fault, want := range map[string]struct {
+		teams  int
+		doctor string
+	}{"none": {3200, "since CUPTI also sees"}, "taken": {104, "come from OMPT's device tracing"}} {
+		t.Run(fault, func(t *testing.T) {
+			run := r.trace(t, r.workloads, "copies", "OMP_TOOL_LIBRARIES="+tracing, "AMD_TOOL="+r.driver, "DOUBLE_FAULT="+fault)
+			run.checkNotices(t)
+			testkit.Must(t, errors.Join(eachSubmitHasOneKernel(run, 3), copiedBytesAgree(run)))
+			if kernels := run.spans.Operation("kernel"); len(kernels.With(spans.KeyKernelGrid, want.teams)) != len(kernels) {
+				t.Errorf("got %v", kernels)
+			}
+			t.Setenv("LD_LIBRARY_PATH", r.libraryPath(t))
+			t.Setenv("DOUBLE_FAULT", fault)
+			if finding := shim.DiagnoseDeviceTime(t.Context(), r.lib, true, tracing); !strings.Contains(finding.Text, want.doctor) {
+				t.Errorf("doctor finds %+v", finding)
+			}
+		})
 	}
 }

@@ -293,3 +293,14 @@ func TestJoiningAllocatesNothingOnceWarm(t *testing.T) {
 		t.Errorf("a hundred regions take %v allocations", allocations)
 	}
 }
+
+func TestWorkDuringAPauseIsLeftOut(t *testing.T) {
+	g := newGPURun()
+	for id := range uint64(5) {
+		g.put(shim.Record{Kind: shim.RecordPause, Code: int32(id % 2)}, nil)
+		g.kernel(id+1, nil)
+	}
+	if lost := g.finish(); len(g.regions) != 3 || len(lost) != 0 {
+		t.Errorf("got %+v, and lost %v", g.regions, lost)
+	}
+}

@@ -129,6 +129,11 @@ static void finalize(ompt_data *data) { tool->finalize(data); }
 
 struct ompt_start_tool_result *ompt_start_tool(unsigned version, const char *runtime) {
   static struct ompt_start_tool_result between = {initialize, finalize, 0};
+  static bool entered; // the tool may look for other tools, and this is none
+  if (entered) {
+    return NULL;
+  }
+  entered = true;
   void *library = dlopen(getenv("DOUBLE_TOOL"), RTLD_LAZY);
   tool = ((__typeof__(&ompt_start_tool))dlsym(library, "ompt_start_tool"))(version, runtime);
   return tool != NULL ? &between : NULL;
