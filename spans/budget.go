@@ -9,14 +9,21 @@ import (
 const (
 	freeSpans   = 10_000
 	minRankRate = 10
+	// leastRate is for outliers, where nothing else is wanted: some 350 spans a day.
+	leastRate = 0.004
+
+	// How the rate is shared out once a process exceeds it. The sums take foldShare.
+	burstShare    = 0.7
+	slowStepShare = 0.1
+	outlierShare  = 0.05
+	recordShare   = 0.05
+
 	// An outlier takes this many times its site's mean, and at least minOutlier.
 	outlierFactor = 10
 	minOutlier    = int64(100 * time.Microsecond)
-	minOverdraft  = 100
+	outlierSpans  = 100
 	// recordSpans bounds what a program of many sites spends on their first and slowest events.
-	// Past it, they get recordShare of the rate.
 	recordSpans = 5000
-	recordShare = 0.1
 )
 
 // bucket is an allowance of spans that refills with the events' own time.
@@ -34,52 +41,61 @@ func (b *bucket) has(now int64) bool {
 	return b.tokens > 0
 }
 
-// budget says which events may be sent whole.
-type budget struct {
-	rate   float64 // spans a second; 0 is no limit
-	closed bool
-	free   int
-	// Records and outliers have allowances of their own, which steady work cannot use up.
-	steady, records, outliers bucket
-	payer                     *bucket
+// take takes nothing from an empty bucket.
+func (b *bucket) take(spans int, now int64) bool {
+	enough := b.has(now)
+	if enough {
+		b.tokens -= float64(spans)
+	}
+	return enough
 }
 
-func newBudget(launchRate float64, ranks int) budget {
-	rate := launchRate
-	if launchRate > 0 && ranks > 1 {
-		rate = max(launchRate/float64(ranks), minRankRate)
+// budget measures a process's demand for spans against its rate.
+type budget struct {
+	rate float64 // spans a second; 0 is no limit
+	// closed lets nothing be sent, and outliersOnly nothing else after the free spans.
+	closed, outliersOnly bool
+	// demand counts the spans that all events so far would take, and exceeded says that it has
+	// lately grown faster than the rate.
+	demand   int64
+	exceeded bool
+
+	steady, records, outliers bucket
+}
+
+func newBudget(options *Options, ranks int) budget {
+	rate := options.Rate
+	if options.OutliersOnly {
+		rate = leastRate / outlierShare
+	} else if rate > 0 && ranks > 1 {
+		rate = max(rate/float64(ranks), minRankRate)
 	}
 	return budget{
-		rate: rate, free: freeSpans, steady: bucket{rate: rate, capacity: rate},
+		rate: rate, outliersOnly: options.OutliersOnly, steady: bucket{rate: rate, capacity: rate},
 		records:  bucket{rate: recordShare * rate, capacity: recordSpans},
-		outliers: bucket{rate: rate, capacity: max(rate, minOverdraft)},
+		outliers: bucket{rate: outlierShare * rate, capacity: max(rate, outlierSpans)},
 	}
 }
 
-// admits decides on the latest event, and notes which allowance pays for it.
-func (b *budget) admits(latest *totals.Latest) bool {
-	b.payer = &b.steady
-	switch now := latest.End; {
-	case b.closed:
-		return false
-	case b.rate == 0 || b.free > 0:
-		b.steady.filled = now
-	case b.steady.has(now):
-	case latest.Record && b.records.has(now):
-		b.payer = &b.records
-	case latest.Duration >= minOutlier && latest.Mean > 0 && latest.Duration/outlierFactor > latest.Mean && b.outliers.has(now):
-		b.payer = &b.outliers
-	default:
-		return false
+// isFree says that the process has sent few spans so far, or has no limit.
+func (b *budget) isFree() bool { return b.rate == 0 || b.demand <= freeSpans }
+
+// count takes every event, whatever becomes of it. The rate stays exceeded until the bucket is
+// full again, so that a busy process keeps nothing but its bursts.
+func (b *budget) count(spans int, now int64) {
+	if b.demand += int64(spans); b.isFree() {
+		b.steady.filled, b.steady.tokens = now, b.steady.capacity
+		return
 	}
-	return true
+	b.exceeded = b.outliersOnly || !b.steady.has(now) || b.exceeded && b.steady.tokens < b.steady.capacity
+	if b.steady.tokens -= float64(spans); b.steady.tokens < -b.rate {
+		b.steady.tokens = -b.rate
+	}
 }
 
-func (b *budget) spend(spans int) {
-	if b.free > 0 {
-		b.free -= spans
-	} else if b.payer != nil {
-		b.payer.tokens -= float64(spans)
-	}
-	b.payer = nil
+// admitsAlone says whether the latest event is worth sending outside any burst.
+func (b *budget) admitsAlone(latest *totals.Latest, spans int) bool {
+	outlier := latest.Duration >= minOutlier && latest.Mean > 0 && latest.Duration/outlierFactor > latest.Mean
+	return latest.Record && (outlier || !b.outliersOnly) && b.records.take(spans, latest.End) ||
+		outlier && b.outliers.take(spans, latest.End)
 }

@@ -1,6 +1,7 @@
 package spans
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -39,6 +40,10 @@ type Options struct {
 
 	// Rate is the launch's spans a second, or 0 for no limit.
 	Rate float64
+	// OutliersOnly sends only errors and outliers after the first spans, whatever the Rate.
+	OutliersOnly bool
+	// StepsBySite says that the sidecar numbers the steps, unknown to the library.
+	StepsBySite bool
 	// TraceSpans is at least 16.
 	TraceSpans int
 }
@@ -46,13 +51,14 @@ type Options struct {
 // Builder is the event.Handler that sends each event as spans, or leaves it to the sums. It is
 // for one goroutine.
 type Builder struct {
-	options Options
-	draft   draft
-	nodes   nodes
-	router  router
-	budget  budget
-	folder  folder
-	process *node
+	options  Options
+	draft    draft
+	nodes    nodes
+	router   router
+	pacer    pacer
+	contents contents
+	folder   folder
+	process  *node
 
 	steps, unsampledSteps, unsampled int64
 	announced                        [2]bool // folding, for the rate and for the disk
@@ -70,11 +76,12 @@ func NewBuilder(options Options) *Builder {
 	}
 	shares := newShares(&b.options, &b.draft.ids)
 	b.router = router{
-		options: &b.options, draft: &b.draft, shares: shares, traces: 1,
+		options: &b.options, draft: &b.draft, shares: shares, contents: &b.contents, traces: 1,
 		processSpace: shares.home, spaces: spaces{map[TraceID]space{}, map[TraceID]space{}},
 	}
 	b.nodes = nodes{shares: &b.router.shares, ids: &b.draft.ids}
-	b.budget = newBudget(options.Rate, shares.ranks)
+	b.pacer = pacer{budget: newBudget(&b.options, shares.ranks), release: b.release}
+	b.pacer.chooser.budget, b.pacer.windows = &b.pacer.budget, newWindows(&b.pacer.budget, &b.router)
 	b.folder = folder{router: &b.router, totals: options.Totals}
 	return b
 }
@@ -83,27 +90,49 @@ func NewBuilder(options Options) *Builder {
 func (b *Builder) Homes() Homes { return b.router.shares.Homes }
 
 // Start gives the process's scope, before any other event.
-func (b *Builder) Start(process *event.Scope) { b.process = b.nodes.of(process) }
+func (b *Builder) Start(process *event.Scope) {
+	b.process, b.pacer.windows.since, b.folder.start = b.nodes.of(process), process.Start, process.Start
+}
 
 // SetRank names the process span.
 func (b *Builder) SetRank(rank int) { b.draft.process = fmt.Sprintf("rank %d", rank) }
 
 // FoldEverything is for when the disk is nearly full.
-func (b *Builder) FoldEverything(fold bool) { b.budget.closed = fold }
+func (b *Builder) FoldEverything(all bool) { b.pacer.budget.closed = all }
 
 // DiedOf sets the status message of the spans inside which the process died.
 func (b *Builder) DiedOf(cause string) { b.draft.death = cause }
+
+// StepBegins must come before the step's events.
+func (b *Builder) StepBegins(s *event.Scope) {
+	n := b.nodes.of(s)
+	if b.steps++; !n.sampled {
+		b.unsampledSteps++
+	}
+	b.pacer.begin(n.step, s.Step, s.Start)
+}
 
 // Region implements event.Handler.
 func (b *Builder) Region(r *event.Region) {
 	n := b.nodes.of(r.Scope)
 	died := r.Died || len(r.Operations) > 0 && r.Operations[len(r.Operations)-1].Died
-	if b.accepts(n, died) {
+	if v := b.judge(n, len(r.Operations)+min(int(r.Kind), 1), died); v == hold && len(r.SurplusFreed) == 0 {
+		b.holdIn(n).addRegion(n, r)
+	} else {
+		b.region(n, r, v)
+	}
+}
+
+func (b *Builder) region(n *node, r *event.Region, v verdict) {
+	if b.takes(n, v) {
 		b.options.Totals.MoveRegion(r, totals.Send)
-		if n.sampled {
-			b.draft.region(r, "")
-			b.router.send(n)
-			b.pay(len(b.draft.spans))
+	}
+	if v >= sendAlone && n.sampled {
+		b.draft.region(r, "")
+		b.router.sendAt(b.router.route(n))
+		if s := n.step; s != nil && r.Kind.IsRegion() && r.End-r.Start > s.longest.end-s.longest.start {
+			span := &b.draft.spans[0]
+			s.longest = landmark{span.Name, r.Start, r.End, spanRef{span.Trace, span.ID}}
 		}
 	}
 	b.draft.forgetFreed(r)
@@ -115,76 +144,146 @@ func (b *Builder) Surplus(*event.Region, *event.Operation) {}
 // Call implements event.Handler.
 func (b *Builder) Call(c *event.Call) {
 	n := b.nodes.of(c.Scope)
-	if !b.accepts(n, c.Incomplete || c.Error != "") {
+	if v := b.judge(n, 1, c.Incomplete || c.Error != ""); v == hold {
+		b.holdIn(n).addCall(n, c)
+	} else {
+		b.call(n, c, v)
+	}
+}
+
+func (b *Builder) call(n *node, c *event.Call, v verdict) {
+	if !b.takes(n, v) {
 		return
 	}
 	if b.options.Totals.MoveCall(c, totals.Send); n.sampled {
 		span := b.draft.call(c)
-		b.draft.linkMessages(span, c, func(peer int) (TraceID, bool) { return b.router.homeOfPeer(peer, n) })
+		b.draft.linkMessages(span, c, func(peer int) (TraceID, bool) {
+			trace, linked := b.router.homeOfPeer(peer, n)
+			return trace, linked && v == send
+		})
 		at := b.router.route(n)
-		if !at.home { // the send is unlikely to be at home either
-			b.draft.listMessages(span, c)
+		if !at.home && b.router.window == nil { // the send is unlikely to be at home either
+			b.draft.unlinkMessages(span, c)
 		}
+		b.draft.addMessageList(span)
 		b.router.sendAt(at)
-		b.pay(1)
 	}
 }
 
 // ScopeEnd implements event.Handler.
 func (b *Builder) ScopeEnd(s *event.Scope) {
 	n := b.nodes.end(s)
-	if s.Kind == event.StepScope {
-		if b.steps++; !n.sampled {
-			b.unsampledSteps++
-		}
+	if s.Kind == event.OutsideScope {
+		b.nodes.spare.Put(n)
+		return
 	}
-	if s.Kind != event.OutsideScope && b.accepts(n, n.routed || s.Shared || s.Incomplete) {
-		if b.options.Totals.MoveScope(s, totals.Send); n.sampled {
-			b.router.sendScope(n, nil)
-			b.pay(0)
-		}
+	v := b.judge(n, 1, n.routed || s.Shared || s.Incomplete)
+	// What is held under the scope needs its node.
+	if n.step == nil || n.step.fate != undecided || v != hold && !n.holds && s.Kind != event.StepScope {
+		b.scopeEnd(n, v)
+		return
+	}
+	n.wanted = v >= sendAlone
+	b.holdIn(n).addScopeEnd(n)
+}
+
+func (b *Builder) scopeEnd(n *node, v verdict) {
+	if n.routed || n.wanted {
+		v = send
+	}
+	sent := b.takes(n.parent, v)
+	if sent {
+		b.options.Totals.MoveScope(n.Scope, totals.Send)
+	}
+	if sent && n.sampled {
+		b.router.sendScope(n, nil)
+	}
+	if n.Kind == event.StepScope && n.sampled {
+		b.contents.noteStep(n, sent)
 	}
 	b.nodes.spare.Put(n)
 }
 
-// accepts says whether the latest event stays out of the sums: it is sent whole, or the sampler drops it.
-func (b *Builder) accepts(under *node, always bool) bool {
+// judge decides on the event that package totals has just added, and sets the router's window.
+func (b *Builder) judge(under *node, spans int, always bool) (v verdict) {
 	if !under.sampled {
 		b.unsampled++
-		return true
+		return send // to nowhere, and so not to the sums
 	}
-	if always || b.budget.admits(&b.options.Totals.Latest) {
-		return true
+	v, b.router.window = b.pacer.judge(under, &b.options.Totals.Latest, spans)
+	if always {
+		return max(v, sendAlone)
 	}
-	if b.folder.since == 0 {
+	if v <= hold && b.folder.since == 0 {
 		b.folder.since = b.options.Totals.Latest.End
-		b.announceFolding()
 	}
-	return false
+	return v
 }
 
-// pay also pays for the enclosing scopes that the spans have brought with them.
-func (b *Builder) pay(spans int) {
-	b.budget.spend(spans + b.router.routedScopes)
-	b.router.routedScopes = 0
+// takes says whether the event stays out of the sums.
+func (b *Builder) takes(under *node, v verdict) bool {
+	if v < sendAlone {
+		under.thin()
+		b.announceFolding()
+	}
+	return v >= sendAlone
+}
+
+func (b *Builder) holdIn(n *node) *held {
+	for above := n; above != nil && !above.holds; above = above.parent {
+		above.holds = true
+	}
+	h := n.step.held
+	h.since = cmp.Or(h.since, b.options.Totals.Latest.End)
+	return h
+}
+
+// release passes on the events of a step whose fate has been decided.
+func (b *Builder) release(s *step) {
+	h, v := s.held, fold
+	if s.fate == kept && !b.pacer.budget.closed {
+		v = send
+	}
+	b.router.window = nil
+	for i := range h.events {
+		e := &h.events[i]
+		switch r, c := h.unpack(e); {
+		case r != nil:
+			b.region(e.node, r, v)
+		case c != nil:
+			b.call(e.node, c, v)
+		case !e.node.sampled:
+			b.scopeEnd(e.node, send)
+		default:
+			b.scopeEnd(e.node, v)
+		}
+	}
 }
 
 func (b *Builder) announceFolding() {
-	switch {
-	case b.budget.closed && !b.announced[1]:
+	switch budget := &b.pacer.budget; {
+	case budget.closed && !b.announced[1]:
 		b.announced[1] = true
 		b.options.Notify("OMPTEL_DISK_LIMIT is nearly reached: further spans are folded into sums, and totals stay exact")
-	case !b.budget.closed && !b.announced[0]:
+	case !budget.closed && !b.announced[0] && !budget.outliersOnly:
 		b.announced[0] = true
 		b.options.Notify(fmt.Sprintf("more than %.4g spans a second: the rest are folded into sums, and totals stay exact "+
-			"(OMPTEL_SPAN_RATE=unlimited sends every span)", b.budget.rate))
+			"(OMPTEL_SPAN_RATE=unlimited sends every span)", budget.rate))
 	}
 }
 
 // Tick sends the sums and closes the overflow trace when they are due, and says whether it sent
 // the sums. It is to be called several times a second.
 func (b *Builder) Tick(now int64) (summed bool) {
-	if summed = b.folder.isDue(now, &b.budget); summed {
+	b.pacer.tick(now)
+	if home := &b.router.processSpace; b.pacer.windows.shared && b.options.Rate > 0 && !b.pacer.stepping &&
+		home.spans < smallDraft && now-b.process.Start > minPeriod {
+		b.pacer.windowed = true // a quiet rank joins the busy ones once its home is full
+	}
+	if summed = b.folder.isDue(now, &b.pacer.budget); summed {
+		if b.options.ToFile {
+			b.pacer.giveUpBefore(now - fileInterval/2)
+		}
 		b.SendSums()
 	}
 	if part := &b.router.part; part.open && now-part.opened > maxPartAge {
@@ -193,29 +292,41 @@ func (b *Builder) Tick(now int64) (summed bool) {
 	return summed
 }
 
-// SendSums sends all that is in no span yet.
-func (b *Builder) SendSums() { b.folder.send(b.process) }
+// SendSums sends all that is in no span yet, and not held back.
+func (b *Builder) SendSums() {
+	b.pacer.eachHeld(func(h *held) { h.move(b.options.Totals, totals.Send) })
+	b.folder.send(b.process)
+	b.pacer.eachHeld(func(h *held) {
+		h.move(b.options.Totals, totals.Recall)
+		b.folder.since = cmp.Or(b.folder.since, h.since)
+	})
+}
 
 // SendFindings sends findings as they stand now.
 func (b *Builder) SendFindings(findings []analysis.Finding, now int64) {
 	for i := 0; i < len(findings) && (b.process.sampled || b.router.spans > 0); i++ {
+		b.contents.noteFinding(&findings[i])
 		b.draft.finding(&findings[i], now)
-		b.router.send(b.process)
+		b.router.sendAside(b.process)
 	}
 }
 
 // Finish sends the closing spans, and last the process span with these further attributes. A
-// failure that is not empty becomes its status.
-func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute, failure string) {
+// failure that is not empty becomes its status. It returns the trace of the contents, if the run has one.
+func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute, failure string) (first TraceID) {
+	b.pacer.decideBoth(kept)
+	b.pacer.windows.close()
 	b.SendSums()
 	for i := 0; i < len(leaks) && b.process.sampled; i++ {
 		b.draft.leak(&leaks[i], b.process.End)
-		b.router.send(b.process)
+		b.router.sendAside(b.process)
 	}
 	b.router.closePart()
 	if !b.process.sampled {
-		return
+		return first
 	}
+	b.draft.death, b.process.Died = failure, failure != ""
+	first = b.sendContents(leaks)
 	closing := Span{Attributes: more}
 	for device, peak := range peaks {
 		closing.addNumber(fmt.Sprintf("%s.%d", KeyPeakBytes, device), peak)
@@ -229,6 +340,27 @@ func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute
 	closing.addNumber(KeySteps, uint64(b.steps))
 	closing.addNumber(KeyUnsampledSteps, uint64(b.unsampledSteps))
 	closing.addNumber(KeyUnsampledCount, uint64(b.unsampled))
-	b.draft.death, b.process.Died = failure, failure != ""
+	b.router.window = nil
 	b.router.sendScope(b.process, closing.Attributes)
+	return first
+}
+
+func (b *Builder) sendContents(leaks []analysis.Leak) (trace TraceID) {
+	rt, rank := &b.router, b.options.Rank
+	several := rt.part.number > 0 || rt.traces >= manyTraces || !b.pacer.budget.isFree() && rt.traces > 1 || b.options.Size > rt.shares.groupSize
+	size := min(contentsSpans, b.options.TraceSpans)
+	limit, nth := size/2/rt.shares.ranks, b.options.tracedRanks(0, rank+1)
+	if nth == 1 {
+		limit = size / 2
+	} else if nth <= b.options.TraceSpans/2 {
+		limit = max(limit, 1)
+	}
+	if !several || limit == 0 {
+		return trace
+	}
+	trace = b.draft.ids.contents()
+	b.contents.draft(&b.draft, b.process, b.options.Totals, leaks, limit)
+	rt.traces++
+	rt.sendAt(position{trace: trace})
+	return trace
 }

@@ -47,15 +47,16 @@ func (d *draft) appendMessage(attributes []Attribute, message *event.Message) []
 	return attributes
 }
 
-func (d *draft) linkMessages(span *Span, c *event.Call, traceOf func(peer int) (trace TraceID, sent bool)) {
+func (d *draft) linkMessages(span *Span, c *event.Call, traceOf func(peer int) (trace TraceID, linked bool)) {
 	for i := range c.Received {
 		message := &c.Received[i]
 		if message.ID == 0 || message.Peer < 0 {
 			continue
 		}
-		trace, sent := traceOf(int(message.Peer))
+		trace, linked := traceOf(int(message.Peer))
 		switch {
-		case !sent:
+		case !linked:
+			d.listMessage(c, d.ids.message(message.ID))
 		case len(span.Links) == maxMessages:
 			span.DroppedLinks++
 		default:
@@ -65,18 +66,25 @@ func (d *draft) linkMessages(span *Span, c *event.Call, traceOf func(peer int) (
 	}
 }
 
-// listMessages takes the links off, and keeps those ids that the span does not carry itself.
-func (d *draft) listMessages(span *Span, c *event.Call) {
-	list := d.messageIDs[:0]
-	for _, link := range span.Links {
-		if c.Message.ID == 0 || uint64(link.Span) != d.ids.message(c.Message.ID) {
-			var id [8]byte
-			binary.BigEndian.PutUint64(id[:], uint64(link.Span))
-			list = append(hex.AppendEncode(list, id[:]), ',')
-		}
+// listMessage notes the id of a message that gets no link, unless the span carries it itself.
+func (d *draft) listMessage(c *event.Call, id uint64) {
+	if (c.Message.ID == 0 || id != d.ids.message(c.Message.ID)) && len(d.messageIDs) < maxMessages*17 {
+		var bytes [8]byte
+		binary.BigEndian.PutUint64(bytes[:], id)
+		d.messageIDs = append(hex.AppendEncode(d.messageIDs, bytes[:]), ',')
 	}
-	d.messageIDs, span.Links = list, span.Links[:0]
-	if len(list) > 0 { // the sink keeps nothing, so the bytes can stand in for a string
+}
+
+// unlinkMessages lists them instead.
+func (d *draft) unlinkMessages(span *Span, c *event.Call) {
+	for _, link := range span.Links {
+		d.listMessage(c, uint64(link.Span))
+	}
+	span.Links = span.Links[:0]
+}
+
+func (d *draft) addMessageList(span *Span) {
+	if list := d.messageIDs; len(list) > 0 { // the sink keeps nothing, so the bytes can stand in for a string
 		span.add(List(KeyMPIMessageIDs, unsafe.String(&list[0], len(list)-1)))
 	}
 }

@@ -1,7 +1,9 @@
 package spans
 
 import (
+	"encoding/hex"
 	"math/bits"
+	"unsafe"
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/totals"
@@ -35,7 +37,9 @@ type draftAllocation struct {
 	freed bool
 }
 
-func (d *draft) reset() { d.spans, d.allocations = d.spans[:0], d.allocations[:0] }
+func (d *draft) reset() {
+	d.spans, d.allocations, d.messageIDs = d.spans[:0], d.allocations[:0], d.messageIDs[:0]
+}
 
 // addSpan returns a span that stays valid until the next is added.
 func (d *draft) addSpan(name string, parent SpanID, timing *event.Timing) *Span {
@@ -47,10 +51,14 @@ func (d *draft) addSpan(name string, parent SpanID, timing *event.Timing) *Span 
 	span := &d.spans[len(d.spans)-1]
 	span.ID, span.Parent, span.Name, span.Start, span.End = d.ids.next(), parent, name, timing.Start, timing.End
 	span.RemoteParent, span.Error, span.DroppedAttributes, span.DroppedLinks = false, "", 0, 0
-	span.Attributes, span.Links = span.Attributes[:0], span.Links[:0]
+	span.Attributes, span.Links, span.texts = span.Attributes[:0], span.Links[:0], span.texts[:0]
 	if timing.Count > 0 {
 		span.addInt(KeyFoldedCount, timing.Count)
+		// Its length is the time that it stands for, and not the window in which that was spent.
+		span.End = span.Start + timing.Busy
 		span.addInt(KeyFoldedDuration, timing.Busy)
+		span.addInt(KeyFoldedStart, timing.Start)
+		span.addInt(KeyFoldedEnd, timing.End)
 	}
 	if timing.Incomplete {
 		span.add(True(KeyIncomplete))
@@ -92,6 +100,15 @@ func (s *Span) addNumber(key string, number uint64) {
 func (s *Span) addAddress(key string, address uint64) {
 	if address != 0 {
 		s.put(key, AddressValue, "", address)
+	}
+}
+
+// addTrace adds the id of another trace, unless it is zero.
+func (s *Span) addTrace(key string, trace TraceID) {
+	if trace != (TraceID{}) {
+		first := len(s.texts)
+		s.texts = hex.AppendEncode(s.texts, trace[:])
+		s.addText(key, unsafe.String(&s.texts[first], len(s.texts)-first)) // the sink keeps nothing
 	}
 }
 
@@ -176,7 +193,7 @@ func attributesSize(attributes []Attribute) int {
 
 // size is no less than the draft's encoded size.
 func (d *draft) size() int {
-	size := 0
+	size := len(d.messageIDs) * 2 // which join the span last
 	for i := range d.spans {
 		span := &d.spans[i]
 		size += spanBytes + len(d.options.TraceState) + len(span.Name) + len(span.Error) + attributesSize(span.Attributes)

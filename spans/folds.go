@@ -25,8 +25,8 @@ const (
 type folder struct {
 	router *router
 	totals *totals.Table
-	// since is when the oldest unsent event ended, or 0.
-	since int64
+	// start is the process's. since is when the oldest unsent event ended, or 0.
+	start, since int64
 	// sentSpans is how many spans the last round took.
 	sentSpans  int
 	operations []event.Operation
@@ -38,6 +38,8 @@ func (f *folder) isDue(now int64, b *budget) bool {
 	case b.closed:
 	case f.router.options.ToFile:
 		interval = fileInterval * int64(max(entries, fileEntries)) / fileEntries
+	case b.outliersOnly:
+		return f.since != 0 && now-f.since > max(maxInterval, f.since-f.start) // ever more seldom
 	case b.rate > 0:
 		interval = max(int64(float64(cmp.Or(f.sentSpans, spansPerEntry*entries))/(foldShare*b.rate)*1e9), minInterval)
 	}
@@ -49,7 +51,7 @@ func (f *folder) send(process *node) {
 	before := f.router.spans
 	f.totals.Flush(func(e *totals.Entry) {
 		f.draft(e)
-		f.router.send(process)
+		f.router.sendAside(process)
 	})
 	f.since, f.sentSpans = 0, f.router.spans-before
 }

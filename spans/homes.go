@@ -39,9 +39,9 @@ type shares struct {
 	parent    SpanID // of the process span
 	groupSize int
 	// A trace cannot hold the roots of more ranks than this; the rest get homes of their own.
-	outsideRanks  int
-	home, outside space
-	ranks         int // that are traced
+	outsideRanks          int
+	home, outside, window space
+	ranks                 int // that are traced
 }
 
 func newShares(options *Options, ids *ids) shares {
@@ -65,6 +65,11 @@ func newShares(options *Options, ids *ids) shares {
 		s.Sampled = options.Parent.Sampled
 	}
 	s.home, s.Home = divide(options.TraceSpans, sharers)
+	if options.StepsBySite { // the library knows no step's trace, so the sidecar routes application spans too
+		s.home.spans, s.Home = s.home.spans+s.Home.Spans, Quota{}
+	}
+	inGroup := options.tracedRanks(group*s.groupSize, (group+1)*s.groupSize)
+	s.window = space{spans: options.TraceSpans/inGroup - 1, bytes: partBytes/inGroup - rootBytes - maxPartLinks*linkBytes, attributeBytes: partAttributeBytes / inGroup}
 	s.outside, s.Outside = divide(options.TraceSpans, s.ranks)
 	return s
 }

@@ -3,6 +3,7 @@ package spans
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 )
 
 // The top two bits of what is hashed into a span id keep the makers of ids apart. The
@@ -48,6 +49,10 @@ func (i *ids) message(id uint64) uint64 { return max(mix(i.run^id), 1) }
 // groupSeed is shared by the ranks of one home trace.
 func (i *ids) groupSeed(group int) uint64 { return mix(i.run + uint64(group)) }
 
+// windowSeed is groupSeed for windows, and contents the run's table of contents.
+func (i *ids) windowSeed(group int) uint64 { return mix(i.groupSeed(group)) }
+func (i *ids) contents() TraceID           { return nthTrace(mix(^i.run), 0) }
+
 // partSeed is for the process's overflow traces. It is not made from the rank, because one
 // rank may run several programs.
 func (i *ids) partSeed() uint64 { return mix(i.run ^ i.process) }
@@ -66,3 +71,6 @@ func NumberOf(span [8]byte) uint64 { return binary.BigEndian.Uint64(span[:]) }
 func (t TraceID) Halves() (high, low uint64) {
 	return binary.BigEndian.Uint64(t[:8]), binary.BigEndian.Uint64(t[8:])
 }
+
+// String gives the id as 32 hex digits.
+func (t TraceID) String() string { return hex.EncodeToString(t[:]) }

@@ -68,8 +68,15 @@ const (
 	KeyApplicationSpan = "omptel.application.span"
 
 	// KeyRole is on the spans that are neither offload nor MPI, and holds a Role.
-	KeyRole      = "omptel.role"
-	KeyStep      = "omptel.step"
+	KeyRole = "omptel.role"
+	KeyStep = "omptel.step"
+	// KeyThinned is on a scope or window of which some events are only in the sums.
+	KeyThinned = "omptel.thinned"
+	// These hold the ids of other traces: the next ranks' for the same step or window, the one in
+	// which a scope's spans go on, and the one that an entry of the contents stands for.
+	KeyNextRanks = "omptel.trace.next_ranks"
+	KeyContinued = "omptel.trace.continued"
+	KeyTrace     = "omptel.trace.id"
 	KeyPart      = "omptel.part"
 	KeyLeakCount = "omptel.leak.count"
 	KeyLeakBytes = "omptel.leak.bytes"
@@ -102,10 +109,11 @@ const (
 	KeyFindingSampling = "omptel.finding.sampling"
 
 	// KeyFormat is on the resource, and holds Format. Files of format 1 lack it.
-	KeyFormat  = "omptel.format"
-	KeyRunID   = "omptel.run.id"
-	KeyMPIRank = "mpi.rank"
-	KeyMPISize = "mpi.size"
+	KeyFormat   = "omptel.format"
+	KeyRunID    = "omptel.run.id"
+	KeyMPIRank  = "mpi.rank"
+	KeyMPISize  = "mpi.size"
+	KeyMPIWorld = "mpi.world"
 )
 
 // What folding does to names.
@@ -120,6 +128,8 @@ const (
 	RoleStep         = "step"
 	RoleApplication  = "application"
 	RoleContinuation = "continuation" // the root of an overflow trace
+	RoleWindow       = "window"
+	RoleContents     = "contents"
 	RoleFinding      = "finding"
 	RoleLeak         = "leak" // sent after a normal exit, one for each site, variable and device
 )

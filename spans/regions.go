@@ -60,9 +60,22 @@ func (d *draft) regionWith(r *event.Region, operations []event.Operation, applic
 	for i := range operations {
 		d.addOperation(r, &operations[i], parent)
 	}
+	if r.Count > 0 {
+		lineUp(operations, d.spans[first:], r.Start)
+	}
 	adoptDeviceWork(operations, d.spans[first:])
 	for i := 0; application != "" && i < len(d.spans); i++ {
 		d.spans[i].addText(KeyApplicationSpan, application)
+	}
+}
+
+// lineUp puts the sums of a folded region's operations end to end, so that they show its time's parts.
+func lineUp(operations []event.Operation, spans []Span, start int64) {
+	for i := range operations {
+		spans[i].Start, spans[i].End = start, start+operations[i].Busy
+		if !operations[i].Kind.IsDeviceSide() {
+			start = spans[i].End
+		}
 	}
 }
 
@@ -76,7 +89,9 @@ func adoptDeviceWork(operations []event.Operation, spans []Span) {
 		}
 		for j := range operations {
 			if issued(&operations[j], work) {
-				spans[i].Parent = spans[j].ID
+				if spans[i].Parent = spans[j].ID; work.Count > 0 {
+					spans[i].Start, spans[i].End = spans[j].Start, spans[j].Start+work.Busy
+				}
 				break
 			}
 		}

@@ -1,21 +1,9 @@
 package spans
 
 import (
-	"math"
 	"slices"
-	"time"
 
 	"github.com/omptel/omptel/event"
-)
-
-const (
-	maxPartAge   = int64(30 * time.Second)
-	maxPartLinks = 32
-	// partAttributeBytes is for the attributes of application spans that are routed while open.
-	partAttributeBytes = 250_000
-	partBytes          = maxTraceBytes - partAttributeBytes - rootBytes - maxPartLinks*linkBytes
-	// maxDraftBytes leaves space in a new overflow trace for what routing adds.
-	maxDraftBytes = partBytes - 500_000
 )
 
 // position is where spans go, and what they hang under there.
@@ -29,21 +17,6 @@ type position struct {
 	step        uint64
 }
 
-// part is the overflow trace that takes what has no space at home.
-type part struct {
-	open       bool
-	number     uint64
-	trace      TraceID
-	root       SpanID
-	space      space
-	opened     int64
-	start, end int64
-	links      []spanRef
-	// application encloses the spans under the root, unless mixed says that several do.
-	application string
-	mixed       bool
-}
-
 // router finds each draft a trace that has space for it, and sends it there.
 type router struct {
 	options *Options
@@ -53,9 +26,11 @@ type router struct {
 	processSpace space
 	spaces       spaces
 	part         part
-	root         Span
-	// traces and spans count what was sent, and routedScopes the scopes that will be.
-	traces, spans, routedScopes int
+	// window takes the draft instead of the process's home or the overflow trace, if it is not nil.
+	window        *window
+	contents      *contents
+	root          Span
+	traces, spans int // that were sent
 }
 
 // route finds a trace for the whole draft, under the scope if that can be.
@@ -73,15 +48,18 @@ func (rt *router) route(n *node) position {
 	return rt.routeToPart(n, spans, bytes, d.spans[0].End)
 }
 
-// takeFromHome reserves space under a scope in its home trace. The library has done so for steps
-// and application spans, but not for parallel regions.
+// takeFromHome reserves space under a scope in its home trace, and for the scope itself where the
+// library has not done that.
 func (rt *router) takeFromHome(n *node, spans, bytes int) bool {
-	if n.Kind == event.ParallelScope && !n.routed && !n.atHome {
+	if !n.routed && !n.atHome && (n.Kind == event.ParallelScope || rt.options.StepsBySite && n.Outside.Span == 0) {
 		bare, _ := rt.draft.scopeSize(n.Scope)
-		n.atHome = rt.takeFromHome(n.parent, spans+1, bytes+bare)
-		return n.atHome
+		if n.parent.home == n.home {
+			n.atHome = rt.takeFromHome(n.parent, spans+1, bytes+bare)
+			return n.atHome
+		}
+		n.atHome = true // a step, which is a root there
 	}
-	if !n.atHome || !n.sampled {
+	if !n.atHome || !n.sampled || rt.window != nil && n.Outside.Span == 0 {
 		return false
 	}
 	left := rt.spaceIn(n.home, n)
@@ -106,7 +84,6 @@ func (rt *router) routeScope(n *node) *node {
 	if n.routed {
 		return n
 	}
-	rt.routedScopes++
 	bare, attributes := rt.draft.scopeSize(n.Scope)
 	switch {
 	case n.AtHome:
@@ -119,7 +96,7 @@ func (rt *router) routeScope(n *node) *node {
 	default:
 		n.at = rt.routeToPart(n.parent, 1, bare+attributes+partedBytes+len(n.parent.Name), max(n.Start, n.End))
 		n.paidBytes = attributes
-		rt.part.cover(n.Start, n.Start)
+		rt.cover(n.at.trace, n.Start, n.Start)
 	}
 	n.routed = true
 	return n
@@ -138,7 +115,11 @@ func (rt *router) routeToPart(n *node, spans, bytes int, now int64) position {
 		scopeSpans, scopeBytes = 0, 0
 	}
 	p := &rt.part
-	if !p.open || spans+scopeSpans > p.space.spans || bytes+scopeBytes > p.space.bytes {
+	if w := rt.window; w != nil && w.holds(spans+scopeSpans, bytes+scopeBytes) {
+		if p = &w.part; p.end == 0 {
+			rt.setSpace(p.trace, space{attributeBytes: p.space.attributeBytes})
+		}
+	} else if rt.window = nil; !p.holds(spans+scopeSpans, bytes+scopeBytes) {
 		rt.openPart(now)
 	}
 	p.space.spans, p.space.bytes = p.space.spans-spans, p.space.bytes-bytes
@@ -146,7 +127,7 @@ func (rt *router) routeToPart(n *node, spans, bytes int, now int64) position {
 	if withScopes && !n.atHome && rt.routeScope(n).at.trace == p.trace {
 		return position{trace: p.trace, parent: n.id}
 	}
-	rt.linkHome(n)
+	rt.linkHome(n, p)
 	if n.Name != "" {
 		p.mixed = p.mixed || (p.application != "" && p.application != n.Name)
 		p.application = n.Name
@@ -155,52 +136,19 @@ func (rt *router) routeToPart(n *node, spans, bytes int, now int64) position {
 }
 
 // linkHome has the overflow trace's root link to the nearest enclosing span that is at home.
-func (rt *router) linkHome(n *node) {
+func (rt *router) linkHome(n *node, p *part) {
 	for !n.atHome {
 		n = n.parent
 	}
 	if !n.sampled {
 		return
 	}
-	if link := (spanRef{rt.routeScope(n).at.trace, n.id}); len(rt.part.links) < maxPartLinks && !slices.Contains(rt.part.links, link) {
-		rt.part.links = append(rt.part.links, link)
+	if n.continued == (TraceID{}) && p == &rt.part {
+		n.continued = p.trace
 	}
-}
-
-func (rt *router) openPart(now int64) {
-	rt.closePart()
-	number := rt.part.number + 1
-	rt.part = part{
-		open: true, number: number, trace: nthTrace(rt.draft.ids.partSeed(), number), root: rt.draft.ids.next(),
-		space:  space{spans: rt.options.TraceSpans - 1, bytes: partBytes},
-		opened: now, start: math.MaxInt64, links: rt.part.links[:0],
+	if link := (spanRef{rt.routeScope(n).at.trace, n.id}); len(p.links) < maxPartLinks && !slices.Contains(p.links, link) {
+		p.links = append(p.links, link)
 	}
-	rt.setSpace(rt.part.trace, space{attributeBytes: partAttributeBytes})
-}
-
-func (p *part) cover(start, end int64) { p.start, p.end = min(p.start, start), max(p.end, end) }
-
-// closePart sends the root. It leaves the draft alone, which may be waiting for the next part.
-func (rt *router) closePart() {
-	p := &rt.part
-	if !p.open {
-		return
-	}
-	p.open = false
-	root := &rt.root
-	*root = Span{Trace: p.trace, ID: p.root, Start: p.start, End: p.end, Attributes: root.Attributes[:0], Links: root.Links[:0]}
-	title := rt.draft.process
-	if p.application != "" && !p.mixed {
-		title = p.application
-		root.addText(KeyApplicationSpan, title)
-	}
-	root.Name = rt.draft.names.of(nameParts{title: title, subject: "(continued)"})
-	root.addText(KeyRole, RoleContinuation)
-	root.addInt(KeyPart, int64(p.number))
-	for _, link := range p.links {
-		root.Links = append(root.Links, Link{Trace: link.trace, Span: link.span})
-	}
-	rt.emit(root)
 }
 
 // spaceIn gives what is left of this process's share of a trace that the scope is in.
@@ -230,6 +178,8 @@ func (rt *router) homeOfPeer(peer int, n *node) (trace TraceID, sent bool) {
 		return trace, false
 	case n.Outside.Span != 0:
 		return n.Outside.Trace, true
+	case rt.window != nil:
+		return nthTrace(rt.draft.ids.windowSeed(peer/s.groupSize), rt.window.number), rt.window.mayLink(peer)
 	case peer < s.outsideRanks:
 		return rt.options.Parent.Trace, true
 	case peer/s.groupSize == rt.options.Rank/s.groupSize && !s.OneHome:
@@ -240,8 +190,11 @@ func (rt *router) homeOfPeer(peer int, n *node) (trace TraceID, sent bool) {
 	}
 }
 
-// send routes the draft under a scope, and sends it.
-func (rt *router) send(n *node) { rt.sendAt(rt.route(n)) }
+// sendAside sends a draft that is about the whole run, and so belongs in no window.
+func (rt *router) sendAside(process *node) {
+	rt.window = nil
+	rt.sendAt(rt.route(process))
+}
 
 func (rt *router) sendAt(at position) {
 	state := ""
@@ -261,9 +214,7 @@ func (rt *router) sendAt(at position) {
 				span.Links[j].Trace = at.trace
 			}
 		}
-		if rt.part.open && at.trace == rt.part.trace {
-			rt.part.cover(span.Start, span.End)
-		}
+		rt.cover(at.trace, span.Start, span.End)
 		rt.emit(span)
 	}
 	rt.draft.rememberAllocations(at.trace)
@@ -277,6 +228,13 @@ func (rt *router) sendScope(n *node, more []Attribute) {
 	}
 	span := rt.draft.scope(n.Scope, rt.draft.scopeName(n.Scope))
 	span.ID, span.Attributes = n.id, append(span.Attributes, more...)
+	if n.thinned && n.Kind != event.ParallelScope {
+		span.add(True(KeyThinned))
+	}
+	span.addTrace(KeyContinued, n.continued)
+	if n.Kind <= event.StepScope && !rt.shares.OneHome {
+		span.addTrace(KeyNextRanks, rt.nextRanks(rt.draft.ids.groupSeed, n.Step))
+	}
 	left := rt.spaceIn(at.trace, n)
 	left.attributeBytes = span.addAttributes(n.Attributes, left.attributeBytes+n.paidBytes)
 	rt.setSpace(at.trace, left)

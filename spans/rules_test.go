@@ -196,6 +196,8 @@ func TestAnyOrderOfCallbacksKeepsTheTraceRules(t *testing.T) {
 		}
 		got := totalsOf(p.sent)
 		delete(got, spans.RoleContinuation)
+		delete(got, spans.RoleContents)
+		delete(got, spans.RoleWindow)
 		if deletes, found := got["delete"]; found { // their bytes are the allocations', which no runtime reports
 			got["delete"] = total{Count: deletes.Count}
 		}

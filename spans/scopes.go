@@ -23,6 +23,23 @@ type node struct {
 	at     position
 	// paidBytes of its attributes were counted when it was routed.
 	paidBytes int
+
+	// step is the state of the step that it is in, if any. own is that of a step's node.
+	step *step
+	own  step
+	// thinned says that something under it was folded, and continued where the first overflow went.
+	thinned   bool
+	continued TraceID
+	// holds says that events under it are held back. ended is a copy of the scope while its end
+	// is, and wanted says that its span is to be sent whatever the step's fate.
+	holds, wanted bool
+	ended         event.Scope
+}
+
+func (n *node) thin() {
+	for ; n != nil && !n.thinned && n.Kind != event.ProcessScope; n = n.parent {
+		n.thinned = true
+	}
 }
 
 // nodes has one for each scope that has not ended.
@@ -42,9 +59,10 @@ func (ns *nodes) of(s *event.Scope) *node {
 
 func (ns *nodes) add(s *event.Scope) *node {
 	n := ns.spare.Get()
-	*n = node{Scope: s, home: s.Outside.Trace, sampled: s.Outside.Sampled, atHome: s.AtHome}
+	*n = node{Scope: s, home: s.Outside.Trace, sampled: s.Outside.Sampled, atHome: s.AtHome, ended: event.Scope{Attributes: n.ended.Attributes}}
 	if s.Parent != nil {
 		n.parent = ns.of(s.Parent)
+		n.step = n.parent.step
 	}
 	if s.Outside.Span == 0 {
 		n.home, n.sampled = ns.shares.homeOfStep(s.Step)
@@ -53,7 +71,7 @@ func (ns *nodes) add(s *event.Scope) *node {
 	case event.ProcessScope:
 		n.id, n.routed, n.at = ns.ids.step(0), true, position{trace: n.home, home: true, parent: ns.shares.parent, remote: ns.shares.parent != 0}
 	case event.StepScope:
-		n.id = ns.ids.step(s.Step)
+		n.id, n.step = ns.ids.step(s.Step), &n.own
 	case event.ApplicationScope:
 		n.id = ns.ids.application(s.ID)
 	case event.ParallelScope:
@@ -129,11 +147,14 @@ func (d *draft) scopeName(s *event.Scope) string {
 
 // scopeSize is no less than the size of a scope's span, without and with its attributes so far.
 func (d *draft) scopeSize(s *event.Scope) (bare, attributes int) {
-	const roleAndThread, parallel = 64, 256
+	const roleAndThread, otherTraces, parallel = 64, 160, 256
 	for i := range s.Attributes {
 		attributes += attributeBytes + 18 + len(s.Attributes[i].Key) + len(s.Attributes[i].Text)
 	}
 	bare = spanBytes + roleAndThread + len(d.options.TraceState) + len(s.Name)
+	if s.Kind == event.StepScope {
+		bare += otherTraces
+	}
 	if s.Site != nil {
 		bare += parallel + 2*(len(s.Site.File)+len(s.Site.Function)+len(s.Site.Module))
 	}

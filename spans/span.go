@@ -22,6 +22,8 @@ type Span struct {
 	DroppedAttributes uint32
 	Links             []Link
 	DroppedLinks      uint32
+
+	texts []byte // backs attributes that are made on the spot
 }
 
 // Link points at another span.

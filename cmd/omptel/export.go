@@ -12,6 +12,6 @@ func newExportCommand() *cobra.Command {
 		Short:  "Export the spans of one process (libomptel.so starts this itself)",
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
-		RunE:   func(_ *cobra.Command, args []string) error { return session.Run(args[0], buildVersion(), warn) },
+		RunE:   func(_ *cobra.Command, args []string) error { return session.Run(args[0], buildVersion(), warnOfLoss) },
 	}
 }

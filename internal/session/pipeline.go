@@ -21,11 +21,15 @@ import (
 type pipeline struct {
 	reader   *shim.Reader
 	mapper   *mapping.Mapper
+	steps    *mapping.StepsAt // nil unless a line begins the steps
+	totals   *totals.Table
 	analysis *analysis.Analysis
 	builder  *spans.Builder
 	exporter *exporter.Exporter
 	announce func(line string)
 	coverage *coverage
+	// contents is the trace to open first, once the run has ended as several.
+	contents spans.TraceID
 	consumed uint
 	revised  int64 // when the findings were last sent
 }
@@ -43,23 +47,30 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		Service: cfg.ServiceName, RunID: cfg.Launch.RunID + cfg.Launch.World, Seed: rand.Uint64(),
 		Launched: cfg.Launch.Launcher != "", Rank: cfg.Launch.Rank, Size: cfg.Launch.Size, Traces: cfg.Traces,
 		SampleRatio: cfg.Sampler.Ratio, ParentBased: cfg.Sampler.ParentBased,
-		Rate: cfg.SpanRate, TraceSpans: cfg.TraceSpans,
+		Rate: cfg.SpanRate, OutliersOnly: cfg.OutliersOnly, TraceSpans: cfg.TraceSpans, StepsBySite: cfg.Step.Line != 0,
 	}
 	if parent := cfg.Parent; parent.IsValid() {
 		options.Parent = event.Outside{Trace: parent.TraceID(), Span: spans.NumberOf(parent.SpanID()), Sampled: parent.IsSampled()}
 		options.TraceState = parent.TraceState().String()
 	}
-	p := &pipeline{reader: reader, analysis: analysis.New(), builder: spans.NewBuilder(options), exporter: out, announce: announce}
+	p := &pipeline{reader: reader, totals: options.Totals, analysis: analysis.New(), builder: spans.NewBuilder(options), exporter: out, announce: announce}
 	p.mapper = mapping.New(mapping.Options{
 		Handler: event.Handlers{p.analysis, options.Totals, p.builder},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
-		OnHostDone: p.analysis.HostDone,
+		OnHostDone: p.analysis.HostDone, OnStep: p.builder.StepBegins,
+		OnFlush: func() {
+			p.builder.SendSums()
+			out.Flush()
+		},
 		OnWorld: func(rank, size int) {
 			if adoptRank(out, cfg, reader.PID(), rank, size); size > 1 {
 				p.builder.SetRank(rank)
 			}
 		},
 	})
+	if options.StepsBySite {
+		p.steps = &mapping.StepsAt{Mapper: p.mapper, File: cfg.Step.File, Line: cfg.Step.Line}
+	}
 	p.builder.Start(p.mapper.Process())
 	return p
 }
@@ -78,7 +89,8 @@ func (p *pipeline) plan(cfg config.Config) shim.Plan {
 	plan.TraceHigh, plan.TraceLow = homes.Process.Halves()
 	for flag, set := range map[uint32]bool{
 		shim.PlanCompilerSource: cfg.CompilerSource, shim.PlanDeviceTime: cfg.DeviceTime,
-		shim.PlanOneHome: homes.OneHome, shim.PlanSampled: homes.Sampled, shim.PlanParentBased: cfg.Sampler.ParentBased,
+		shim.PlanHost: cfg.Host, shim.PlanPaused: cfg.StartPaused,
+		shim.PlanOneHome: homes.OneHome || p.steps != nil, shim.PlanSampled: homes.Sampled, shim.PlanParentBased: cfg.Sampler.ParentBased,
 	} {
 		if set {
 			plan.Flags |= flag
@@ -91,7 +103,11 @@ func (p *pipeline) consume(entry *shim.Entry) {
 	if p.consumed++; p.consumed%diskCheckRecords == 0 {
 		p.builder.FoldEverything(p.exporter.NearDiskLimit())
 	}
-	p.mapper.Consume(entry)
+	if p.steps != nil {
+		p.steps.Consume(entry)
+	} else {
+		p.mapper.Consume(entry)
+	}
 }
 
 func (p *pipeline) drain() {
@@ -118,6 +134,9 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 		Unrecorded: unrecorded, Damaged: p.reader.Damaged(),
 	})
 	causes, untraced := p.coverage.explain(summary.Seen, end, p.reader.MPIState())
+	if p.steps != nil && p.steps.Steps == 0 {
+		causes = append(causes, whyNoSteps(p.steps, p.totals))
+	}
 	for _, cause := range causes {
 		p.announce(cause)
 	}
@@ -128,12 +147,15 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 	if untraced != "" {
 		attributes = append(attributes, spans.List(spans.KeyUntraced, untraced))
 	}
+	if summary.Paused > 0 {
+		attributes = append(attributes, spans.Int(spans.KeyPausedDuration, summary.Paused))
+	}
 	var phrases []string
 	for cause, count := range summary.Lost {
 		attributes = append(attributes, spans.Int(spans.KeyLostPrefix+cause.Key, count))
 		phrases = append(phrases, fmt.Sprintf("%d %s", count, cause.Phrase))
 	}
-	p.builder.Finish(analysis.Leaks(summary.Unfreed), summary.Peaks, attributes, end.failure)
+	p.contents = p.builder.Finish(analysis.Leaks(summary.Unfreed), summary.Peaks, attributes, end.failure)
 	p.exporter.Close(deadline)
 	slices.Sort(phrases)
 	return strings.Join(phrases, "; ")

@@ -15,6 +15,7 @@ import (
 	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/internal/supervise"
 	"github.com/omptel/omptel/shim"
+	"github.com/omptel/omptel/spans"
 )
 
 const (
@@ -61,6 +62,9 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	awake.AfterFunc(cfg.ExitTimeout+2*time.Second, func() { _ = os.Stderr.Close() })
 	if lost := p.finish(end, awake.Now().Add(cfg.ExitTimeout)); lost != "" {
 		warn("the trace has lost detail: %s", lost)
+	}
+	if p.contents != (spans.TraceID{}) && supervise.IsSupervised() && !cfg.NoSpans {
+		announce(fmt.Sprintf("run %s was sent as several traces; open %v first", cfg.Launch.RunID, p.contents))
 	}
 	if path := p.exporter.FilePath(); path != "" {
 		supervisor.Wrote(path)

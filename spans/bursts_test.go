@@ -1,0 +1,200 @@
+package spans_test
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/shim"
+	"github.com/omptel/omptel/shim/shimtest"
+	"github.com/omptel/omptel/spans"
+)
+
+// rank starts one of four that share a rate of 1,000.
+func rank(number int) *run {
+	options := defaults()
+	options.Launched, options.Rank, options.Size, options.Seed = true, number, 4, uint64(number)
+	return start(options)
+}
+
+func (r *run) beginStep(number uint64) {
+	r.Put(shimtest.Record(shim.RecordStep, shim.FlagHome, 0, shim.Scope{Step: number}), "")
+}
+
+// stepUntil runs one step with an application span around its regions.
+func (r *run) stepUntil(number uint64, regions int, end int64) {
+	r.beginStep(number)
+	id := r.NewID()
+	r.Put(shimtest.Record(shim.RecordSpan, shim.FlagBegin|shim.FlagHome, 0, shim.Scope{ID: id, Step: number}), "solve")
+	r.tinyRegions(regions)
+	r.Put(shimtest.Record(shim.RecordSpan, shim.FlagEnd, 0, shim.Scope{ID: id}), "")
+	r.wait(time.Duration(end - r.now))
+}
+
+// wholeSteps checks that each step that was sent either has all its spans or says that it is thinned.
+func wholeSteps(t *testing.T, all []spans.Span, regions int) map[uint64]bool {
+	t.Helper()
+	sizes, whole := map[spans.TraceID]int{}, map[uint64]bool{}
+	for _, s := range all {
+		sizes[s.Trace]++
+	}
+	for _, s := range with(all, spans.KeyRole, spans.RoleStep) {
+		if isFolded(&s) {
+			continue
+		}
+		number, complete := attribute(&s, spans.KeyStep).Bits, sizes[s.Trace] == 2+6*regions
+		if thinned := attribute(&s, spans.KeyThinned).Bits == 1; thinned == complete {
+			t.Errorf("step %d has %d spans, and thinned is %v", number, sizes[s.Trace], thinned)
+		}
+		if complete {
+			whole[number] = true
+		}
+	}
+	return whole
+}
+
+func TestRanksKeepTheSameStepsAndTheSlowOne(t *testing.T) {
+	const steps, slow = 6000, 4321
+	var busiest map[uint64]bool
+	for number, regions := range []int{12, 5, 2} {
+		r, noise := rank(number), rand.New(rand.NewPCG(1, 1))
+		began, end := r.now, r.now
+		for step := uint64(1); step <= steps; step++ {
+			end += int64(5*time.Millisecond) + int64(noise.ExpFloat64()*noise.ExpFloat64()*float64(2*time.Millisecond))
+			if step == slow {
+				end += int64(300 * time.Millisecond)
+			}
+			r.stepUntil(step, regions, end)
+		}
+		all := r.finishWell(t)
+		sums := totalsOf(all)
+		expect.Equal(t, "totals", []uint64{sums["target"].Count, sums[spans.RoleStep].Count, sums[spans.RoleApplication].Count},
+			[]uint64{uint64(steps * regions), steps, steps})
+		if most := 11_000 + 250*int((end-began)/1e9); len(all) > most {
+			t.Errorf("rank %d sent %d spans, not at most %d", number, len(all), most)
+		}
+
+		whole := wholeSteps(t, all, regions)
+		if busiest == nil {
+			busiest = maps.Clone(whole)
+			maps.DeleteFunc(busiest, func(step uint64, _ bool) bool { return step%32 != 0 })
+		}
+		for _, step := range append(slices.Collect(maps.Keys(busiest)), slow-1, slow, slow+1) {
+			if !whole[step] {
+				t.Errorf("rank %d has not kept step %d", number, step)
+			}
+		}
+		first := with(all, spans.KeyRole, spans.RoleContents)[1]
+		if first.Name != "slow step 4321" || len(first.Links) != 1 || len(busiest) < 40 {
+			t.Errorf("%d steps were kept by rule, and the contents begin with %+v", len(busiest), first)
+		}
+	}
+}
+
+func TestRanksKeepTheSameWindows(t *testing.T) {
+	const passes = 20_000
+	busiest := map[spans.TraceID]int{}
+	for number, regions := range []int{8, 3, 1} {
+		r := rank(number)
+		began := r.now
+		for pass := range int64(passes) {
+			r.tinyRegions(regions)
+			r.wait(time.Duration(began + (pass+1)*int64(2*time.Millisecond) - r.now))
+		}
+		all := r.finishWell(t)
+		expect.Equal(t, "regions", totalsOf(all)["target"].Count, uint64(passes*regions))
+		if len(all) > 11_000+250*40 {
+			t.Errorf("rank %d sent %d spans", number, len(all))
+		}
+		kept := map[spans.TraceID]int{}
+		for _, s := range with(all, spans.KeyOperation, "target") {
+			kept[s.Trace]++
+		}
+		for _, root := range with(all, spans.KeyRole, spans.RoleWindow) {
+			if number == 0 && root.Start-began > int64(5*time.Second) && attribute(&root, spans.KeyThinned).Bits == 0 {
+				busiest[root.Trace] = kept[root.Trace] / regions
+			}
+		}
+		for trace, want := range busiest {
+			if kept[trace] != want*regions {
+				t.Errorf("rank %d has %d regions in a window of %d passes", number, kept[trace], want)
+			}
+		}
+	}
+	if len(busiest) < 16 {
+		t.Errorf("only %d windows were kept", len(busiest))
+	}
+}
+
+func TestAStepOfAnyLengthTakesBoundedMemory(t *testing.T) {
+	r := rank(0)
+	for step := uint64(1); step < 2000; step++ {
+		r.stepUntil(step, 2, r.now+int64(time.Millisecond))
+	}
+	r.beginStep(2001)
+	burst := func() { r.tinyRegions(5000) }
+	burst()
+	if allocations := testing.AllocsPerRun(5, burst); allocations > 10 { // a few are the test's own
+		t.Errorf("a step that goes on takes %v allocations for each 5,000 regions", allocations)
+	}
+	all := r.finishWell(t)
+	last := slices.IndexFunc(all, func(s spans.Span) bool { return s.Name == "rank 0 step 2001" })
+	expect.Equal(t, "thinned", attribute(&all[last], spans.KeyThinned).Bits, 1)
+	expect.Equal(t, "regions", totalsOf(all)["target"].Count, 2*1999+7*5000)
+}
+
+func TestAFoldedSpanIsAsLongAsWhatItStandsFor(t *testing.T) {
+	r := start(defaults())
+	r.builder.FoldEverything(true)
+	began := r.now
+	for range 3 {
+		call := event.Call{Timing: event.Timing{Start: r.now, End: r.now + 12_000}, Scope: r.mapper.Process(), Function: "MPI_Irecv"}
+		event.Handlers{r.options.Totals, r.builder}.Call(&call)
+		r.wait(time.Second)
+	}
+	sum := r.finishWell(t)[0]
+	expect.Equal(t, "length and window",
+		[]int64{sum.End - sum.Start, int64(attribute(&sum, spans.KeyFoldedStart).Bits), int64(attribute(&sum, spans.KeyFoldedEnd).Bits)},
+		[]int64{36_000, began, began + 2_000_012_000})
+}
+
+func TestAThousandRanksHaveSmallContentsAndAWayFromGroupToGroup(t *testing.T) {
+	var contents int
+	stepOf := map[int]spans.Span{}
+	for number := range 1000 {
+		options := defaults()
+		options.Launched, options.Rank, options.Size, options.Seed = true, number, 1000, uint64(number)
+		r := start(options)
+		r.stepUntil(1, 1, r.now+int64(time.Second))
+		all := r.finishWell(t)
+		stepOf[number] = with(all, spans.KeyRole, spans.RoleStep)[0]
+		contents += len(with(all, spans.KeyRole, spans.RoleContents))
+	}
+	first, last := stepOf[63], stepOf[999]
+	expect.Equal(t, "the trace of rank 63", first.Trace, stepOf[0].Trace)
+	expect.Equal(t, "the next ranks", attribute(&first, spans.KeyNextRanks).Text, stepOf[64].Trace.String())
+	expect.Equal(t, "after the last", attribute(&last, spans.KeyNextRanks).Text, "")
+	if contents < 1000 || contents > 2000 {
+		t.Errorf("the contents have %d spans", contents)
+	}
+}
+
+func TestWithOutliersOnlyADayTakesFewSpans(t *testing.T) {
+	options := defaults()
+	options.Rate, options.OutliersOnly = 0, true
+	r := start(options)
+	for step := uint64(1); step <= 20_000; step++ {
+		r.stepUntil(step, 1, r.now+int64(4*time.Second))
+		if r.regionOf(time.Microsecond); step == 15_000 {
+			r.regionOf(time.Second)
+		}
+	}
+	sent := len(r.sent)
+	if slow := r.slowRegionsSentWhole(t); sent > 10_200 || slow != 1 || totalsOf(r.sent)["target"].Count != 40_001 {
+		t.Errorf("%d spans, %d slow regions, and totals %v", sent, slow, totalsOf(r.sent))
+	}
+}
