@@ -25,6 +25,8 @@ type Finding struct {
 	// name an origin is heard on it, so that one cause is one finding.
 	Origin *event.Item
 	Cost
+	// Saving is the nanoseconds that following the advice would save. No operation is in two savings.
+	Saving int64
 	// Sampling is N if the figures are estimated from one case in N.
 	Sampling         int64
 	Evidence, Advice string

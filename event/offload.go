@@ -147,6 +147,36 @@ type Operation struct {
 	// Global says that the buffer is a declare target variable's, and Runtime that it is the runtime's own.
 	Global, Runtime bool
 	Activity        Activity
+	// Content is nil unless a copy was hashed. It lasts only while the region is shown in the host's order.
+	Content *Content
+}
+
+// HostSide is the host's address in a copy to or from a device.
+func (op *Operation) HostSide() uint64 {
+	if op.Kind == FromDevice {
+		return op.DestAddress
+	}
+	return op.SrcAddress
+}
+
+// Content is what a copy between the host and a device held.
+type Content struct {
+	// Copied is its bytes. Replaced is the host's bytes that a copy from a device wrote over.
+	Copied, Replaced Digest
+}
+
+// MaxBlocks is the most blocks that a Digest has.
+const MaxBlocks = 256
+
+// Digest stands for some bytes. It has Blocks only if they fill more than one.
+type Digest struct {
+	Hash, BlockBytes uint64
+	Blocks           []uint64
+}
+
+// Set makes d equal to other, in memory of its own.
+func (d *Digest) Set(other *Digest) {
+	d.Hash, d.BlockBytes, d.Blocks = other.Hash, other.BlockBytes, append(d.Blocks[:0], other.Blocks...)
 }
 
 // Activity is what only the device knows of a Kernel or a DeviceCopy.

@@ -1,0 +1,23 @@
+package shim
+
+// The kinds of records that core/content_layout.h defines.
+const (
+	RecordBeforeCopy Kind = 44 + iota
+	RecordAfterCopy
+	RecordLent
+)
+
+// The codes of RecordBeforeCopy and RecordAfterCopy.
+const (
+	DigestHashed = iota
+	DigestAsSent
+	DigestUnreadable
+)
+
+// MaxBlocks is the most blocks in which one copy is hashed.
+const MaxBlocks = 256
+
+// Digest is the payload of those records.
+type Digest struct {
+	Host, Bytes, BlockBytes, Hash uint64
+}

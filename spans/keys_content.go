@@ -1,0 +1,21 @@
+package spans
+
+import "github.com/omptel/omptel/analysis"
+
+// The keys for wasted copies.
+const (
+	KeyFindingSaving = "omptel.finding.saving"
+	// These say which part of an oversized transfer changes: the offsets are bytes, the end excluded.
+	KeyFindingChangedShare = "omptel.finding.changed.share"
+	KeyFindingChangedStart = "omptel.finding.changed.start"
+	KeyFindingChangedEnd   = "omptel.finding.changed.end"
+
+	// KeyWastePrefix is followed by one of WasteKinds, and then ".count", ".bytes" or ".duration".
+	KeyWastePrefix = "omptel.waste."
+	// The process span has these two if content was on. They count copies.
+	KeyContentHashed   = "omptel.content.hashed"
+	KeyContentUnhashed = "omptel.content.unhashed"
+)
+
+// WasteKinds are the kinds of findings of which the process span has totals.
+var WasteKinds = []string{analysis.DuplicateTransfer, analysis.RoundTrip, analysis.UnusedAllocation, analysis.UnusedTransfer}
