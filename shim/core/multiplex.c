@@ -141,7 +141,16 @@ static struct ompt_start_tool_result *start_in(void *library, unsigned version,
   return start != NULL ? start(version, runtime) : NULL;
 }
 
-struct ompt_start_tool_result *multiplex_start_other(unsigned version, const char *runtime) {
+static const void *module_of(const void *address) {
+  Dl_info found;
+  return dladdr(address, &found) != 0 ? found.dli_fbase : NULL;
+}
+
+struct ompt_start_tool_result *multiplex_start_other(unsigned version, const char *runtime,
+                                                     const void *caller) {
+  if (module_of(caller) != module_of(runtime) && module_of(caller) != module_of(tools)) {
+    return NULL; // a tool that multiplexes by itself has this one as its client
+  }
   // If this library is linked or preloaded, it may hide a linked tool.
   struct ompt_start_tool_result *tool = start_in(RTLD_NEXT, version, runtime);
   const char *rest = getenv("OMP_TOOL_LIBRARIES");

@@ -5,7 +5,9 @@
 #include "ompt.h"
 
 // Starts the tool that the runtime would have chosen without this one. Returns NULL if none.
-struct ompt_start_tool_result *multiplex_start_other(unsigned version, const char *runtime);
+// The caller is a code address in whatever has started this one.
+struct ompt_start_tool_result *multiplex_start_other(unsigned version, const char *runtime,
+                                                     const void *caller);
 // Returns one tool that stands for both.
 struct ompt_start_tool_result *multiplex(struct ompt_start_tool_result *our_tool,
                                          struct ompt_start_tool_result *other_tool);

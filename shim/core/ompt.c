@@ -155,11 +155,15 @@ static struct ompt_start_tool_result *start_beside(struct ompt_start_tool_result
 static bool is_started;
 
 EXPORTED struct ompt_start_tool_result *ompt_start_tool(unsigned version, const char *runtime) {
-  if (!tool_start()) {
+  static bool is_searching; // another tool that is started from here may start this one again
+  if (is_searching || !tool_start()) {
     return NULL;
   }
   int saved_errno = errno;
-  struct ompt_start_tool_result *other = multiplex_start_other(version, runtime);
+  is_searching = true;
+  struct ompt_start_tool_result *other =
+      multiplex_start_other(version, runtime, __builtin_return_address(0));
+  is_searching = false;
   errno = saved_errno;
   is_started = true;
   return start_beside(other, runtime);
