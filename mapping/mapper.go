@@ -34,6 +34,8 @@ type Options struct {
 	OnFlush func()
 	// OnStep sees each new step before the last one is handed over. It may be nil.
 	OnStep func(*event.Scope)
+	// OnLend is told of a host address whose device address the program asked for. It may be nil.
+	OnLend func(host uint64)
 }
 
 // Mapper accepts records in any order, and with any values. It is for one goroutine.
@@ -78,6 +80,12 @@ func (m *Mapper) Consume(e *shim.Entry) {
 	case e.Kind >= shim.RecordFirstMPI:
 		m.seen.OtherWork, m.seen.MPI = true, true
 		m.mpi.Consume(e)
+	case e.Kind == shim.RecordLent:
+		if m.options.OnLend != nil {
+			m.options.OnLend(shim.PayloadOf[shim.Digest](&e.Record).Host)
+		}
+	case e.Kind >= shim.RecordFirstContent:
+		m.offload.ConsumeContent(e)
 	case e.Kind >= shim.RecordFirstSource:
 		m.sources.Consume(e)
 	case e.Kind >= shim.RecordFirstHost:

@@ -54,6 +54,7 @@ const (
 
 	RecordFirstHost       Kind = 28
 	RecordFirstSource     Kind = 32
+	RecordFirstContent    Kind = 44
 	RecordFirstMPI        Kind = 48
 	RecordFirstDeviceTime Kind = 80
 	RecordKinds           Kind = 96
@@ -198,4 +199,5 @@ const (
 	PlanParentBased
 	PlanPaused
 	PlanHost
+	PlanContent
 )

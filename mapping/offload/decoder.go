@@ -30,6 +30,7 @@ type Decoder struct {
 	allocations allocations
 	unaddressed []unaddressed
 	items       items
+	spareCopies pool.Of[hashedCopy]
 	// talliedDeleteBytes is what threads without a ring freed. LLVM gives their tally no sizes.
 	talliedDeleteBytes uint64
 }
@@ -39,6 +40,8 @@ type thread struct {
 	ring       int
 	regions    []*region
 	operations []openOperation
+	nextCopy   *hashedCopy
+	arriving   *region // waits for its copy's content
 }
 
 // New returns a Decoder for one process. Nanos converts the records' clock to wall time.
@@ -80,6 +83,7 @@ func (m *Decoder) thread(ring int) *thread {
 // CloseThread ends, as incomplete, whatever is still open on a ring.
 func (m *Decoder) CloseThread(ring int, now int64, died bool) {
 	t := m.thread(ring)
+	m.stopAwaitingContent(t)
 	for len(t.operations) > 0 {
 		m.abandonOperation(t, len(t.operations)-1, now, died)
 	}

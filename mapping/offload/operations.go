@@ -112,6 +112,9 @@ func (m *Decoder) endOperation(t *thread, at int, end int64, incomplete, died bo
 		}
 	} else {
 		m.describeData(t, open, op)
+		if t.nextCopy != nil {
+			m.attachContent(t, r, op)
+		}
 	}
 	if len(r.Operations) > event.MaxOperations && !op.Incomplete {
 		if !r.quiet {

@@ -29,6 +29,7 @@ type region struct {
 	lastActive       int64
 	operationsDevice int32
 	items            source.Items
+	hashed           []*hashedCopy
 }
 
 // newRegion returns a region with one hold. It takes over a reference to the scope, and t may be nil.
@@ -142,6 +143,7 @@ func (m *Decoder) unhold(r *region) {
 		return
 	}
 	if r.quiet {
+		m.dropContent(r)
 		m.recycle(r)
 		return
 	}
@@ -150,6 +152,7 @@ func (m *Decoder) unhold(r *region) {
 	if m.OnHostDone != nil {
 		m.OnHostDone(&r.Region)
 	}
+	m.dropContent(r)
 	m.DeviceTime.Await(&r.Region)
 }
 

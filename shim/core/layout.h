@@ -45,6 +45,7 @@ enum record_kind {
   // Ranges for the parts that define their records in headers of their own.
   RECORD_FIRST_HOST = 28,
   RECORD_FIRST_SOURCE = 32,
+  RECORD_FIRST_CONTENT = 44,
   RECORD_FIRST_MPI = 48,
   RECORD_FIRST_DEVICE_TIME = 80,
   RECORD_KINDS = 96,
@@ -182,6 +183,7 @@ enum plan_flags {
   PLAN_PARENT_BASED = 32,
   PLAN_PAUSED = 64,
   PLAN_HOST = 128,
+  PLAN_CONTENT = 256,
 };
 
 _Static_assert(sizeof(struct record) == 64, "a record is one cache line");

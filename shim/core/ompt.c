@@ -1,6 +1,7 @@
 // The tool as the OpenMP runtime sees it: its start and end, and the callbacks of devices.
 #include "ompt.h"
 
+#include "content.h"
 #include "devicetime.h"
 #include "host.h"
 #include "multiplex.h"
@@ -98,6 +99,9 @@ static enum callbacks register_callbacks(ompt_set_callback set, ompt_lookup look
   set(OMPT_CONTROL_TOOL, (ompt_function)on_control_tool);
   if (tool_plan.flags & PLAN_HOST) {
     host_register(set, lookup, in_runtime);
+  }
+  if (tool_plan.flags & PLAN_CONTENT) {
+    content_start();
   }
   return target_register(set);
 }

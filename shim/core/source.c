@@ -1,6 +1,7 @@
 // Each thread remembers which strings and modules it has sent. Forgetting one costs only time.
 #include "source.h"
 
+#include "content.h"
 #include "source_calls.h"
 #include "source_elf.h"
 
@@ -158,6 +159,14 @@ uint64_t source_note_directive(struct writer *writer, const void *code, const ch
   return location != NULL && note_string(writer, RECORD_LOCATION, key, location) ? key : 0;
 }
 
+static void note_lent(struct writer *writer, const struct map_list *maps) {
+  for (uint32_t i = 0; i < maps->count; i++) {
+    if (maps->types[i] & MAP_RETURN_ADDRESS) {
+      content_note_lent(writer, maps->begins[i]);
+    }
+  }
+}
+
 static void observe_call(const struct call *call) {
   struct writer *writer = writer_current();
   struct thread_state *state = &threads[writer->index];
@@ -167,6 +176,9 @@ static void observe_call(const struct call *call) {
   if (call->kind != CALL_MAPPER) {
     state->call = *call;
     state->loads_image = false;
+    if (call->kernel == 0) {
+      note_lent(writer, &call->maps);
+    }
   } else if (state->items_left > 0) {
     state->items_left--;
     send_items(writer, RECORD_MAPPER_ITEMS, &call->maps);

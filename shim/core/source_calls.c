@@ -2,12 +2,13 @@
 // on, so that the runtime finds the program's own return address. C cannot promise that jump.
 #include "source_calls.h"
 
+#include "content.h"
 #include "source_elf.h"
 
 #include <stddef.h>
 
-enum { FIRST_KERNEL = 6, MAPPER = 8, ALLOC, MEMCPY, IS_PRESENT, FIRST_ASYNC };
-enum { FIRST_FORK = 15, FUNCTIONS = 18, STUB_BYTES = 16 };
+enum { FIRST_KERNEL = 6, MAPPER = 8, ALLOC, MEMCPY, IS_PRESENT, GET_MAPPED, FIRST_ASYNC };
+enum { FIRST_FORK = 16, FUNCTIONS = 19, STUB_BYTES = 16 };
 
 static const char *const names[FUNCTIONS] = {
     "__tgt_target_data_begin_mapper",
@@ -22,6 +23,7 @@ static const char *const names[FUNCTIONS] = {
     "omp_target_alloc",
     "omp_target_memcpy",
     "omp_target_is_present",
+    "omp_get_mapped_ptr",
     "omp_target_memcpy_async",
     "omp_target_memcpy_rect_async",
     "omp_target_memset_async",
@@ -67,7 +69,7 @@ enum { FRAME_SEVENTH = 6, FRAME_RETURN = 8 };
 __asm__(".pushsection .text; .balign 16\n"
         ".globl calls_stubs; .hidden calls_stubs; .type calls_stubs, %function\n"
         "calls_stubs: .cfi_startproc\n"
-        ".irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17\n"
+        ".irp index, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18\n"
         ".balign 16\n" STUB ".endr\n"
         "1:\n" SAVE_CAPTURE_JUMP ".cfi_endproc; .size calls_stubs, . - calls_stubs; .popsection\n");
 extern const char calls_stubs[] __attribute__((visibility("hidden")));
@@ -116,6 +118,10 @@ __attribute__((used)) uintptr_t calls_capture(const uintptr_t *frame, unsigned f
                                   (void *)&frame[4], (void *)&frame[5], 1};
   } else if (module_holds(&runtime, call.return_address)) { // one entry point calls another
     return redirections[function].from;
+  } else if (function == GET_MAPPED) { // (address, device)
+    static const int64_t type = MAP_RETURN_ADDRESS;
+    call.kind = CALL_ROUTINE;
+    call.maps = (struct map_list){.begins = frame, .types = &type, .count = 1};
   } else if (function >= ALLOC) { // (bytes, ...) or (to, from, bytes, ...)
     call.kind = function >= FIRST_ASYNC ? CALL_ASYNC_ROUTINE : CALL_ROUTINE;
     call.bytes = function == IS_PRESENT ? 0 : frame[function == ALLOC ? 0 : 2];
@@ -131,7 +137,8 @@ __attribute__((used)) uintptr_t calls_capture(const uintptr_t *frame, unsigned f
     call.location = location_in(frame[0]);
   }
   observe(&call);
-  return redirections[function].from;
+  uintptr_t next = redirections[function].from;
+  return function == MEMCPY && content_is_on ? content_wrap_memcpy(next) : next;
 }
 
 // A call that fell back to the host is never reported, and must not be taken for a later one.

@@ -15,6 +15,9 @@ struct map_list {
   uint32_t count;
 };
 
+// The bit of a map type for use_device_ptr and use_device_addr.
+enum { MAP_RETURN_ADDRESS = 0x40 };
+
 enum call_kind { CALL_CONSTRUCT, CALL_MAPPER, CALL_ROUTINE, CALL_ASYNC_ROUTINE };
 
 // Its pointers are good only until the call returns.

@@ -1,6 +1,7 @@
 // They only write down what they are told: package mapping makes sense of it.
 #include "target.h"
 
+#include "content.h"
 #include "devicetime.h"
 #include "host.h"
 #include "pause.h"
@@ -46,6 +47,9 @@ static void record_region(int kind, unsigned flags, int device, uint64_t id, uin
     if ((flags & FLAG_BEGIN) == 0) {
       return;
     }
+  }
+  if (__builtin_expect(content_is_on, 0)) {
+    content_note_region(writer, flags, task != 0 || (kind & OMPT_NOWAIT) != 0);
   }
   if (flags & FLAG_BEGIN) {
     if (!writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
@@ -112,6 +116,9 @@ __attribute__((always_inline)) static inline void record_operation(unsigned kind
   }
   if (!begins && operation.id == skipped) {
     return;
+  }
+  if (kind == RECORD_DATA && __builtin_expect(content_is_on, 0)) {
+    content_note_operation(writer, flags, code, operation);
   }
   enum margin margin = flags & FLAG_NO_REGION ? MARGIN_TO_BEGIN : MARGIN_INSIDE_REGION;
   bool fits = writer_has_space(writer, 1, begins ? margin : MARGIN_TO_END);
@@ -258,6 +265,9 @@ static void on_data_op_emi(int endpoint, const ompt_data *target_task, const omp
   }
   struct operation operation = {word_get(id), word_get(target), (uintptr_t)src, (uintptr_t)dest,
                                 bytes,        src_device,       dest_device};
+  if (__builtin_expect(content_is_on, 0)) {
+    code = content_caller(code);
+  }
   if (paused) {
     record_paused_change(flags, type, operation, code);
     return;
