@@ -32,8 +32,8 @@ type Options struct {
 	// everything to be sent. Both may be nil.
 	OnPause func(paused bool, now int64)
 	OnFlush func()
-	// OnStep sees each new step before the last one is handed over. It may be nil.
-	OnStep func(*event.Scope)
+	// These are scope.Decoder's, and may be nil.
+	OnStep, OnSpan, OnParallel func(*event.Scope)
 	// OnLend is told of a host address whose device address the program asked for. It may be nil.
 	OnLend func(host uint64)
 }
@@ -58,7 +58,8 @@ type Mapper struct {
 func New(o Options) *Mapper {
 	m := &Mapper{options: o, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
 	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.lost, o.Nanos)
-	m.offload.OnHostDone, m.scopes.OnStep = o.OnHostDone, o.OnStep
+	m.offload.OnHostDone = o.OnHostDone
+	m.scopes.OnStep, m.scopes.OnSpan, m.scopes.OnParallel = o.OnStep, o.OnSpan, o.OnParallel
 	m.host = &host.Decoder{Scopes: m.scopes, Sources: m.sources, Nanos: o.Nanos}
 	m.mpi = &mpi.Decoder{Options: mpi.Options{
 		Handler: o.Handler, Scopes: m.scopes, Sources: m.sources, Lost: m.lost,

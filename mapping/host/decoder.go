@@ -23,8 +23,7 @@ func (d *Decoder) Consume(e *shim.Entry) {
 	switch region := d.open[record.ID%uint64(len(d.open))]; {
 	case e.Kind == shim.RecordParallel && e.Flags&shim.FlagBegin != 0:
 		d.CloseThread(e.Ring, e.Nanos, false)
-		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, e.Nanos)
-		d.open[e.Ring].Site = d.Sources.Site(record.Location, record.Code)
+		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, d.Sources.Site(record.Location, record.Code), e.Nanos)
 	case region == nil || region.ID != record.ID:
 	case e.Kind == shim.RecordJoin:
 		d.Scopes.Join(e.Ring, region)

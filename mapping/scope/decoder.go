@@ -17,6 +17,9 @@ const maxOpenSpans = 128 // the library's own limit
 type Decoder struct {
 	// OnStep, unless nil, sees each new step before the last one is handed over.
 	OnStep func(*event.Scope)
+	// OnSpan, unless nil, sees an application span as it begins. OnParallel sees a parallel region
+	// as it begins and again as it ends, before any wait for what is under it.
+	OnSpan, OnParallel func(*event.Scope)
 
 	handler       event.Handler
 	process, step *event.Scope
@@ -91,6 +94,12 @@ func Retain(s *event.Scope) *event.Scope {
 	return s
 }
 
+func show(observer func(*event.Scope), s *event.Scope) {
+	if observer != nil {
+		observer(s)
+	}
+}
+
 func end(s *event.Scope, how event.Timing) {
 	s.End, s.Incomplete, s.Died = max(how.End, s.Start), how.Incomplete, how.Died
 }
@@ -151,9 +160,7 @@ func (m *Decoder) advanceStep(t *thread, e *shim.Entry) {
 	step.Step, step.Thread, step.AtHome = number, t.id, e.Flags&shim.FlagHome != 0
 	m.step = step
 	end(previous, event.Timing{End: e.Nanos})
-	if m.OnStep != nil {
-		m.OnStep(step)
-	}
+	show(m.OnStep, step)
 	m.Release(previous)
 }
 
@@ -172,6 +179,7 @@ func (m *Decoder) beginSpan(t *thread, e *shim.Entry) {
 	s.ID, s.Step, s.Thread, s.AtHome = record.ID, cmp.Or(record.Step, m.step.Step), t.id, e.Flags&shim.FlagHome != 0
 	s.Name = m.intern(e.Text, source.MaxName)
 	t.spans, t.innermost = append(t.spans, s), s
+	show(m.OnSpan, s)
 }
 
 func (m *Decoder) endSpan(t *thread, e *shim.Entry) {

@@ -14,11 +14,13 @@ func (m membership) open() bool {
 }
 
 // BeginParallel opens a parallel region on a ring.
-func (m *Decoder) BeginParallel(ring int, id uint64, start int64) *event.Scope {
+func (m *Decoder) BeginParallel(ring int, id uint64, site *event.Site, start int64) *event.Scope {
 	parent := m.Current(ring)
 	region := m.newScope(event.ParallelScope, parent, start)
 	region.ID, region.Name, region.Step, region.Thread = id, parent.Name, m.step.Step, m.ThreadID(ring)
+	region.Site = site
 	m.Join(ring, region)
+	show(m.OnParallel, region)
 	return region
 }
 
@@ -30,5 +32,6 @@ func (m *Decoder) Join(ring int, region *event.Scope) {
 // EndParallel ends what BeginParallel began.
 func (m *Decoder) EndParallel(region *event.Scope, how event.Timing) {
 	end(region, how)
+	show(m.OnParallel, region)
 	m.Release(region)
 }
