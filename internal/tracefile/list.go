@@ -115,7 +115,7 @@ func realPath(path string) string {
 func (f *finder) isTraceFile(path string) bool {
 	head, err := readHead(path)
 	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && bytes.Contains(head, []byte(`"resourceSpans"`)):
+	case bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte("{")) && bytes.Contains(head, []byte(`"resourceSpans"`)):
 		return true
 	case !traceName.MatchString(path):
 		return false

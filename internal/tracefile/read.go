@@ -12,6 +12,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/text/encoding/unicode"
@@ -30,12 +31,26 @@ type Options struct {
 	OnDamage func()
 }
 
+// Input is a file, or anything else that holds what a file would.
+type Input struct {
+	Name string
+	Open func() (io.ReadCloser, error)
+}
+
+// File returns the Input at a path.
+func File(path string) Input {
+	return Input{path, func() (io.ReadCloser, error) { return os.Open(path) }}
+}
+
 // Read calls each with every document that Documents gives, which each may keep or change. One that
 // is skipped as damaged has no spans. An error from each ends the reading and is returned as it is;
 // any other names the file.
 func Read(path string, options Options, each func(ptrace.Traces) error) error {
-	r := reading{Options: options, path: path}
-	var hasTraces, hasOtherSignals bool
+	return (&reading{Options: options, Input: File(path), splitter: new(splitter)}).traces(each)
+}
+
+func (r *reading) traces(each func(ptrace.Traces) error) error {
+	var hasOtherSignals bool
 	err := r.documents(func(document []byte, line int) error {
 		traces, err := parse(document)
 		if errors.Is(err, errOtherSignal) {
@@ -46,42 +61,48 @@ func Read(path string, options Options, each func(ptrace.Traces) error) error {
 			}
 			traces = ptrace.NewTraces()
 		}
-		hasTraces = hasTraces || traces.ResourceSpans().Len() > 0
+		r.hasTraces = r.hasTraces || traces.ResourceSpans().Len() > 0
 		return each(traces)
 	})
 	switch {
-	case err != nil, hasTraces:
+	case err != nil, r.hasTraces:
 		return err
 	case hasOtherSignals:
-		return named(path, errOtherSignal)
+		return named(r.Name, errOtherSignal)
 	}
 	return r.firstDamage
 }
 
 // Documents is Read without the parsing. A document is valid only during the call.
 func Documents(path string, options Options, each func(document []byte, line int) error) error {
-	return (&reading{Options: options, path: path}).documents(each)
+	return (&reading{Options: options, Input: File(path), splitter: new(splitter)}).documents(each)
 }
 
 // reading is one pass over a file.
 type reading struct {
 	Options
-	path        string
+	Input
+	splitter *splitter
+	// shortcut, if set, is offered each line that begins like omptel's, and says whether it took it.
+	shortcut func(line []byte) bool
+
+	hasTraces   bool
 	warnedLine  int
 	firstDamage error
 }
 
 func (r *reading) documents(each func(document []byte, line int) error) error {
-	file, err := os.Open(r.path)
+	file, err := r.Open()
 	if err != nil {
-		return named(r.path, err)
+		return named(r.Name, err)
 	}
 	defer file.Close()
 	text, err := decode(&countingReader{source: file, report: r.Progress})
 	if err != nil {
-		return named(r.path, err)
+		return named(r.Name, err)
 	}
-	documents := newSplitter(text)
+	documents := r.splitter
+	documents.reset(text, r.shortcut)
 	for {
 		document, err := documents.next()
 		switch line := documents.firstLine; {
@@ -95,9 +116,9 @@ func (r *reading) documents(each func(document []byte, line int) error) error {
 			}
 			documents.skipDamage()
 		case err != nil:
-			return fmt.Errorf("%s: line %d: %w", r.path, line, err)
+			return fmt.Errorf("%s: line %d: %w", r.Name, line, err)
 		default:
-			if err := each(document, line); err != nil {
+			if err := each(validUTF8(document), line); err != nil {
 				return err
 			}
 		}
@@ -106,7 +127,7 @@ func (r *reading) documents(each func(document []byte, line int) error) error {
 
 // damaged returns nil if the reading is to go on.
 func (r *reading) damaged(line int, cause error) error {
-	err := fmt.Errorf("%s: line %d: %w", r.path, line, cause)
+	err := fmt.Errorf("%s: line %d: %w", r.Name, line, cause)
 	if !r.SkipDamaged {
 		return err
 	}
@@ -121,14 +142,14 @@ func (r *reading) damaged(line int, cause error) error {
 // warn speaks once for a line, though damage may break it into many pieces.
 func (r *reading) warn(line int, what string) {
 	if r.Warn != nil && line != r.warnedLine {
-		r.Warn(fmt.Sprintf("%s: line %d %s", r.path, line, what))
+		r.Warn(fmt.Sprintf("%s: line %d %s", r.Name, line, what))
 	}
 	r.warnedLine = line
 }
 
 var otherCompressions = map[string]string{"\xfd7zX": "xz", "\x28\xb5\x2f\xfd": "zstd", "BZh": "bzip2", "\x04\x22\x4d\x18": "lz4", "PK\x03\x04": "zip"}
 
-// decode gives a file's text as valid UTF-8.
+// decode unpacks a file, and turns UTF-16 into UTF-8.
 func decode(stored io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReaderSize(stored, chunkBytes)
 	stored = buffered
@@ -144,7 +165,18 @@ func decode(stored io.Reader) (io.Reader, error) {
 			return nil, fmt.Errorf("damaged gzip file: %w", err)
 		}
 	}
-	return transform.NewReader(stored, unicode.BOMOverride(unicode.UTF8.NewDecoder())), nil
+	text := bufio.NewReader(stored)
+	if mark, _ := text.Peek(2); string(mark) != "\xff\xfe" && string(mark) != "\xfe\xff" {
+		return text, nil
+	}
+	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), nil
+}
+
+func validUTF8(document []byte) []byte {
+	if !utf8.Valid(document) {
+		document, _ = unicode.UTF8.NewDecoder().Bytes(document) // it mends, and never fails
+	}
+	return document
 }
 
 type countingReader struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 const (
@@ -30,6 +31,9 @@ func damaged(format string, values ...any) error { return damageError{fmt.Errorf
 // line that was cut off, as it must where a later run has appended to a killed run's file.
 type splitter struct {
 	text            *bufio.Reader
+	source          rewindable
+	shortcut        func(line []byte) bool
+	refusedLine     int // by the shortcut
 	line, firstLine int
 	ended           bool
 
@@ -38,15 +42,55 @@ type splitter struct {
 	inString, escaped bool
 }
 
-func newSplitter(text io.Reader) *splitter {
-	return &splitter{text: bufio.NewReaderSize(text, chunkBytes), line: 1}
+// rewindable reads what was put back before the rest.
+type rewindable struct {
+	back []byte
+	rest io.Reader
+}
+
+func (r *rewindable) Read(p []byte) (int, error) {
+	if len(r.back) == 0 {
+		return r.rest.Read(p)
+	}
+	n := copy(p, r.back)
+	r.back = r.back[n:]
+	return n, nil
+}
+
+func (s *splitter) reset(text io.Reader, shortcut func(line []byte) bool) {
+	*s = splitter{source: rewindable{rest: text}, shortcut: shortcut, line: 1, document: s.document}
+	s.text = bufio.NewReaderSize(&s.source, chunkBytes)
+}
+
+// offerLine gives the rest of the line to the shortcut, and puts it back if that refuses it.
+func (s *splitter) offerLine() (taken bool) {
+	if head, _ := s.text.Peek(len(ownLineStart)); s.shortcut == nil || s.line == s.refusedLine || string(head) != ownLineStart {
+		return false
+	}
+	defer func() { s.document = s.document[:0] }()
+	err := bufio.ErrBufferFull
+	for errors.Is(err, bufio.ErrBufferFull) && len(s.document) < ownLineBytes {
+		var chunk []byte
+		chunk, err = s.text.ReadSlice('\n') // after an error, the next read meets it again
+		s.keep(chunk)
+	}
+	if err == nil && s.shortcut(s.document) {
+		s.line++
+		return true
+	}
+	ahead, _ := s.text.Peek(s.text.Buffered())
+	s.source.back, s.refusedLine = slices.Concat(s.document, ahead, s.source.back), s.line
+	s.text.Reset(&s.source)
+	return false
 }
 
 // next returns the next document, which begins on firstLine. After errCutOff there may be more.
 func (s *splitter) next() ([]byte, error) {
 	s.document, s.depth, s.inString, s.escaped = s.document[:0], 0, false, false
-	if err := s.skipToObject(); err != nil {
-		return nil, err
+	for taken := true; taken; taken = s.offerLine() {
+		if err := s.skipToObject(); err != nil {
+			return nil, err
+		}
 	}
 	for {
 		if _, err := s.text.Peek(1); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
