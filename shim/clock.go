@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,11 +28,18 @@ type clock struct {
 }
 
 func newClock(usesTSC bool) clock {
-	c := clock{usesTSC: usesTSC, nanosPerTick: 1, wall: time.Now}
+	c := clock{usesTSC: usesTSC, nanosPerTick: 1, wall: wallClock()}
 	c.firstTicks, c.firstMonotonic = c.read()
 	c.wallOffset = c.trueOffset()
 	c.anchorTicks, c.anchorNanos = c.firstTicks, c.firstMonotonic+c.wallOffset
 	return c
+}
+
+// wallClock can be set wrong, for tests that simulate several nodes on one machine: no namespace
+// shifts CLOCK_REALTIME.
+func wallClock() func() time.Time {
+	offset, _ := time.ParseDuration(os.Getenv("_OMPTEL_TEST_CLOCK_OFFSET"))
+	return func() time.Time { return time.Now().Add(offset) }
 }
 
 // Monotonic reads CLOCK_MONOTONIC, the records' clock where there is no TSC.
