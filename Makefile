@@ -23,7 +23,7 @@ SHIM_LDFLAGS = -shared -Wl,-soname,$(@F) -Wl,-z,nodelete -Wl,-z,defs -Wl,-z,now
 SHIM_LDLIBS = -ldl -lpthread
 # A library's recipe is $(LINK_LIBRARY), its sources and its own flags, then $(SHIM_LDLIBS).
 LINK_LIBRARY = $(CC) $(SHIM_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_LDFLAGS) $(LDFLAGS) -o $@
-SHIM_INPUTS = $(wildcard shim/core/*.h shim/include/*.h) $(BUILD)/.c-settings
+SHIM_INPUTS = $(wildcard shim/core/*.h shim/include/*.h shim/third_party/*/*.h) $(BUILD)/.c-settings
 
 CORE_LIBRARY = $(BUILD)/lib/libomptel.so
 CORE_SOURCES = $(sort $(wildcard shim/core/*.c))
@@ -88,7 +88,7 @@ demo: ## Trace the Jacobi example and report on it; needs no GPU and no server
 	@scripts/demo $(BUILD)
 
 bench: ## Measure the overhead and the throughput
-	@scripts/install-packages $(LLVM19_PACKAGES) $(MPI_PACKAGES)
+	@scripts/install-packages $(LLVM19_PACKAGES) $(MPI_PACKAGES) libxxhash-dev
 	@$(MAKE) --no-print-directory build
 	$(TEST_ENV) $(GO) run ./bench $(BENCH_FLAGS)
 
