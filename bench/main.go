@@ -17,7 +17,7 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	runs := flag.Int("runs", 21, "runs of each variant")
-	only := flag.String("only", "", "comma-separated parts: launch, single, jacobi, threads, pipeline, mpi, absent, memory, idle")
+	only := flag.String("only", "", "comma-separated parts: launch, single, jacobi, threads, pipeline, mpi, absent, memory, idle, parallel, paused, polls")
 	flag.Parse()
 
 	b := newBench(*runs)
@@ -27,6 +27,7 @@ func main() {
 	}{
 		{"launch", b.launch}, {"single", b.single}, {"jacobi", b.jacobi}, {"threads", b.threads},
 		{"pipeline", b.pipeline}, {"mpi", b.pingPong}, {"absent", b.absent}, {"memory", b.memory}, {"idle", b.idle},
+		{"parallel", b.parallel}, {"paused", b.paused}, {"polls", b.polls},
 	}
 	for _, part := range parts {
 		if *only == "" || slices.Contains(strings.Split(*only, ","), part.name) {

@@ -90,7 +90,7 @@ func (m *Mapper) Consume(e *shim.Entry) {
 	case e.Kind >= shim.RecordFirstSource:
 		m.sources.Consume(e)
 	case e.Kind >= shim.RecordFirstHost:
-		m.seen.OtherWork = true
+		m.seen.OtherWork, m.seen.Host = true, true
 		m.host.Consume(e)
 	case e.Kind >= shim.RecordStep:
 		m.seen.OtherWork = true
@@ -168,7 +168,7 @@ type Summary struct {
 
 // Seen says which kinds of records came at all.
 type Seen struct {
-	Runtime, CallbacksOffered, Device, Offload, MPI, Pause bool
+	Runtime, CallbacksOffered, Device, Offload, Host, MPI, Pause bool
 	// MPIStoodAside says that the MPI library only said why it does not trace.
 	MPIStoodAside bool
 	// OtherWork is MPI, parallel regions or the application's own spans.

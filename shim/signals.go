@@ -78,9 +78,6 @@ func (r *Reader) Wake() {
 	futex(&r.header.Wake, futexWake, 1, nil)
 }
 
-// Pulse does nothing: the reader that Attach returns pulses by itself.
-func (r *Reader) Pulse() {}
-
 // Exited gives the exit status, if the program is in its exit and waits for Release.
 func (r *Reader) Exited() (status int, exited bool) {
 	word := r.header.Exit.Load()

@@ -9,6 +9,12 @@ static int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_da
   set(ompt_callback_target_emi, nothing);
   set(ompt_callback_target_data_op_emi, nothing);
   set(ompt_callback_target_submit_emi, nothing);
+  set(ompt_callback_task_create, nothing);
+  set(ompt_callback_task_schedule, nothing);
+  set(ompt_callback_parallel_begin, nothing);
+  set(ompt_callback_parallel_end, nothing);
+  set(ompt_callback_implicit_task, nothing);
+  set(ompt_callback_sync_region_wait, nothing);
   return 1;
 }
 

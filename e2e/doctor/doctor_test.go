@@ -69,7 +69,7 @@ func TestProgramsThatCannotBeTraced(t *testing.T) {
 	}
 	expect(t, doctor(t, build("gcc", "-fopenmp")), 1, `FAILED +runtime +GCC's libgomp .*no tool interface.*\n +fix: build with clang`)
 	expect(t, doctor(t, build("gcc")), 1, `FAILED +runtime .*no OpenMP runtime`)
-	expect(t, doctor(t, build("clang-19", "-fopenmp")), 1, `FAILED +runtime .*no libomptarget.*\n +fix: .*--offload-arch`)
+	expect(t, doctor(t, build("clang-19", "-fopenmp")), 0, `warning +runtime .*no libomptarget.*\n +fix: .*--offload-arch`)
 
 	script := filepath.Join(t.TempDir(), "job.sh")
 	if err := os.WriteFile(script, []byte("#!/bin/sh\ntouch was-run\n"), 0o700); err != nil {

@@ -35,17 +35,11 @@ func checkDoctorSays(t *testing.T, doctor *testkit.Cmd, cause string) {
 
 func TestRunAndDoctorNameWhatKeepsTheToolOut(t *testing.T) {
 	t.Parallel()
-	tool, err := filepath.Abs("testdata/tool.c")
-	testkit.Must(t, err)
-	toolLibrary := hostLibrary(t, tool)
-	withOwnTool := testkit.Compile(t, solver, tool)
 	for name, c := range map[string]struct {
 		program, cause string
 		env            []string
 	}{
-		"a tool in the program": {withOwnTool, "another OMPT tool, in " + withOwnTool, nil},
-		"a tool in a library":   {testkit.Compile(t, solver, toolLibrary), "another OMPT tool, in " + toolLibrary, nil},
-		"OMP_TOOL":              {testkit.Compile(t, solver), `OMP_TOOL="disabled"`, []string{"OMP_TOOL=disabled"}},
+		"OMP_TOOL": {testkit.Compile(t, solver), `OMP_TOOL="disabled"`, []string{"OMP_TOOL=disabled"}},
 		"GCC": {
 			testkit.Build{Compiler: "gcc", Source: solver, Flags: []string{"-fopenmp", "-foffload=disable"}}.Compile(t),
 			"has no tool interface", []string{"OMP_TARGET_OFFLOAD"},
@@ -57,6 +51,22 @@ func TestRunAndDoctorNameWhatKeepsTheToolOut(t *testing.T) {
 			checkDoctorSays(t, command(t, testkit.Omptel(t), "doctor", c.program).Env(c.env...), c.cause)
 		})
 	}
+}
+
+func TestAnotherToolRunsBesideOursOrIsNamed(t *testing.T) {
+	t.Parallel()
+	tool, err := filepath.Abs("testdata/tool.c")
+	testkit.Must(t, err)
+	toolLibrary := hostLibrary(t, tool)
+	withOwnTool := testkit.Compile(t, solver, tool)
+	for program, module := range map[string]string{withOwnTool: withOwnTool, testkit.Compile(t, solver, toolLibrary): toolLibrary} {
+		checkWhole(t, run(t, "sh", script(t, program)))
+		checkDoctorSays(t, command(t, testkit.Omptel(t), "doctor", program), module+", runs beside omptel")
+		checkDoctorSays(t, command(t, testkit.Omptel(t), "doctor", program).Traced(), module+", comes first")
+	}
+	// A runtime that comes with dlopen has chosen its tool before ours can step in.
+	python := run(t, testkit.Need(t, "python3"), filepath.Join(filepath.Dir(tool), "solver.py"), library(t, "testdata/kernel.c", toolLibrary))
+	checkCause(t, python.MustRun(), "another OMPT tool, in "+toolLibrary)
 }
 
 func TestAnUntracedProgramIsNamedBesideATracedOne(t *testing.T) {

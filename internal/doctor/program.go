@@ -16,6 +16,9 @@ import (
 // applicationEntry is what omptel.h and the Fortran module look for in the tool.
 const applicationEntry = "omptel_api"
 
+const offloadFix = "build with clang or flang: " + untraced.OffloadFlags +
+	"; if it opens its offload code later, as Python does, name that library instead"
+
 func (e *examination) checkProgram(ctx context.Context) {
 	const topic = "program"
 	if e.Program == "" {
@@ -45,10 +48,13 @@ func (e *examination) checkProgram(ctx context.Context) {
 func (e *examination) checkRuntime(ctx context.Context) {
 	runtime, found := untraced.FindRuntime(e.libraries)
 	if !found {
-		e.reportNoOffload("the program loads no OpenMP runtime at its start")
+		e.reportLack("the program loads no OpenMP runtime at its start", offloadFix)
 		return
 	}
-	if cause, found := untraced.ToolObstacle(e.process()); found && cause.Possible {
+	if cause, found := untraced.ToolObstacle(e.process()); found && cause.OtherTool != "" && !e.withoutRun() {
+		e.report(Finding{Note, "runtime", "another OMPT tool, in " + cause.OtherTool + ", runs beside omptel; " +
+			"but it comes first, and alone, if a library's constructor starts OpenMP or the runtime is opened with dlopen", ""})
+	} else if found && cause.Possible {
 		e.report(Finding{Warning, "runtime", cause.Text + ", unless it declines", cause.Fix})
 	} else if found {
 		e.reportLack(cause.Text, cause.Fix)
@@ -66,11 +72,6 @@ func (e *examination) reportLack(text, fix string) {
 	e.report(Finding{level, "runtime", text, fix})
 }
 
-func (e *examination) reportNoOffload(text string) {
-	e.reportLack(text, "build with clang or flang: "+untraced.OffloadFlags+
-		"; if it opens its offload code later, as Python does, name that library instead")
-}
-
 func (e *examination) tryRuntime(ctx context.Context, runtime untraced.Runtime) {
 	const topic = "runtime"
 	target, offloads := e.libraries.Find("libomptarget")
@@ -83,7 +84,8 @@ func (e *examination) tryRuntime(ctx context.Context, runtime untraced.Runtime) 
 		cause := runtime.NoToolInterface()
 		e.reportLack(cause.Text, cause.Fix)
 	case runtime.NeedsLibomptarget && !offloads:
-		e.reportNoOffload(runtime.String() + ", but no libomptarget: target regions run on the host, where they are not reported")
+		e.report(Finding{Warning, topic, runtime.String() + ", but no libomptarget: parallel regions are traced, " +
+			"and any target regions run on the host, where they are not reported", offloadFix})
 	case offloads && runtime.Stem == "libomp" && offer.lookup != "same" && !e.process().FindsRuntime():
 		e.reportLookup(runtime, target.Path, offer.lookup)
 	case offloads:

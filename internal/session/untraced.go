@@ -84,10 +84,10 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 	case !end.exited:
 		return none + "the program died before its first target construct, or libomptarget could not open libomp.so; " +
 			"see omptel doctor PROGRAM", false
-	case !seen.CallbacksOffered:
+	case !seen.CallbacksOffered && (!seen.Host || c.process.HasOffloadCode()):
 		return none + "this OpenMP runtime offers none (with NVHPC, build with -mp=ompt); see omptel doctor PROGRAM", true
-	case seen.OtherWork && (seen.Device || !c.process.HasOffloadCode()):
-		return "", false // a program that is traced for its MPI calls or its own spans
+	case (seen.OtherWork || seen.Pause) && (seen.Device || !c.process.HasOffloadCode()):
+		return "", false // it is traced for its parallel regions, MPI calls or own spans, or was paused
 	case seen.Device:
 		return none + "the program ran no target construct on a device", false
 	case !c.process.HasOffloadCode():

@@ -24,6 +24,8 @@ type Cause struct {
 	Possible bool
 	// NeverCalled says that no more is known than that the runtime did not call.
 	NeverCalled bool
+	// OtherTool is the module with the OMPT tool that came first, if that is the cause.
+	OtherTool string
 }
 
 // Line is the cause as a notice.
@@ -109,7 +111,8 @@ func anotherTool(p Process, runtime Runtime) (Cause, bool) {
 	})
 	return Cause{
 		Part: Offload, Text: fmt.Sprintf("another OMPT tool, in %s, comes first, and %s starts only one", path, runtime.Stem),
-		Fix: "switch that tool off, or build without it", Possible: path != p.Executable,
+		Fix:      "switch that tool off, or use `omptel run`, which runs both if the program links its runtime and no constructor starts that",
+		Possible: path != p.Executable, OtherTool: path,
 	}, found
 }
 
