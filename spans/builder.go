@@ -116,8 +116,9 @@ func (b *Builder) StepBegins(s *event.Scope) {
 func (b *Builder) Region(r *event.Region) {
 	n := b.nodes.of(r.Scope)
 	died := r.Died || len(r.Operations) > 0 && r.Operations[len(r.Operations)-1].Died
-	if v := b.judge(n, len(r.Operations)+min(int(r.Kind), 1), died); v == hold && len(r.SurplusFreed) == 0 {
-		b.holdIn(n).addRegion(n, r)
+	spans := len(r.Operations) + min(int(r.Kind), 1)
+	if v := b.judge(n, spans, died); len(r.SurplusFreed) == 0 && n.step.holds(v, spans) {
+		b.holdIn(n).addRegion(n, r, v)
 	} else {
 		b.region(n, r, v)
 	}
@@ -144,8 +145,8 @@ func (b *Builder) Surplus(*event.Region, *event.Operation) {}
 // Call implements event.Handler.
 func (b *Builder) Call(c *event.Call) {
 	n := b.nodes.of(c.Scope)
-	if v := b.judge(n, 1, c.Incomplete || c.Error != ""); v == hold {
-		b.holdIn(n).addCall(n, c)
+	if v := b.judge(n, 1, c.Incomplete || c.Error != ""); n.step.holds(v, 1) {
+		b.holdIn(n).addCall(n, c, v)
 	} else {
 		b.call(n, c, v)
 	}
@@ -159,7 +160,8 @@ func (b *Builder) call(n *node, c *event.Call, v verdict) {
 		span := b.draft.call(c)
 		b.draft.linkMessages(span, c, func(peer int) (TraceID, bool) {
 			trace, linked := b.router.homeOfPeer(peer, n)
-			return trace, linked && v == send
+			// The send began before the call ended, but perhaps in the next window.
+			return trace, linked && v == send && (b.router.window == nil || c.End < b.router.window.to)
 		})
 		at := b.router.route(n)
 		if !at.home && b.router.window == nil { // the send is unlikely to be at home either
@@ -178,17 +180,16 @@ func (b *Builder) ScopeEnd(s *event.Scope) {
 		return
 	}
 	v := b.judge(n, 1, n.routed || s.Shared || s.Incomplete)
-	// What is held under the scope needs its node.
-	if n.step == nil || n.step.fate != undecided || v != hold && !n.holds && s.Kind != event.StepScope {
+	// What is held under a scope needs its node, and so does the pacer a step's.
+	if n.step.holds(v, 1) || n.step != nil && n.step.fate == undecided && (n.holds || s.Kind == event.StepScope) {
+		b.holdIn(n).addScopeEnd(n, v)
+	} else {
 		b.scopeEnd(n, v)
-		return
 	}
-	n.wanted = v >= sendAlone
-	b.holdIn(n).addScopeEnd(n)
 }
 
 func (b *Builder) scopeEnd(n *node, v verdict) {
-	if n.routed || n.wanted {
+	if n.routed {
 		v = send
 	}
 	sent := b.takes(n.parent, v)
@@ -212,9 +213,9 @@ func (b *Builder) judge(under *node, spans int, always bool) (v verdict) {
 	}
 	v, b.router.window = b.pacer.judge(under, &b.options.Totals.Latest, spans)
 	if always {
-		return max(v, sendAlone)
+		v = max(v, sendAlone)
 	}
-	if v <= hold && b.folder.since == 0 {
+	if v < send && b.folder.since == 0 {
 		b.folder.since = b.options.Totals.Latest.End
 	}
 	return v
@@ -240,20 +241,19 @@ func (b *Builder) holdIn(n *node) *held {
 
 // release passes on the events of a step whose fate has been decided.
 func (b *Builder) release(s *step) {
-	h, v := s.held, fold
-	if s.fate == kept && !b.pacer.budget.closed {
-		v = send
-	}
+	h := s.held
 	b.router.window = nil
 	for i := range h.events {
 		e := &h.events[i]
+		v := e.verdict
+		if s.fate == kept && !b.pacer.budget.closed {
+			v = send
+		}
 		switch r, c := h.unpack(e); {
 		case r != nil:
 			b.region(e.node, r, v)
 		case c != nil:
 			b.call(e.node, c, v)
-		case !e.node.sampled:
-			b.scopeEnd(e.node, send)
 		default:
 			b.scopeEnd(e.node, v)
 		}

@@ -19,6 +19,7 @@ type held struct {
 // heldEvent is a region, a call, or with neither the end of its node's scope.
 type heldEvent struct {
 	node         *node
+	verdict verdict
 	region, call int // 1 more than the index
 	// from and to bound its operations or messages.
 	from, to int
@@ -28,24 +29,24 @@ func (h *held) reset() {
 	*h = held{events: h.events[:0], regions: h.regions[:0], operations: h.operations[:0], calls: h.calls[:0], messages: h.messages[:0]}
 }
 
-func (h *held) addRegion(n *node, r *event.Region) {
+func (h *held) addRegion(n *node, r *event.Region, v verdict) {
 	from := len(h.operations)
 	h.regions, h.operations = append(h.regions, *r), append(h.operations, r.Operations...)
-	h.events = append(h.events, heldEvent{node: n, region: len(h.regions), from: from, to: len(h.operations)})
+	h.events = append(h.events, heldEvent{node: n, verdict: v, region: len(h.regions), from: from, to: len(h.operations)})
 }
 
-func (h *held) addCall(n *node, c *event.Call) {
+func (h *held) addCall(n *node, c *event.Call, v verdict) {
 	from := len(h.messages)
 	h.calls, h.messages = append(h.calls, *c), append(h.messages, c.Received...)
-	h.events = append(h.events, heldEvent{node: n, call: len(h.calls), from: from, to: len(h.messages)})
+	h.events = append(h.events, heldEvent{node: n, verdict: v, call: len(h.calls), from: from, to: len(h.messages)})
 }
 
 // addScopeEnd gives the node a copy of its scope, which the decoder is about to reuse.
-func (h *held) addScopeEnd(n *node) {
+func (h *held) addScopeEnd(n *node, v verdict) {
 	attributes := append(n.ended.Attributes[:0], n.Attributes...)
 	n.ended = *n.Scope
 	n.ended.Attributes, n.Scope = attributes, &n.ended
-	h.events = append(h.events, heldEvent{node: n})
+	h.events = append(h.events, heldEvent{node: n, verdict: v})
 }
 
 // unpack returns the region or the call, with its scope as the node now has it.

@@ -12,7 +12,6 @@ type verdict uint8
 
 const (
 	fold verdict = iota
-	hold
 	// sendAlone sends an event without its surroundings, and so without links to messages.
 	sendAlone
 	send
@@ -60,14 +59,19 @@ func (p *pacer) judge(under *node, latest *totals.Latest, spans int) (v verdict,
 			return sendAlone, nil
 		}
 	}
-	switch {
-	case b.admitsAlone(latest, spans):
+	if b.admitsAlone(latest, spans) {
 		return sendAlone, nil
-	case s != nil && s.fate == undecided && s.spans+spans <= maxStepSpans:
-		s.spans += spans
-		return hold, nil
 	}
 	return fold, nil
+}
+
+// holds says whether an event is to wait for its step's fate. If the step is not kept, the verdict stands.
+func (s *step) holds(v verdict, spans int) bool {
+	if s == nil || s.fate != undecided || v == send || s.spans+spans > maxStepSpans {
+		return false
+	}
+	s.spans += spans
+	return true
 }
 
 // begin starts a step, and so decides on the two before it.

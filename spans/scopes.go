@@ -30,9 +30,8 @@ type node struct {
 	// thinned says that something under it was folded, and continued where the first overflow went.
 	thinned   bool
 	continued TraceID
-	// holds says that events under it are held back. ended is a copy of the scope while its end
-	// is, and wanted says that its span is to be sent whatever the step's fate.
-	holds, wanted bool
+	// holds says that events under it are held back. ended is a copy of the scope while its end is.
+	holds bool
 	ended         event.Scope
 }
 

@@ -10,6 +10,7 @@ services:
       # Inside the container only; "ports" decides who can connect.
       OTLP_ADDRESS: 0.0.0.0
       UI_ADDRESS: 0.0.0.0
+      UI_CONFIG: /etc/jaeger/ui.json
       DATA_DIR: /tmp/jaeger
       RETENTION: ${RETENTION:-168h}
     ports:
@@ -18,6 +19,7 @@ services:
       - ${UI_ADDRESS:-127.0.0.1}:${UI_PORT:-16686}:16686
     volumes:
       - ./config.yaml:/etc/jaeger/config.yaml:ro,z
+      - ./ui.json:/etc/jaeger/ui.json:ro,z
       # The image's user can write only to /tmp, and a new volume takes over that folder's mode.
       - traces:/tmp
 

@@ -1,4 +1,4 @@
-# Jaeger v2 with its traces on the local disk. Without containers: jaeger --config config.yaml
+# Jaeger v2 with its traces on the local disk. Without containers: UI_CONFIG=ui.json jaeger --config config.yaml
 receivers:
   otlp:
     protocols:
@@ -25,6 +25,8 @@ extensions:
   jaeger_query:
     storage:
       traces: disk
+    ui:
+      config_file: ${env:UI_CONFIG:-}
     http:
       endpoint: ${env:UI_ADDRESS:-127.0.0.1}:${env:UI_PORT:-16686}
     # The UI does not use the gRPC query API, which cannot be switched off.
