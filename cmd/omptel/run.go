@@ -27,8 +27,8 @@ const (
 const drainGrace = 5 * time.Second
 
 type runOptions struct {
-	endpoint, file, service string
-	report                  bool
+	endpoint, file, service, step string
+	report, content               bool
 }
 
 func newRunCommand() *cobra.Command {
@@ -59,6 +59,8 @@ Under a launcher, put it directly before the program, so that there is one for e
 	flags.StringVar(&options.endpoint, "endpoint", "", "send spans to the OTLP collector at `URL` (OTEL_EXPORTER_OTLP_ENDPOINT)")
 	flags.StringVar(&options.file, "file", "", "write spans to `FILE` or a folder, with %p for the pid and %r for the rank (OMPTEL_FILE)")
 	flags.StringVar(&options.service, "service", "", "call the service `NAME`, not after the executable (OTEL_SERVICE_NAME)")
+	flags.StringVar(&options.step, "step", "", "begin a step each time that the region or MPI call at `FILE:LINE` runs (OMPTEL_STEP)")
+	flags.BoolVar(&options.content, "content", false, "hash what is copied, to find copies that change nothing (OMPTEL_CONTENT)")
 	flags.BoolVar(&options.report, "report", false, "at the end, write the summary of 'omptel report' to standard error")
 	_ = cmd.RegisterFlagCompletionFunc("endpoint", cobra.NoFileCompletions)
 	_ = cmd.RegisterFlagCompletionFunc("service", cobra.NoFileCompletions)
@@ -70,7 +72,7 @@ func checkRunUsage(cmd *cobra.Command, args []string) error {
 		return errors.New("name the program to run")
 	}
 	// An unset shell variable must not send the spans to the default destination.
-	for _, name := range []string{"endpoint", "file", "service"} {
+	for _, name := range []string{"endpoint", "file", "service", "step"} {
 		if flag := cmd.Flag(name); flag.Changed && (strings.TrimSpace(flag.Value.String()) == "" || flag.Value.String() == "--") {
 			return fmt.Errorf("--%s needs a value", name)
 		}
@@ -93,6 +95,9 @@ func (o runOptions) run(args []string) error {
 	}
 	// The sidecar reads the same settings, and says what is wrong with them.
 	settings, _ := config.Load(config.Process{PID: os.Getpid(), Executable: path})
+	if o.step != "" && settings.Step.Line == 0 && !settings.Disabled {
+		return exitError{exitRunFailed, fmt.Errorf("--step is %q: give a source file and a line, such as jacobi.c:42", o.step)}
+	}
 
 	programs := programsOf(args)
 	folder, err := addToolLibrary()

@@ -25,6 +25,12 @@ func (o runOptions) setFlagVariables() error {
 	if o.service != "" {
 		errs = append(errs, os.Setenv("OTEL_SERVICE_NAME", o.service))
 	}
+	if o.step != "" {
+		errs = append(errs, os.Setenv("OMPTEL_STEP", o.step))
+	}
+	if o.content {
+		errs = append(errs, os.Setenv("OMPTEL_CONTENT", "on"))
+	}
 	if file := strings.TrimSpace(o.file); file != "" {
 		// The program may change its directory before the tool starts.
 		if !filepath.IsAbs(file) && file != "~" && !strings.HasPrefix(file, "~/") {
