@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-
 	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
@@ -13,7 +11,7 @@ import (
 
 // coverage compares what the input has of one process with what that process says it sent.
 type coverage struct {
-	traces       map[pcommon.TraceID]struct{}
+	traces       map[[16]byte]struct{}
 	parts, steps numbering
 
 	// From the process span. Format 1 has none of them.
@@ -33,9 +31,9 @@ func (n numbering) missing() int64           { return max(0, n.highest-n.count) 
 func (c *coverage) add(span *saved.Span) {
 	if span.Process.Format > 1 {
 		if c.traces == nil {
-			c.traces = map[pcommon.TraceID]struct{}{}
+			c.traces = map[[16]byte]struct{}{}
 		}
-		c.traces[span.Raw.TraceID()] = struct{}{}
+		c.traces[span.Trace] = struct{}{}
 	}
 	switch {
 	case span.Role == spans.RoleProcess:

@@ -105,7 +105,7 @@ func (p *process) addOperation(span *saved.Span) {
 func (p *process) addEnd(span *saved.Span) {
 	p.ended, p.incomplete = true, span.Incomplete
 	p.peak, p.exitCode, p.exitSignal = span.Int(spans.KeyPeakBytes), span.Int(spans.KeyExitCode), span.Text(spans.KeyExitSignal)
-	for key := range span.Raw.Attributes().All() {
+	for key := range span.Keys() {
 		if cause, ok := strings.CutPrefix(key, spans.KeyLostPrefix); ok && span.Int(key) > 0 {
 			p.lost[terminal.Printable(cause)] += span.Int(key)
 		}

@@ -7,9 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/ptrace"
-
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
@@ -32,11 +29,11 @@ func (t *Timeline) addArrowEnds(span *saved.Span, slice int) {
 	switch {
 	case span.Folded:
 	case span.MPIOperation != "":
-		received := receivedMessages(span.Raw)
+		received := receivedMessages(span)
 		for _, id := range received {
 			add(id, true, true)
 		}
-		if id := messageID(span.Raw.Attributes()); id != "" && !slices.Contains(received, id) {
+		if id := span.Text(spans.KeyMPIMessageID); id != "" && !slices.Contains(received, id) {
 			add(id, completesReceive(span.MPIOperation), true)
 		}
 	case span.Kind.IsDeviceSide():
@@ -47,25 +44,13 @@ func (t *Timeline) addArrowEnds(span *saved.Span, slice int) {
 }
 
 // receivedMessages returns the ids on a call's links, or in the list that stands in for those outside a home trace.
-func receivedMessages(call ptrace.Span) (ids []string) {
-	for _, link := range call.Links().All() {
-		if id := messageID(link.Attributes()); id != "" {
+func receivedMessages(call *saved.Span) (ids []string) {
+	for _, link := range call.Links {
+		if id := link.Text(spans.KeyMPIMessageID); id != "" {
 			ids = append(ids, id)
 		}
 	}
-	if list, ok := call.Attributes().Get(spans.KeyMPIMessageIDs); ok && list.Type() == pcommon.ValueTypeSlice {
-		for _, id := range list.Slice().All() {
-			ids = append(ids, id.AsString())
-		}
-	}
-	return ids
-}
-
-func messageID(attributes pcommon.Map) string {
-	if id, ok := attributes.Get(spans.KeyMPIMessageID); ok {
-		return id.AsString()
-	}
-	return ""
+	return append(ids, call.Texts(spans.KeyMPIMessageIDs)...)
 }
 
 func completesReceive(call string) bool {

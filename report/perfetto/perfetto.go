@@ -86,17 +86,18 @@ func detailsOf(span *saved.Span) details {
 	case span.Operation != "":
 		d.Category = "offload"
 	}
-	for key, value := range span.Raw.Attributes().All() {
-		raw := value.AsRaw()
-		switch raw.(type) {
-		case int64, bool:
-			d.Args[key] = raw
+	for _, value := range span.All {
+		switch {
+		case value.IsInt:
+			d.Args[value.Key] = value.Number
+		case value.IsBool:
+			d.Args[value.Key] = value.Text == "true"
 		default: // as text, since JSON has no NaN
-			d.Args[key] = value.AsString()
+			d.Args[value.Key] = value.Text
 		}
 	}
 	if span.Failed() {
-		d.Args["error"] = span.Raw.Status().Message()
+		d.Args["error"] = span.Message
 	}
 	return d
 }

@@ -5,42 +5,48 @@ import (
 	"hash/maphash"
 	"os"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/ptrace"
-
 	"github.com/omptel/omptel/internal/tracefile"
 	"github.com/omptel/omptel/spans"
 )
 
-// Options are the ways in which Read reports while it works. Both must be set.
+// Options are the ways in which Read reports while it works. Both functions must be set.
 type Options struct {
 	Warn func(line string)
 	// Progress is given the bytes read so far, and the size of all files.
 	Progress func(done, total int64)
+	// Run, if set, leaves the spans of other runs out.
+	Run string
 }
 
 // Read calls each for every omptel span in the files, once however often it was saved. The span
 // is reused for the next call. A file with no omptel spans is a warning, or an error if no file has any.
 func Read(files []string, options Options, each func(*Span)) error {
-	starts := make([]int64, len(files))
+	inputs := make([]tracefile.Input, len(files))
 	var total int64
 	for i, file := range files {
 		info, err := os.Stat(file)
 		if err != nil {
 			return err
 		}
-		starts[i] = total
+		inputs[i] = tracefile.File(file)
 		total += info.Size()
 	}
+	return ReadInputs(inputs, total, options, each)
+}
 
-	r := reader{each: each, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}, processes: map[Process]*Process{}}
+// ReadInputs is Read for inputs of any kind, which have total bytes, or 0 if that is not known.
+func ReadInputs(inputs []tracefile.Input, total int64, options Options, each func(*Span)) error {
+	r := reader{run: options.Run, each: each, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}, processes: map[Process]*Process{}}
+	source := new(tracefile.SpanReader)
 	var barren []error
-	for i, file := range files {
+	var done int64
+	for _, input := range inputs {
+		file, before := input.Name, done
 		r.ours, r.foreign, r.unreadable = 0, 0, 0
-		err := tracefile.Read(file, tracefile.Options{
-			Warn:     options.Warn,
-			Progress: func(done int64) { options.Progress(starts[i]+done, total) },
-		}, r.add)
+		err := source.Read(input, tracefile.Options{Warn: options.Warn, Progress: func(read int64) {
+			done = before + read
+			options.Progress(done, total)
+		}}, r.add)
 		if r.unreadable > 0 {
 			options.Warn(fmt.Sprintf("%s: a value such as %s is no number in %d of its spans, and is read as 0", file, r.unreadableKey, r.unreadable))
 		}
@@ -55,7 +61,9 @@ func Read(files []string, options Options, each func(*Span)) error {
 		}
 	}
 	var failure error
-	if last := len(barren) - 1; len(r.seen) == 0 && last >= 0 {
+	if len(r.seen) == 0 && r.otherRun != "" {
+		failure = fmt.Errorf("the input has no run %s: it has others, such as %s", r.run, r.otherRun)
+	} else if last := len(barren) - 1; len(r.seen) == 0 && last >= 0 {
 		barren, failure = barren[:last], barren[last]
 	}
 	for _, reason := range barren {
@@ -65,8 +73,9 @@ func Read(files []string, options Options, each func(*Span)) error {
 }
 
 type reader struct {
-	each      func(*Span)
-	processes map[Process]*Process
+	run, otherRun string
+	each          func(*Span)
+	processes     map[Process]*Process
 	// seen holds hashes, a quarter of the size of the identities. Among a hundred million spans,
 	// the odds that any two share one are 1 in 3,000.
 	seen map[uint64]struct{}
@@ -80,37 +89,36 @@ type reader struct {
 // identity includes the process because ids derive from the run id, which a user can give twice.
 type identity struct {
 	process *Process
-	trace   pcommon.TraceID
-	span    pcommon.SpanID
+	trace   [16]byte
+	span    uint64
 }
 
-func (r *reader) add(traces ptrace.Traces) error {
-	for _, resource := range traces.ResourceSpans().All() {
-		for _, scope := range resource.ScopeSpans().All() {
-			if scope.Scope().Name() != spans.ScopeName {
-				r.foreign += scope.Spans().Len()
-				continue
-			}
-			r.ours += scope.Spans().Len()
-			process := r.process(resource.Resource())
-			for _, raw := range scope.Spans().All() {
-				key := maphash.Comparable(r.seed, identity{process, raw.TraceID(), raw.SpanID()})
-				if _, repeated := r.seen[key]; repeated {
-					continue
-				}
-				r.seen[key] = struct{}{}
-				r.span = decodeSpan(process, raw)
-				r.each(&r.span)
-				if r.span.unreadable != "" {
-					r.unreadable, r.unreadableKey = r.unreadable+1, r.span.unreadable
-				}
-			}
+func (r *reader) add(batch *tracefile.Batch) {
+	if batch.Scope != spans.ScopeName {
+		r.foreign += len(batch.Spans)
+		return
+	}
+	r.ours += len(batch.Spans)
+	process := r.process(batch.Resource)
+	if r.run != "" && process.Run != r.run {
+		r.otherRun = process.Run
+		return
+	}
+	for i := range batch.Spans {
+		raw, known := &batch.Spans[i], len(r.seen)
+		r.seen[maphash.Comparable(r.seed, identity{process, raw.Trace, raw.ID})] = struct{}{}
+		if len(r.seen) == known {
+			continue
+		}
+		r.span.decode(process, raw)
+		r.each(&r.span)
+		if r.span.unreadable != "" {
+			r.unreadable, r.unreadableKey = r.unreadable+1, r.span.unreadable
 		}
 	}
-	return nil
 }
 
-func (r *reader) process(resource pcommon.Resource) *Process {
+func (r *reader) process(resource []tracefile.Attribute) *Process {
 	process := decodeProcess(resource)
 	key := process
 	if key.Instance != "" { // under an unknown launcher, a process learns its rank only from MPI

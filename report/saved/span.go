@@ -2,15 +2,10 @@ package saved
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
-	"strings"
-
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/terminal"
+	"github.com/omptel/omptel/internal/tracefile"
 	"github.com/omptel/omptel/spans"
 )
 
@@ -59,6 +54,7 @@ func (s Site) Compare(other Site) int {
 // Span is one saved span. Times are nanoseconds.
 type Span struct {
 	Process    *Process
+	Trace      [16]byte
 	ID, Parent uint64
 	Name       string
 	Window
@@ -76,10 +72,18 @@ type Span struct {
 	Count, Bytes, Duration int64
 	Folded, Incomplete     bool
 
-	// Raw has the attributes and links as they were saved.
-	Raw ptrace.Span
-	// unreadable is a key that should have had a number.
-	unreadable string
+	// Message is that of the status.
+	Message string
+	failed  bool
+	Links   []Link
+	Values
+}
+
+// Link points at another span, as a receive does at its send.
+type Link struct {
+	Trace [16]byte
+	ID    uint64
+	Values
 }
 
 // KindOf gives the kind with this value of omp.operation, or event.Unknown.
@@ -93,12 +97,12 @@ func KindOf(operation string) event.Kind {
 }
 
 // Failed says whether the span's status is Error.
-func (s *Span) Failed() bool { return s.Raw.Status().Code() == ptrace.StatusCodeError }
+func (s *Span) Failed() bool { return s.failed }
 
-func decodeProcess(resource pcommon.Resource) Process {
+func decodeProcess(resource []tracefile.Attribute) Process {
 	process := Process{Rank: None, Format: 1}
-	for key, value := range resource.Attributes().All() {
-		switch key {
+	for i := range resource {
+		switch value := &resource[i]; value.Key {
 		case spans.KeyRunID:
 			process.Run = text(value)
 		case "service.name":
@@ -124,50 +128,46 @@ func decodeProcess(resource pcommon.Resource) Process {
 	return process
 }
 
-func decodeSpan(process *Process, raw ptrace.Span) Span {
-	span := Span{
-		Process: process,
-		ID:      number(raw.SpanID()),
-		Parent:  number(raw.ParentSpanID()),
-		Name:    terminal.Printable(raw.Name()),
-		Window:  Window{Start: nanoseconds(raw.StartTimestamp())},
-		Device:  None,
-		Stream:  None,
-		Count:   1,
-		Raw:     raw,
+func (s *Span) decode(process *Process, raw *tracefile.Span) {
+	links := s.Links[:0]
+	for _, link := range raw.Links {
+		links = append(links, Link{link.Trace, link.ID, Values{All: link.Attributes}})
 	}
-	span.End = max(span.Start, nanoseconds(raw.EndTimestamp()))
-	span.Duration = None
+	start := max(0, int64(raw.Start))
+	*s = Span{
+		Process: process, Trace: raw.Trace, ID: raw.ID, Parent: raw.Parent, Name: printable(raw.Name),
+		Window: Window{start, max(start, int64(raw.End))}, Device: None, Stream: None, Count: 1, Duration: None,
+		Message: printable(raw.Message), failed: raw.Failed, Links: links, Values: Values{All: raw.Attributes},
+	}
 
 	own, destination, source := int64(None), int64(None), int64(None)
-	for key, value := range raw.Attributes().All() {
-		switch key {
+	for i := range s.All {
+		switch value := &s.All[i]; value.Key {
 		case spans.KeyDeviceNum:
-			own = span.integer(key, value)
+			own = s.integer(value)
 		case spans.KeyDestDevice:
-			destination = span.integer(key, value)
+			destination = s.integer(value)
 		case spans.KeySrcDevice:
-			source = span.integer(key, value)
+			source = s.integer(value)
 		default:
-			span.set(key, value)
+			s.set(value)
 		}
 	}
-	if span.Folded {
-		span.unfold()
-	} else if span.Duration == None {
-		span.Duration = span.Length()
+	if s.Folded {
+		s.unfold()
+	} else if s.Duration == None {
+		s.Duration = s.Length()
 	}
-	if polling, ok := raw.Attributes().Get(spans.KeyMPIPollsDuration); ok { // between the polls the program works
-		span.Duration = span.amount(spans.KeyMPIPollsDuration, polling)
+	if polling := s.find(spans.KeyMPIPollsDuration); polling != nil { // between the polls the program works
+		s.Duration = s.amount(polling)
 	}
 	// A data operation belongs to the end that is not the host.
 	for _, device := range [...]int64{own, destination, source} {
 		if device >= 0 {
-			span.Device = device
+			s.Device = device
 			break
 		}
 	}
-	return span
 }
 
 // unfold gives a folded span its window and its time. In format 1 the span itself is the window.
@@ -182,8 +182,8 @@ func (s *Span) unfold() {
 	s.Duration = max(0, s.Duration) // a sum of 0 may be left out
 }
 
-func (s *Span) set(key string, value pcommon.Value) {
-	switch key {
+func (s *Span) set(value *tracefile.Attribute) {
+	switch value.Key {
 	case spans.KeyRole:
 		s.Role = text(value)
 	case spans.KeyOperation:
@@ -194,7 +194,7 @@ func (s *Span) set(key string, value pcommon.Value) {
 	case spans.KeyFile:
 		s.Site.File = text(value)
 	case spans.KeyLine:
-		s.Site.Line = s.amount(key, value)
+		s.Site.Line = s.amount(value)
 	case spans.KeyFunction:
 		s.Site.Function = text(value)
 	case spans.KeyModule:
@@ -206,19 +206,16 @@ func (s *Span) set(key string, value pcommon.Value) {
 	case spans.KeyCopyDirection:
 		s.Direction = text(value)
 	case spans.KeyDeviceStream:
-		s.Stream = s.integer(key, value)
+		s.Stream = s.integer(value)
 	case spans.KeyThread:
-		s.Thread = s.integer(key, value)
+		s.Thread = s.integer(value)
 	case spans.KeyBytes, spans.KeyMPIBytes:
-		s.Bytes = s.amount(key, value)
+		s.Bytes = s.amount(value)
 	case spans.KeyFoldedCount:
-		s.Count, s.Folded = s.amount(key, value), true
+		s.Count, s.Folded = s.amount(value), true
 	case spans.KeyFoldedDuration:
-		s.Duration = s.amount(key, value)
+		s.Duration = s.amount(value)
 	case spans.KeyIncomplete:
-		s.Incomplete = strings.EqualFold(value.AsString(), "true")
+		s.Incomplete = isTrue(value)
 	}
 }
-
-func nanoseconds(t pcommon.Timestamp) int64 { return max(0, int64(t)) }
-func number(id pcommon.SpanID) uint64       { return binary.BigEndian.Uint64(id[:]) }
