@@ -84,6 +84,7 @@ linters:
           allow:
             - github.com/omptel/omptel/event
             - github.com/omptel/omptel/spans
+            - github.com/omptel/omptel/analysis/profile
             - github.com/omptel/omptel/report
             - github.com/omptel/omptel/internal/terminal
             - github.com/omptel/omptel/internal/tracefile

@@ -21,6 +21,8 @@ type Options struct {
 	Notify func(line string)
 	// Lost, if set, counts the spans that the Sink has lost. It is asked just before the last one.
 	Lost func() int64
+	// Profile, if set, gives the value of KeyProfile as it stands.
+	Profile func(now int64) string
 
 	Service string
 	RunID   string
@@ -61,6 +63,7 @@ type Builder struct {
 	process  *node
 
 	steps, unsampledSteps, unsampled int64
+	profiledAge                      int64   // of the process, when its profile was last sent
 	announced                        [2]bool // folding, for the rate and for the disk
 }
 
@@ -286,6 +289,7 @@ func (b *Builder) Tick(now int64) (summed bool) {
 		}
 		b.SendSums()
 	}
+	b.tickProfile(now, summed)
 	if part := &b.router.part; part.open && now-part.opened > maxPartAge {
 		b.router.closePart()
 	}
@@ -321,6 +325,7 @@ func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute
 		b.draft.leak(&leaks[i], b.process.End)
 		b.router.sendAside(b.process)
 	}
+	more = append(more, b.lastProfile()...)
 	b.router.closePart()
 	if !b.process.sampled {
 		return first

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/analysis"
+	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/exporter"
@@ -24,6 +25,7 @@ type pipeline struct {
 	steps    *mapping.StepsAt // nil unless a line begins the steps
 	totals   *totals.Table
 	analysis *analysis.Analysis
+	profile  *profile.Recorder
 	builder  *spans.Builder
 	exporter *exporter.Exporter
 	announce func(line string)
@@ -42,8 +44,9 @@ const (
 
 // newPipeline gives announce the lines that would be the same on every rank.
 func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter, announce func(line string)) *pipeline {
+	recorder := profile.New(reader.Start())
 	options := spans.Options{
-		Sink: out, Lost: out.Lost, Notify: announce, Totals: totals.New(), ToFile: cfg.File != "",
+		Sink: out, Lost: out.Lost, Notify: announce, Totals: totals.New(), Profile: recorder.Encode, ToFile: cfg.File != "",
 		Service: cfg.ServiceName, RunID: cfg.Launch.RunID + cfg.Launch.World, Seed: rand.Uint64(),
 		Launched: cfg.Launch.Launcher != "", Rank: cfg.Launch.Rank, Size: cfg.Launch.Size, Traces: cfg.Traces,
 		SampleRatio: cfg.Sampler.Ratio, ParentBased: cfg.Sampler.ParentBased,
@@ -53,11 +56,22 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		options.Parent = event.Outside{Trace: parent.TraceID(), Span: spans.NumberOf(parent.SpanID()), Sampled: parent.IsSampled()}
 		options.TraceState = parent.TraceState().String()
 	}
-	p := &pipeline{reader: reader, totals: options.Totals, analysis: analysis.New(), builder: spans.NewBuilder(options), exporter: out, announce: announce}
+	p := &pipeline{
+		reader: reader, totals: options.Totals, analysis: analysis.New(), profile: recorder,
+		builder: spans.NewBuilder(options), exporter: out, announce: announce,
+	}
 	p.mapper = mapping.New(mapping.Options{
-		Handler: event.Handlers{p.analysis, options.Totals, p.builder},
+		Handler: event.Handlers{p.analysis, options.Totals, recorder, p.builder},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
-		OnHostDone: p.analysis.HostDone, OnStep: p.builder.StepBegins,
+		OnSpan: recorder.SpanBegins, OnParallel: recorder.Parallel, OnPause: recorder.Pause,
+		OnHostDone: func(r *event.Region) {
+			p.analysis.HostDone(r)
+			recorder.HostDone(r)
+		},
+		OnStep: func(s *event.Scope) {
+			p.builder.StepBegins(s)
+			recorder.StepBegins(s)
+		},
 		OnFlush: func() {
 			p.builder.SendSums()
 			out.Flush()
@@ -133,6 +147,7 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 		Time: p.reader.Now(), Exited: end.exited, Interrupted: end.interrupted, Died: end.died(),
 		Unrecorded: unrecorded, Damaged: p.reader.Damaged(),
 	})
+	p.profile.Finish(p.mapper.Process().End)
 	causes, untraced := p.coverage.explain(summary.Seen, end, p.reader.MPIState())
 	if p.steps != nil && p.steps.Steps == 0 {
 		causes = append(causes, whyNoSteps(p.steps, p.totals))

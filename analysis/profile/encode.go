@@ -1,0 +1,163 @@
+package profile
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+)
+
+const (
+	// MaxBytes is under the longest key of Badger, in which Jaeger indexes every value.
+	MaxBytes = 60_000
+	maxParts = 512
+	// Once the parts that are left take under this share of the run, they are summed as one.
+	negligibleShare = 0.001
+	maxExtras       = 4
+	maxLoops        = 16
+	minLoopCount    = 10
+)
+
+// Encode returns the Profile so far as JSON of at most MaxBytes. The smallest parts make way.
+func (r *Recorder) Encode(now int64) string {
+	for limit := maxParts; ; limit /= 2 {
+		// Numbers and strings cannot fail.
+		if encoded, _ := json.Marshal(r.profile(now, limit)); len(encoded) <= MaxBytes || limit == 0 {
+			return string(encoded)
+		}
+	}
+}
+
+// writer lists each point and file once.
+type writer struct {
+	Profile
+	points map[*point]int
+	files  map[string]int
+}
+
+func (r *Recorder) profile(now int64, limit int) *Profile {
+	t := &r.timeline
+	w := writer{Profile: Profile{Time: now - t.start}, points: map[*point]int{}, files: map[string]int{}}
+	w.addHost(t, limit)
+	w.addSpans(&r.tree, now, limit)
+	if t.steps.count > 0 {
+		w.addSteps(&t.steps, min(limit/slowSteps, maxExtras))
+	} else if t.steps.start == 0 {
+		w.addLoops(t, min(limit, maxLoops))
+	}
+	return &w.Profile
+}
+
+func (w *writer) point(p *point) int {
+	if p == nil || p.name == "" {
+		return 0
+	}
+	if w.points[p] == 0 {
+		listed := Point{Name: p.name}
+		if site := p.site; site != nil {
+			if site.File != "" && w.files[site.File] == 0 {
+				w.Files = append(w.Files, site.File)
+				w.files[site.File] = len(w.Files)
+			}
+			listed.File, listed.Line, listed.Function = w.files[site.File], site.Line, site.Function
+			listed.Module, listed.Offset = site.Module, site.Offset
+		}
+		w.Points = append(w.Points, listed)
+		w.points[p] = len(w.Points)
+	}
+	return w.points[p]
+}
+
+func (w *writer) part(t *tally, count, time int64) Part {
+	return Part{At: w.point(t.at), After: w.point(t.after), Before: w.point(t.before), Count: count, Time: time}
+}
+
+func (w *writer) addHost(t *timeline, limit int) {
+	host := slices.DeleteFunc(slices.Clone(t.tallies), func(sum *tally) bool {
+		return sum.at == nil && sum.time <= 0 || sum.at != nil && !sum.at.encloses
+	})
+	slices.SortStableFunc(host, func(a, b *tally) int { return cmp.Compare(b.time, a.time) })
+	var left int64
+	for _, sum := range host {
+		left += sum.time
+	}
+	rest := Part{Count: t.rest.count, Time: t.rest.time}
+	for _, sum := range host {
+		// A short list is kept whole.
+		if len(w.Host) < limit && (len(w.Host) < maxParts/16 || float64(left) > negligibleShare*float64(w.Time)) {
+			part := w.part(sum, sum.count, sum.time)
+			part.Shortest = sum.shortest
+			w.Host, left = append(w.Host, part), left-sum.time
+		} else {
+			rest.Count, rest.Time = rest.Count+sum.count, rest.Time+sum.time
+		}
+	}
+	if rest.Time > 0 {
+		w.Host = append(w.Host, rest)
+	}
+}
+
+func (w *writer) addSpans(t *tree, now int64, limit int) {
+	for _, n := range t.nodes[:min(len(t.nodes), limit)] {
+		w.Spans = append(w.Spans, n.Span)
+	}
+	for _, open := range t.open {
+		if !open.nested && open.node.index <= limit {
+			sum := &w.Spans[open.node.index-1]
+			sum.Count, sum.Time = sum.Count+1, sum.Time+cmp.Or(open.End, now)-open.Start
+		}
+	}
+}
+
+func (w *writer) addSteps(s *steps, extras int) {
+	w.Steps = Steps{Count: s.count, Stride: s.stride, First: s.first}
+	for i, sum := range s.sums {
+		w.Steps.Times = append(w.Steps.Times, sum/min(s.stride, s.count-int64(i)*s.stride))
+	}
+	slices.SortFunc(s.slowest, func(a, b *slowStep) int { return cmp.Compare(b.time, a.time) })
+	w.Steps.Median = min(max((s.nth((s.count-1)/2)+s.nth(s.count/2))/2, s.fastest), s.slowest[0].time)
+	for _, slow := range s.slowest {
+		listed := SlowStep{Step: slow.number, Time: slow.time}
+		all := slow.extras(s.count)
+		for _, extra := range all[:min(len(all), extras)] {
+			if 20*extra.time > slow.time-w.Steps.Median && slow.time > w.Steps.Median {
+				listed.Extra = append(listed.Extra, w.part(extra.tally, 0, extra.time))
+			}
+		}
+		w.Steps.Slowest = append(w.Steps.Slowest, listed)
+	}
+}
+
+// extras returns how much longer each part took than its mean in the other steps, the most first.
+func (s *slowStep) extras(steps int64) (extras []stepPart) {
+	times := map[*tally]int64{}
+	for _, part := range s.parts {
+		times[part.tally] += part.time
+	}
+	for _, part := range s.parts {
+		if time, pending := times[part.tally]; pending {
+			extras = append(extras, stepPart{part.tally, time - max(0, part.inSteps.all-time)/max(1, steps-1)})
+			delete(times, part.tally)
+		}
+	}
+	slices.SortStableFunc(extras, func(a, b stepPart) int { return cmp.Compare(b.time, a.time) })
+	return extras
+}
+
+// addLoops lists the outermost first: they run least often.
+func (w *writer) addLoops(t *timeline, limit int) {
+	var loops []*point
+	var longest int64
+	for _, sum := range t.tallies {
+		if p := sum.at; p != nil && p.pace.count >= minLoopCount {
+			longest = max(longest, p.pace.last-p.pace.first)
+			if 2*p.pace.steady >= p.pace.count && p.site != nil && p.site.File != "" && p.site.Line > 0 {
+				loops = append(loops, p)
+			}
+		}
+	}
+	loops = slices.DeleteFunc(loops, func(p *point) bool { return 2*(p.pace.last-p.pace.first) < longest })
+	slices.SortStableFunc(loops, func(a, b *point) int { return cmp.Compare(a.pace.count, b.pace.count) })
+	for _, p := range loops[:min(len(loops), limit)] {
+		w.Loops = append(w.Loops, w.part(&p.tally, p.pace.count, p.pace.last-p.pace.first))
+	}
+}

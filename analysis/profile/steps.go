@@ -1,0 +1,154 @@
+package profile
+
+import (
+	"math/bits"
+
+	"github.com/omptel/omptel/internal/pool"
+)
+
+const (
+	// slowSteps is more than one, since the first and the last step are often slow for dull reasons.
+	slowSteps = 3
+	// maxTimes is even.
+	maxTimes = 64
+	// With 2^7 buckets for each doubling, the median is within 0.4%.
+	fineBits = 7
+)
+
+// stepTally is a tally's time in all steps, and in the latest one that it was in.
+type stepTally struct{ all, latest, ordinal int64 }
+
+type steps struct {
+	number, first     uint64
+	start, firstStart int64 // start is 0 outside a step
+	count             int64
+	touched           []*tally
+
+	histogram []int64
+	fastest   int64
+	sums      []int64 // of each stride steps
+	stride    int64
+	slowest   []*slowStep
+	openTails bool
+}
+
+type slowStep struct {
+	number uint64
+	time   int64
+	parts  []stepPart
+	// tail is its time after its last event, until the next one tells which gap that is.
+	tail int64
+}
+
+type stepPart struct {
+	*tally
+	time int64
+}
+
+func (s *steps) begin(number uint64, now int64) {
+	if s.number, s.start = number, now; s.count == 0 {
+		s.first, s.firstStart, s.stride = number, now, 1
+	}
+}
+
+// add gives a tally some time that lay between start and end.
+func (s *steps) add(t *tally, start, end, time int64) {
+	if t.time += time; s.start == 0 || end <= s.firstStart {
+		return
+	}
+	own := &t.inSteps
+	own.all += share(time, end-s.firstStart, end-start)
+	if end <= s.start {
+		return
+	}
+	if own.ordinal != s.count+1 {
+		own.ordinal, own.latest, s.touched = s.count+1, 0, append(s.touched, t)
+	}
+	own.latest += share(time, end-s.start, end-start)
+}
+
+func (s *steps) end(now, frontier int64) {
+	if s.start == 0 {
+		return
+	}
+	time := max(0, now-s.start)
+	*pool.At(&s.histogram, bucketOf(time))++
+	if s.count == maxTimes*s.stride {
+		for i := range maxTimes / 2 {
+			s.sums[i] = s.sums[2*i] + s.sums[2*i+1]
+		}
+		s.sums, s.stride = s.sums[:maxTimes/2], 2*s.stride
+	}
+	*pool.At(&s.sums, int(s.count/s.stride)) += time
+	if slow := s.displace(time); slow != nil {
+		slow.number, slow.time, slow.parts = s.number, time, slow.parts[:0]
+		slow.tail, s.openTails = max(0, now-max(frontier, s.start)), true
+		for _, t := range s.touched {
+			slow.parts = append(slow.parts, stepPart{t, t.inSteps.latest})
+		}
+	}
+	if s.count == 0 || time < s.fastest {
+		s.fastest = time
+	}
+	s.count, s.start, s.touched = s.count+1, 0, s.touched[:0]
+}
+
+// displace returns the record that a step of this time takes over, if it is among the slowest.
+func (s *steps) displace(time int64) (least *slowStep) {
+	if len(s.slowest) < slowSteps {
+		s.slowest = append(s.slowest, &slowStep{})
+		return s.slowest[len(s.slowest)-1]
+	}
+	for _, slow := range s.slowest {
+		if slow.time < time {
+			least, time = slow, slow.time
+		}
+	}
+	return least
+}
+
+// resolveTails is told the gap that follows the last event, or nil if there is none.
+func (s *steps) resolveTails(gap *tally) {
+	if !s.openTails {
+		return
+	}
+	for _, slow := range s.slowest {
+		if slow.tail > 0 && gap != nil {
+			slow.parts = append(slow.parts, stepPart{gap, slow.tail})
+		}
+		slow.tail = 0
+	}
+	s.openTails = false
+}
+
+func bucketOf(time int64) int {
+	shift := max(0, bits.Len64(uint64(time))-1-fineBits)
+	return shift<<fineBits + int(time>>shift)
+}
+
+// nth returns the middle of the bucket that has the step with so many faster ones.
+func (s *steps) nth(faster int64) int64 {
+	for bucket, count := range s.histogram {
+		if faster -= count; faster < 0 {
+			shift := max(0, bucket>>fineBits-1)
+			return int64(bucket-shift<<fineBits)<<shift + 1<<shift/2
+		}
+	}
+	return 0
+}
+
+// pace tells whether a point runs at even intervals.
+type pace struct {
+	count, steady         int64
+	first, last, interval int64
+}
+
+func (p *pace) beat(now int64) {
+	interval := now - p.last
+	if p.count == 0 {
+		p.first, interval = now, 0
+	} else if interval < 2*p.interval && p.interval < 2*interval {
+		p.steady++
+	}
+	p.count, p.last, p.interval = p.count+1, now, interval
+}
