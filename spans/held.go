@@ -19,7 +19,7 @@ type held struct {
 // heldEvent is a region, a call, or with neither the end of its node's scope.
 type heldEvent struct {
 	node         *node
-	verdict verdict
+	verdict      verdict
 	region, call int // 1 more than the index
 	// from and to bound its operations or messages.
 	from, to int

@@ -32,7 +32,7 @@ type node struct {
 	continued TraceID
 	// holds says that events under it are held back. ended is a copy of the scope while its end is.
 	holds bool
-	ended         event.Scope
+	ended event.Scope
 }
 
 func (n *node) thin() {
