@@ -66,6 +66,14 @@ linters:
             - github.com/omptel/omptel/totals
             - github.com/omptel/omptel/analysis
             - github.com/omptel/omptel/internal/pool
+        metrics:
+          files: ["**/metrics/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
+          allow:
+            - github.com/omptel/omptel/event
+            - github.com/omptel/omptel/totals
+            - github.com/omptel/omptel/spans
         exporter:
           files: ["**/exporter/*.go", "!$test"]
           list-mode: lax

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -34,16 +35,24 @@ type outcome struct {
 	rejected int
 	// badRequest says that a refusal may be of this request alone.
 	badRequest bool
+	// unsupported says that the refusal is of the whole signal.
+	unsupported bool
 	// pause is how long the collector asked to be left alone.
 	pause time.Duration
 	// cause is fit for stderr. With an accepted request it is the collector's warning, if any.
 	cause string
 }
 
+// request holds either signal.
+type request struct {
+	spans   []*tracepb.ResourceSpans
+	metrics *metricdata.ResourceMetrics
+}
+
 // transport makes one attempt at a request, and is safe for concurrent use. It has finished with
 // the request when upload returns.
 type transport interface {
-	upload(context.Context, []*tracepb.ResourceSpans) outcome
+	upload(context.Context, request) outcome
 	close()
 }
 
@@ -61,17 +70,17 @@ func newClient(collector *config.Collector) *client {
 		return &client{newHTTPTransport(collector), collector}
 	}
 	t := &grpcTransport{collector: collector}
-	_, _, _ = t.connect() // now, so that a short program need not wait at exit; upload reports any error
+	_, _ = t.connect() // now, so that a short program need not wait at exit; upload reports any error
 	return &client{t, collector}
 }
 
-func (c *client) upload(ctx context.Context, request []*tracepb.ResourceSpans) outcome {
+func (c *client) upload(ctx context.Context, r request) outcome {
 	if timeout := c.collector.Timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = awake.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	result := c.transport.upload(ctx, request)
+	result := c.transport.upload(ctx, r)
 	if result.cause != "" {
 		result.cause = c.presentable(result.cause)
 	}
@@ -81,16 +90,16 @@ func (c *client) upload(ctx context.Context, request []*tracepb.ResourceSpans) o
 // uploadTraces sends spans that were read from a file.
 func (c *client) uploadTraces(ctx context.Context, traces ptrace.Traces) outcome {
 	encoded, _ := (&ptrace.ProtoMarshaler{}).MarshalTraces(traces) // it returns no errors
-	var request []*tracepb.ResourceSpans
+	var resources []*tracepb.ResourceSpans
 	for len(encoded) > 0 {
 		var fields []byte
 		_, _, tagSize := protowire.ConsumeTag(encoded)
 		fields, encoded = cutBytes(encoded[tagSize:])
 		resource := &tracepb.ResourceSpans{}
 		resource.ProtoReflect().SetUnknown(fields)
-		request = append(request, resource)
+		resources = append(resources, resource)
 	}
-	return c.upload(ctx, request)
+	return c.upload(ctx, request{spans: resources})
 }
 
 // Try makes one attempt to send spans, and keeps nothing. Its error is one line with no secret.
@@ -122,7 +131,7 @@ func (c *client) presentable(text string) string {
 
 // partialSuccess reads the OTLP clients' error for it, whose type they do not export.
 func partialSuccess(err error) (outcome, bool) {
-	message, found := strings.CutPrefix(err.Error(), "OTLP partial success: ")
+	message, found := strings.CutPrefix(strings.TrimPrefix(err.Error(), "failed to upload metrics: "), "OTLP partial success: ")
 	count := strings.LastIndex(message, " (")
 	if !found || count < 0 {
 		return outcome{}, false

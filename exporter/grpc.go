@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
+	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
-	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -25,17 +25,33 @@ type grpcTransport struct {
 	collector *config.Collector
 
 	mutex      sync.Mutex
-	connection *grpc.ClientConn
-	client     otlptrace.Client
+	connection *grpcConnection
+}
+
+type grpcConnection struct {
+	*grpc.ClientConn
+	spans   otlptrace.Client
+	metrics func() (*otlpmetricgrpc.Exporter, error)
+}
+
+func (c *grpcConnection) upload(ctx context.Context, r request) error {
+	if r.metrics == nil {
+		return c.spans.UploadTraces(ctx, r.spans)
+	}
+	client, err := c.metrics()
+	if err != nil {
+		return err
+	}
+	return client.Export(ctx, r.metrics)
 }
 
 // connect replaces a connection that has failed. gRPC would fail each call on it at once until
 // its own backoff ended, even if the collector were back.
-func (t *grpcTransport) connect() (*grpc.ClientConn, otlptrace.Client, error) {
+func (t *grpcTransport) connect() (*grpcConnection, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.connection != nil && t.connection.GetState() != connectivity.TransientFailure {
-		return t.connection, t.client, nil
+		return t.connection, nil
 	}
 
 	security := insecure.NewCredentials()
@@ -56,7 +72,7 @@ func (t *grpcTransport) connect() (*grpc.ClientConn, otlptrace.Client, error) {
 	}
 	connection, err := grpc.NewClient(t.collector.Endpoint, options...)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	client := otlptracegrpc.NewClient(
 		otlptracegrpc.WithGRPCConn(connection),
@@ -65,22 +81,29 @@ func (t *grpcTransport) connect() (*grpc.ClientConn, otlptrace.Client, error) {
 		otlptracegrpc.WithRetry(otlptracegrpc.RetryConfig{Enabled: false}),
 	)
 	if err := client.Start(context.Background()); err != nil {
-		return nil, nil, errors.Join(err, connection.Close())
+		return nil, errors.Join(err, connection.Close())
 	}
 	connection.Connect()
 	if t.connection != nil {
 		go t.connection.Close()
 	}
-	t.connection, t.client = connection, client
-	return connection, client, nil
+	t.connection = &grpcConnection{connection, client, sync.OnceValues(func() (*otlpmetricgrpc.Exporter, error) {
+		return otlpmetricgrpc.New(context.Background(),
+			otlpmetricgrpc.WithGRPCConn(connection),
+			otlpmetricgrpc.WithHeaders(t.collector.Headers),
+			otlpmetricgrpc.WithTimeout(0),
+			otlpmetricgrpc.WithRetry(otlpmetricgrpc.RetryConfig{Enabled: false}),
+		)
+	})}
+	return t.connection, nil
 }
 
-func (t *grpcTransport) upload(ctx context.Context, request []*tracepb.ResourceSpans) outcome {
-	connection, client, err := t.connect()
+func (t *grpcTransport) upload(ctx context.Context, r request) outcome {
+	connection, err := t.connect()
 	if err != nil {
 		return connectionFailure(err)
 	}
-	if err = client.UploadTraces(ctx, request); err == nil {
+	if err = connection.upload(ctx, r); err == nil {
 		return outcome{}
 	}
 	if result, ok := partialSuccess(err); ok {
@@ -102,6 +125,7 @@ func (t *grpcTransport) upload(ctx context.Context, request []*tracepb.ResourceS
 // judgeStatus follows the table under "Failures" in the OTLP specification.
 func judgeStatus(reply *status.Status) outcome {
 	result := outcome{verdict: refused, cause: reply.Code().String() + ": " + reply.Message(), badRequest: reply.Code() == codes.InvalidArgument}
+	result.unsupported = reply.Code() == codes.Unimplemented
 	var invited bool
 	for _, detail := range reply.Details() {
 		if info, ok := detail.(*errdetails.RetryInfo); ok {
@@ -116,7 +140,7 @@ func judgeStatus(reply *status.Status) outcome {
 		result.verdict = busy
 	case code != codes.Unauthenticated && code != codes.PermissionDenied &&
 		(strings.Contains(reply.Message(), "unexpected HTTP status code") || strings.Contains(reply.Message(), "unexpected content-type")):
-		result.cause = notGRPC
+		result.cause, result.unsupported = notGRPC, false
 	}
 	return result
 }

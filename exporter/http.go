@@ -8,9 +8,11 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
+	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
@@ -21,6 +23,7 @@ import (
 
 type httpTransport struct {
 	client      otlptrace.Client
+	metrics     func() (*otlpmetrichttp.Exporter, error)
 	connections *http.Transport
 	json        bool
 	host        string
@@ -47,6 +50,11 @@ func newHTTPTransport(collector *config.Collector) *httpTransport {
 	if collector.Gzip {
 		compression = otlptracehttp.GzipCompression
 	}
+	plain := &http.Client{
+		Transport: t,
+		// A redirect could lead to plaintext, or turn the POST into a GET that succeeds.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	// Every option is given, so that nothing is left of what the client reads from the environment.
 	t.client = otlptracehttp.NewClient(
 		otlptracehttp.WithEndpointURL(collector.Endpoint),
@@ -54,12 +62,9 @@ func newHTTPTransport(collector *config.Collector) *httpTransport {
 		otlptracehttp.WithCompression(compression),
 		otlptracehttp.WithHeaders(headers),
 		otlptracehttp.WithRetry(otlptracehttp.RetryConfig{Enabled: false}),
-		otlptracehttp.WithHTTPClient(&http.Client{
-			Transport: t,
-			// A redirect could lead to plaintext, or turn the POST into a GET that succeeds.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		}),
+		otlptracehttp.WithHTTPClient(plain),
 	)
+	t.metrics = sync.OnceValues(func() (*otlpmetrichttp.Exporter, error) { return newHTTPMetricClient(collector, headers, *plain) })
 	return t
 }
 
@@ -84,18 +89,29 @@ func (t *httpTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	return response, err
 }
 
-func (t *httpTransport) upload(ctx context.Context, request []*tracepb.ResourceSpans) outcome {
+func (t *httpTransport) upload(ctx context.Context, r request) outcome {
+	if r.metrics != nil {
+		client, err := t.metrics()
+		if err != nil {
+			return outcome{verdict: refused, cause: err.Error()}
+		}
+		return exchange(ctx, func(ctx context.Context) error { return client.Export(ctx, r.metrics) })
+	}
 	if t.json {
 		// Spans that are already encoded ride as unknown fields, which JSON would drop.
 		decoded := &tracepb.TracesData{}
-		encoded, err := proto.Marshal(&tracepb.TracesData{ResourceSpans: request})
+		encoded, err := proto.Marshal(&tracepb.TracesData{ResourceSpans: r.spans})
 		if err = errors.Join(err, proto.Unmarshal(encoded, decoded)); err != nil {
 			return outcome{verdict: refused, cause: err.Error()}
 		}
-		request = decoded.GetResourceSpans()
+		r.spans = decoded.GetResourceSpans()
 	}
+	return exchange(ctx, func(ctx context.Context) error { return t.client.UploadTraces(ctx, r.spans) })
+}
+
+func exchange(ctx context.Context, send func(context.Context) error) outcome {
 	var reply httpReply
-	err := t.client.UploadTraces(context.WithValue(ctx, httpReplyKey{}, &reply), request)
+	err := send(context.WithValue(ctx, httpReplyKey{}, &reply))
 	switch {
 	case reply.code != 0:
 		return reply.judge(err)
@@ -117,7 +133,7 @@ func (r httpReply) judge(err error) outcome {
 	case strings.HasPrefix(r.header.Get("Content-Type"), "application/grpc"):
 		return outcome{verdict: refused, cause: notHTTP}
 	case r.code >= http.StatusMultipleChoices:
-		return outcome{verdict: refused, cause: cause, badRequest: r.code == http.StatusBadRequest}
+		return outcome{verdict: refused, cause: cause, badRequest: r.code == http.StatusBadRequest, unsupported: r.code == http.StatusNotFound}
 	case strings.HasPrefix(r.header.Get("Content-Type"), "text/html"):
 		// Jaeger's UI, like many a login page, answers 200 to anything.
 		return outcome{verdict: refused, cause: "it answers with a web page, so it is no OTLP receiver"}

@@ -252,9 +252,9 @@ func (r *router) attempt(ctx context.Context, u *upload) outcome {
 	// Encoded fields ride through the OTLP client as unknown ones.
 	scope := &tracepb.ScopeSpans{Scope: &commonpb.InstrumentationScope{Name: spans.ScopeName, Version: r.options.Version}}
 	scope.ProtoReflect().SetUnknown(u.batch.encoded)
-	request := &tracepb.ResourceSpans{ScopeSpans: []*tracepb.ScopeSpans{scope}}
-	request.ProtoReflect().SetUnknown(u.resource)
-	return r.client.upload(ctx, []*tracepb.ResourceSpans{request})
+	resource := &tracepb.ResourceSpans{ScopeSpans: []*tracepb.ScopeSpans{scope}}
+	resource.ProtoReflect().SetUnknown(u.resource)
+	return r.client.upload(ctx, request{spans: []*tracepb.ResourceSpans{resource}})
 }
 
 func (r *router) conclude(u *upload) {

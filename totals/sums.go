@@ -28,6 +28,7 @@ type Row struct {
 	HasBytes, Incomplete bool
 	// Unsent is what no span stands for yet.
 	Unsent, Sent Sum
+	meters       meters
 }
 
 // Total returns the sum of all the row's events.
@@ -94,12 +95,13 @@ func (rs *Rows) cover(start, end int64) {
 	rs.End = max(rs.End, end)
 }
 
-func (rs *Rows) book(class *event.Class, op *event.Operation, how Move) {
+func (rs *Rows) book(class *event.Class, op *event.Operation, how Move) *Row {
 	row := rs.row(class)
 	sum := sumOf(&op.Timing)
 	sum.Bytes, sum.Remapped = int64(op.Bytes), op.Remapped
 	row.book(&sum, how)
 	row.HasBytes, row.Incomplete = row.HasBytes || op.HasBytes, row.Incomplete || op.Incomplete && how == arrive
+	return row
 }
 
 func (rs *Rows) row(class *event.Class) *Row {

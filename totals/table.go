@@ -79,6 +79,8 @@ type Latest struct {
 // Table is the event.Handler that adds up.
 type Table struct {
 	Latest Latest
+	// Histograms is nil unless metrics are wanted.
+	Histograms *Histograms
 
 	entries []*Entry
 	byKey   map[Key]*Entry
@@ -132,7 +134,9 @@ func (t *Table) MoveRegion(r *event.Region, how Move) {
 	e.DeviceType, e.TypeInferred = r.DeviceType, r.TypeInferred
 	for i := range r.Operations {
 		op := &r.Operations[i]
-		e.book(&op.Class, op, how)
+		if row := e.book(&op.Class, op, how); t.Histograms != nil && how == arrive {
+			t.Histograms.addOperation(row, e, op)
+		}
 		end = max(end, op.End)
 	}
 	t.book(e, &sum, r.Start, end, how)
@@ -177,7 +181,9 @@ func (t *Table) book(e *Entry, sum *Sum, start, end int64, how Move) {
 		e.listed, t.changed = true, append(t.changed, e)
 	}
 	if how == arrive {
-		t.Latest = e.compare(end-start, end)
+		if t.Latest = e.compare(end-start, end); t.Histograms != nil {
+			t.Histograms.addOwn(e, sum)
+		}
 	}
 }
 

@@ -28,6 +28,7 @@ type pipeline struct {
 	profile  *profile.Recorder
 	builder  *spans.Builder
 	exporter *exporter.Exporter
+	meter    *meter
 	announce func(line string)
 	coverage *coverage
 	// contents is the trace to open first, once the run has ended as several.
@@ -56,9 +57,10 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		options.Parent = event.Outside{Trace: parent.TraceID(), Span: spans.NumberOf(parent.SpanID()), Sampled: parent.IsSampled()}
 		options.TraceState = parent.TraceState().String()
 	}
+	meter := newMeter(cfg, &options, out, reader.Start())
 	p := &pipeline{
 		reader: reader, totals: options.Totals, analysis: analysis.New(), profile: recorder,
-		builder: spans.NewBuilder(options), exporter: out, announce: announce,
+		builder: spans.NewBuilder(options), exporter: out, meter: meter, announce: announce,
 	}
 	p.mapper = mapping.New(mapping.Options{
 		Handler: event.Handlers{p.analysis, options.Totals, recorder, p.builder},
@@ -137,6 +139,7 @@ func (p *pipeline) drain() {
 		p.exporter.Flush()
 	}
 	p.exporter.Tick(time.Now())
+	p.meter.tick(now, p.mapper)
 }
 
 // finish sends what was open and the closing spans, and says what was lost.
@@ -171,7 +174,7 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 		phrases = append(phrases, fmt.Sprintf("%d %s", count, cause.Phrase))
 	}
 	p.contents = p.builder.Finish(analysis.Leaks(summary.Unfreed), summary.Peaks, attributes, end.failure)
-	p.exporter.Close(deadline)
+	p.meter.closeWithExporter(p.exporter, p.reader.Now(), p.mapper, deadline)
 	slices.Sort(phrases)
 	return strings.Join(phrases, "; ")
 }

@@ -90,6 +90,7 @@ type Receiver struct {
 	hook     Hook
 	requests []Request
 	spans    Spans
+	points   []Point
 	count    int
 	totals   Totals
 }
@@ -213,7 +214,10 @@ func (r *Receiver) WaitFor(t testing.TB, what string, done func(Spans) bool) Spa
 
 // receive takes a protobuf request from either server.
 func (r *Receiver) receive(ctx context.Context, request Request, body []byte) Reply {
-	encoded := encodedSpans(body)
+	var encoded [][]byte
+	if !request.IsMetrics() {
+		encoded = encodedSpans(body)
+	}
 	request.Spans, request.Bytes, request.Time = len(encoded), len(body), time.Now()
 	r.mu.Lock()
 	r.requests = append(r.requests, request)
@@ -229,6 +233,9 @@ func (r *Receiver) receive(ctx context.Context, request Request, body []byte) Re
 		if !reply.Keep {
 			return reply
 		}
+	}
+	if request.IsMetrics() {
+		return r.receiveMetrics(body, reply)
 	}
 	reply.Rejected = min(reply.Rejected, len(encoded))
 	var decoded Spans

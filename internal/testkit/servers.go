@@ -80,10 +80,11 @@ func (r *Receiver) Start() error {
 		httpListener = tls.NewListener(httpListener, config)
 	}
 	grpcServer := grpc.NewServer(options...)
-	grpcServer.RegisterService(&grpc.ServiceDesc{
-		ServiceName: collectorpb.TraceService_ServiceDesc.ServiceName,
-		Methods:     []grpc.MethodDesc{{MethodName: "Export", Handler: r.serveGRPC}},
-	}, nil)
+	for _, service := range []string{collectorpb.TraceService_ServiceDesc.ServiceName, metricsService} {
+		grpcServer.RegisterService(&grpc.ServiceDesc{
+			ServiceName: service, Methods: []grpc.MethodDesc{{MethodName: "Export", Handler: r.serveGRPC}},
+		}, nil)
+	}
 	httpServer := &http.Server{
 		Handler:           http.HandlerFunc(r.serveHTTP),
 		ReadHeaderTimeout: Patience,
@@ -140,7 +141,11 @@ func (r *Receiver) serveHTTP(w http.ResponseWriter, incoming *http.Request) {
 	body, err := readBody(w, incoming)
 	if err == nil && contentType == "application/json" {
 		request.Protocol, marshal = HTTPJSON, protojson.Marshal
-		body, err = protobufFromJSON(body)
+		if request.IsMetrics() {
+			body, err = metricsFromJSON(body)
+		} else {
+			body, err = protobufFromJSON(body)
+		}
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

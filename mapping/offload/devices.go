@@ -88,6 +88,17 @@ func (m *Decoder) Peaks() []uint64 {
 	return peaks
 }
 
+// MemoryInUse gives the bytes that are allocated now, on each device that ever had any.
+func (m *Decoder) MemoryInUse() map[int32]uint64 {
+	inUse := map[int32]uint64{}
+	for number, device := range m.devices.table {
+		if device.peakBytes > 0 {
+			inUse[int32(number)] = device.bytes
+		}
+	}
+	return inUse
+}
+
 func (d *devices) addBytes(number int32, bytes uint64) {
 	if entry := d.find(number); entry != nil {
 		entry.bytes += bytes

@@ -1,0 +1,9 @@
+package mapping
+
+import "github.com/omptel/omptel/event"
+
+// MemoryInUse gives the bytes that are allocated now, on each device that ever had any.
+func (m *Mapper) MemoryInUse() map[int32]uint64 { return m.offload.MemoryInUse() }
+
+// Lost counts what is known to be missing so far.
+func (m *Mapper) Lost() event.Losses { return m.lost }
