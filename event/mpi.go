@@ -18,6 +18,20 @@ type Call struct {
 	Received []Message
 	// Polls is how many polls that found nothing this stands for, and PollTime the time inside them.
 	Polls, PollTime int64
+	// Sent says that Message is a point-to-point message that the call sends.
+	Sent bool
+	// Waited is the time in the polls and probes that led up to a call with Received.
+	Waited  int64
+	Meeting Meeting
+}
+
+// Meeting is a collective that no member finishes before all have begun it.
+type Meeting struct {
+	// ID is equal on all Size members, and unique in the launch. It is 0 for other calls.
+	ID   uint64
+	Size int32
+	// Work is the rank's time outside MPI since the communicator's last meeting.
+	Work int64
 }
 
 // Message describes what an MPI call moved.

@@ -76,7 +76,7 @@ type MPIWorld struct {
 
 // MPIBegin is the payload of RecordMPIBegin.
 type MPIBegin struct {
-	Code, Comm, Message          uint64
+	Code, Comm, Handle           uint64
 	Dest, Tag, Source, SourceTag int32
 }
 

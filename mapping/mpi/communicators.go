@@ -9,6 +9,8 @@ import (
 const (
 	maxCommunicators = 1 << 14
 	maxMembers       = 1 << 24 // of all communicators together
+
+	worldID, selfID = 1, 2
 )
 
 // communicator is an intracommunicator whose making was seen. Any other is a nil one, whose
@@ -24,6 +26,11 @@ type communicator struct {
 	channels  map[uint64]*channel
 	wildcards map[uint64]queue
 	abandoned []envelope
+	// meetings counts them, and worked is the rank's time outside MPI up to the last.
+	meetings uint64
+	worked   int64
+	// collected says that its last collective brought data to a root.
+	collected bool
 	// unordered says that the program lets messages overtake one another.
 	unordered bool
 	// full says that a channel was refused. It could not be counted from its start later.
@@ -51,7 +58,6 @@ type communicators struct {
 }
 
 func (cs *communicators) start(world *shim.MPIWorld) {
-	const worldID, selfID = 1, 2
 	*cs = communicators{rank: world.Rank, byHandle: map[uint64]*communicator{}}
 	cs.add(world.World, &communicator{id: worldID, size: world.Size})
 	cs.add(world.Self, &communicator{id: selfID, size: 1, members: []int32{world.Rank}})

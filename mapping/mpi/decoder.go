@@ -44,6 +44,7 @@ type Decoder struct {
 	matched   map[uint64]event.Message // by MPI_Message
 	comms     communicators
 	pollRuns  map[uint64]pollRun
+	waiting   waiting
 	out       event.Call
 	// unsure says that some message may have passed uncounted, so that no id can be trusted.
 	unsure bool
@@ -52,6 +53,8 @@ type Decoder struct {
 type function struct {
 	name string
 	role shim.MPIRole
+	gathering
+	polls bool
 }
 
 // openCall is a call between its begin and its end.
@@ -67,6 +70,7 @@ type openCall struct {
 	listed   []listedRequest
 	members  []int32
 	fetched  event.Message
+	meeting  event.Meeting
 	// paused says that it only keeps the counts true, and crowded that any of its messages may
 	// overlap with another thread's.
 	paused, crowded bool
@@ -82,7 +86,8 @@ func (p *Decoder) Consume(e *shim.Entry) {
 	switch e.Kind {
 	case shim.RecordMPIFunction:
 		if len(p.functions) < maxFunctions {
-			p.functions = append(p.functions, function{source.Clean(string(e.Text), source.MaxName), shim.MPIRole(e.Code)})
+			name, role := source.Clean(string(e.Text), source.MaxName), shim.MPIRole(e.Code)
+			p.functions = append(p.functions, function{name, role, gatheringOf(name, role), isPoll(name, role)})
 		}
 	case shim.RecordMPIWorld:
 		p.consumeWorld(e)
@@ -150,6 +155,8 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 	call.sends, call.receives, call.listed, call.members = call.sends[:0], call.receives[:0], call.listed[:0], nil
 	call.comm, call.paused, call.crowded = p.comms.find(call.Comm), e.Flags&shim.FlagMPIPaused != 0, false
 	p.open = append(p.open, call)
+	p.waiting.enter(call)
+	call.meeting = p.meet(call)
 
 	switch call.role {
 	case shim.RoleSend:
@@ -160,7 +167,7 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 		p.postSend(call, call.outgoing(), -1)
 		p.postReceive(call, call.incoming())
 	case shim.RoleFetch:
-		call.fetched = p.takeMatched(call.Message)
+		call.fetched = p.takeMatched(call.Handle)
 	case shim.RoleFree: // now, because another thread may be given the handle before the end
 		p.comms.free(call.Comm)
 	default:
@@ -176,6 +183,7 @@ func (p *Decoder) endCall(call *openCall, e *shim.Entry) {
 		call.start = min(call.start, max(p.Nanos(end.Started), call.scope.Start))
 	}
 	out := p.describeCall(call, e.Nanos)
+	out.Waited = p.waiting.leave(call, out.End, e.Flags&shim.FlagMPINothing == 0)
 	switch {
 	case e.Flags&shim.FlagMPINothing != 0 && call.role == shim.RoleMatch:
 		for _, r := range call.receives {
@@ -203,6 +211,7 @@ func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 	out.Start, out.End, out.Incomplete, out.Died = call.start, max(end, call.start), false, false
 	out.Function, out.Thread, out.Site, out.Scope = call.name, p.Scopes.ThreadID(call.ring), p.Sources.Site(0, call.Code), call.scope
 	out.Error, out.Message, out.Sends, out.Received, out.Polls, out.PollTime = "", noMessage(), 0, out.Received[:0], 0, 0
+	out.Sent, out.Waited, out.Meeting = false, 0, call.meeting
 	switch call.role {
 	case shim.RoleRooted, shim.RolePrepareRooted, shim.RoleSpawn:
 		out.Message.Peer = call.comm.worldRank(call.Dest)
@@ -283,7 +292,7 @@ func (p *Decoder) emitCall(call *openCall) {
 	// A span's id can stand for only one send, so MPI_Startall's others get spans that take no time.
 	for i := range call.sends {
 		s := &call.sends[i]
-		out.Message = s.Message
+		out.Message, out.Sent = s.Message, s.Peer >= 0 && s.Tag >= 0 && out.Error == ""
 		if p.unsure || s.overlapped || call.crowded {
 			out.Message.ID = 0
 		}
@@ -324,6 +333,7 @@ func (p *Decoder) closeCall(call *openCall) {
 func (p *Decoder) abandonCall(call *openCall, end int64, died bool) {
 	out := p.describeCall(call, end)
 	out.Incomplete, out.Died = true, died
+	p.waiting.leave(call, out.End, false)
 	p.emitCall(call)
 	p.closeCall(call)
 	p.unsure = true

@@ -13,7 +13,7 @@ const maxPollRuns = 16 * shim.MaxRings // as many as the library can have open
 
 // pollRun is a run of polls that found nothing, as it was last reported.
 type pollRun struct {
-	function    string
+	function
 	ring        int
 	thread      int32
 	site        *event.Site
@@ -31,7 +31,7 @@ func (p *Decoder) consumePolls(e *shim.Entry) {
 		}
 		current := scope.Retain(p.Scopes.Current(e.Ring))
 		run, open = pollRun{
-			function: p.functions[e.Code].name, ring: e.Ring, thread: p.Scopes.ThreadID(e.Ring), site: p.Sources.Site(0, polls.Code),
+			function: p.functions[e.Code], ring: e.Ring, thread: p.Scopes.ThreadID(e.Ring), site: p.Sources.Site(0, polls.Code),
 			scope: current, start: min(max(p.Nanos(polls.Started), current.Start), e.Nanos),
 		}, true
 	}
@@ -58,9 +58,10 @@ func (p *Decoder) closePolls(number uint64, run pollRun, incomplete, died bool) 
 	delete(p.pollRuns, number)
 	p.out = event.Call{
 		Timing:   event.Timing{Start: run.start, End: run.end, Incomplete: incomplete, Died: died},
-		Function: run.function, Thread: run.thread, Site: run.site, Scope: run.scope,
+		Function: run.name, Thread: run.thread, Site: run.site, Scope: run.scope,
 		Message: noMessage(), Received: p.out.Received[:0], Polls: run.count, PollTime: run.time,
 	}
+	p.waiting.addPolls(&run)
 	p.Handler.Call(&p.out)
 	p.Scopes.Release(run.scope)
 }

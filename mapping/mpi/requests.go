@@ -38,6 +38,8 @@ type request struct {
 	fetched  event.Message
 	// pairing counts the starts of a partitioned request, as its counterpart does.
 	pairing *channel
+	// collective says that every member of the envelope's communicator takes part.
+	collective bool
 }
 
 func isPersistent(role shim.MPIRole) bool {
@@ -72,7 +74,7 @@ func (p *Decoder) addRequest(end *shim.MPIEnd, now int64, call *openCall) {
 	r := t.spare.Get()
 	*r = request{}
 	r.created, r.older, r.role, r.active = now, t.byHandle[end.Request], call.role, !isPersistent(call.role)
-	r.envelope, r.bytes, r.fetched = call.outgoing(), end.Bytes, noMessage()
+	r.envelope, r.bytes, r.fetched, r.collective = call.outgoing(), end.Bytes, noMessage(), call.gathering != alone
 	if len(call.sends) > 0 {
 		r.sentOn = call.sends[0].channel
 	}

@@ -91,7 +91,9 @@ static bool begin(const struct call *call) {
       .source_tag = (int)a->source_tag == MPI_ANY_TAG ? TAG_ANY : (int)a->source_tag,
   };
   if (call->function->role == ROLE_FETCH && a->message != 0) {
-    draft.begin.message = HANDLE(*(MPI_Message *)a->message);
+    draft.begin.handle = HANDLE(*(MPI_Message *)a->message);
+  } else if (call->function->role == ROLE_WAIT && call->answers.total == 1) {
+    draft.begin.handle = HANDLE(call->answers.handles[0]);
   }
   host->note_code(call->code);
   bool written = tracing_put(&draft, MARGIN_TO_BEGIN, NULL, 0);

@@ -1,0 +1,35 @@
+package spans
+
+// The keys that say who waits for whom. docs/waiting.md says what each holds.
+const (
+	// These are on a collective at which all members meet.
+	KeyMeetingID   = "mpi.collective.id"
+	KeyMeetingSize = "mpi.collective.size"
+	KeyMeetingWork = "mpi.collective.work"
+	// KeyMPIWaited is on a receive that polls or a probe led up to, and on the process span.
+	KeyMPIWaited = "mpi.wait.duration"
+
+	// These list "PEER:COUNT:BYTES" and "LARGEST:COUNT:BYTES".
+	KeySentByPeer = "mpi.sent.by_peer"
+	KeySentBySize = "mpi.sent.by_size"
+
+	KeyOpenOperation    = "omptel.open.operation"
+	KeyOpenPolling      = "omptel.open.polling"
+	KeyOpenPeers        = "omptel.open.peers"
+	KeyOpenCommunicator = "omptel.open.communicator"
+	KeyOpenEnded        = "omptel.open.ended"
+
+	KeyUseOperation = "omptel.use.operation"
+	KeyUseCount     = "omptel.use.count"
+	KeyUseBytes     = "omptel.use.bytes"
+	KeyUseDuration  = "omptel.use.duration"
+	// KeyUseAfter begins the keys of the site that ran before.
+	KeyUseAfter = "omptel.use.after."
+)
+
+// More values of KeyRole. None of these spans is an operation.
+const (
+	RoleOpen    = "open"
+	RoleUse     = "use"
+	RoleTraffic = "traffic"
+)

@@ -1,0 +1,105 @@
+package spans
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/totals"
+)
+
+const (
+	// The process span has space for so many peers. More go on spans of their own.
+	processPeers, peersInSpan = 16, 256
+	sentUses                  = 256
+)
+
+func (d *draft) addWaiting(span *Span, c *event.Call) {
+	if m := &c.Meeting; m.ID != 0 {
+		span.put(KeyMeetingID, IDValue, "", d.ids.message(m.ID))
+		span.addInt(KeyMeetingSize, int64(m.Size))
+		span.addInt(KeyMeetingWork, m.Work)
+	}
+	if c.Waited > 0 && len(c.Received) > 0 {
+		span.addInt(KeyMPIWaited, c.Waited)
+	}
+}
+
+// SendOpen says that something has been open until now, or that it has ended at last. The span is
+// no operation, so the real one is still the only one that counts.
+func (b *Builder) SendOpen(open *event.Open, now int64, ended bool) {
+	if !b.process.sampled {
+		return
+	}
+	title := "still in "
+	if ended {
+		title = "no longer in "
+	}
+	span := b.draft.note(title+cmp.Or(open.Operation, "host code"), RoleOpen, &event.Item{Site: open.Site}, now)
+	span.Start = min(open.Start, span.Start)
+	span.addText(KeyOpenOperation, open.Operation)
+	span.addNumber(KeyThread, uint64(open.Thread))
+	span.addText(KeyApplicationSpan, open.Application)
+	if open.Communicator != 0 {
+		span.add(ID(KeyOpenCommunicator, open.Communicator))
+	}
+	var peers []string
+	for _, peer := range open.Peers {
+		peers = append(peers, strconv.Itoa(int(peer)))
+	}
+	if len(peers) > 0 {
+		span.add(List(KeyOpenPeers, strings.Join(peers, ",")))
+	}
+	if open.Polling {
+		span.add(True(KeyOpenPolling))
+	}
+	if ended {
+		span.add(True(KeyOpenEnded))
+	}
+	b.router.sendAside(b.process)
+}
+
+// SendUses is for the end of the run.
+func (b *Builder) SendUses(uses *totals.Uses) {
+	if !b.process.sampled {
+		return
+	}
+	for _, use := range uses.Costliest(sentUses) {
+		span := b.draft.note("use of "+use.Function, RoleUse, &event.Item{Site: use.Site}, b.process.End)
+		span.addText(KeyUseOperation, use.Function)
+		span.addInt(KeyUseCount, use.Count)
+		span.addInt(KeyUseBytes, use.Bytes)
+		span.addInt(KeyUseDuration, use.Busy)
+		first := len(span.Attributes)
+		span.addSite(use.After)
+		for i := first; i < len(span.Attributes); i++ {
+			span.Attributes[i].Key = KeyUseAfter + span.Attributes[i].Key
+		}
+		b.router.sendAside(b.process)
+	}
+}
+
+// SendTraffic is for the end of the run. It returns the attributes for the process span.
+func (b *Builder) SendTraffic(traffic *totals.Traffic) []Attribute {
+	var peers, sizes []string
+	for peer, sent := range traffic.ByPeer {
+		peers = append(peers, fmt.Sprintf("%d:%d:%d", peer, sent.Count, sent.Bytes))
+	}
+	for class, sent := range traffic.BySize {
+		if sent.Count > 0 {
+			sizes = append(sizes, fmt.Sprintf("%d:%d:%d", uint64(1)<<class, sent.Count, sent.Bytes))
+		}
+	}
+	if len(peers) == 0 || !b.process.sampled {
+		return nil
+	}
+	own := min(len(peers), processPeers)
+	for more := range slices.Chunk(peers[own:], peersInSpan) {
+		b.draft.note("messages sent", RoleTraffic, &event.Item{}, b.process.End).add(List(KeySentByPeer, strings.Join(more, ",")))
+		b.router.sendAside(b.process)
+	}
+	return []Attribute{List(KeySentByPeer, strings.Join(peers[:own], ",")), List(KeySentBySize, strings.Join(sizes, ","))}
+}

@@ -1,0 +1,48 @@
+package totals
+
+import (
+	"math/bits"
+
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/internal/pool"
+)
+
+// maxPeer is far above any machine's ranks, and bounds what a damaged record can cost.
+const maxPeer = 1 << 24
+
+// Messages is some messages that were sent.
+type Messages struct{ Count, Bytes int64 }
+
+// Traffic adds up the point-to-point messages that a rank sends.
+type Traffic struct {
+	// BySize[k] has those of at most 1<<k bytes that are too large for the class before.
+	BySize [64]Messages
+	// pages holds them by peer. A rank with few peers in a large world needs few pages.
+	pages []*[256]Messages
+}
+
+// Add takes any call.
+func (t *Traffic) Add(c *event.Call) {
+	if !c.Sent || c.Message.Peer >= maxPeer {
+		return
+	}
+	page := pool.At(&t.pages, int(c.Message.Peer>>8))
+	if *page == nil {
+		*page = new([256]Messages)
+	}
+	bytes := max(c.Message.Bytes, 0)
+	for _, sum := range [...]*Messages{&(*page)[c.Message.Peer&255], &t.BySize[bits.Len64(uint64(max(bytes, 1)-1))]} {
+		sum.Count, sum.Bytes = sum.Count+1, sum.Bytes+bytes
+	}
+}
+
+// ByPeer yields the world ranks that were sent anything, in order.
+func (t *Traffic) ByPeer(yield func(int, Messages) bool) {
+	for number, page := range t.pages {
+		for i := 0; page != nil && i < len(page); i++ {
+			if page[i].Count > 0 && !yield(number<<8|i, page[i]) {
+				return
+			}
+		}
+	}
+}
