@@ -13,8 +13,12 @@ import (
 
 const progressInterval = 200 * time.Millisecond
 
-// readWithProgress reads spans, and on a terminal shows how far it is if that takes a while.
 func readWithProgress(files []string, skipped func(line string), each func(*saved.Span)) error {
+	return withProgress(skipped, func(options saved.Options) error { return saved.Read(files, options, each) })
+}
+
+// withProgress calls read, and on a terminal shows how far it is if that takes a while.
+func withProgress(skipped func(line string), read func(saved.Options) error) error {
 	terminal := term.IsTerminal(int(os.Stderr.Fd()))
 	lastShown, showing := time.Now(), false
 	erase := func() {
@@ -24,7 +28,7 @@ func readWithProgress(files []string, skipped func(line string), each func(*save
 		showing = false
 	}
 	defer erase()
-	return saved.Read(files, saved.Options{
+	return read(saved.Options{
 		Warn: func(line string) {
 			erase()
 			warn("%s", line)
@@ -36,10 +40,10 @@ func readWithProgress(files []string, skipped func(line string), each func(*save
 			}
 			erase()
 			fmt.Fprintf(os.Stderr, "omptel: read %s", units.Bytes(done))
-			if done <= total { // a pipe has no size
+			if done <= total { // a pipe or a download has no size
 				fmt.Fprintf(os.Stderr, " of %s", units.Bytes(total))
 			}
 			lastShown, showing = time.Now(), true
 		},
-	}, each)
+	})
 }

@@ -12,12 +12,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/internal/testkit"
 )
 
 // checkSameReport requires that another program's copy of a trace gives the report of omptel's own
 // file, both alone and beside that file.
 func checkSameReport(t *testing.T, own, copied string) {
+	t.Helper()
+	checkSameReports(t, own, []string{copied}, []string{copied, own})
+}
+
+func checkSameReports(t *testing.T, own string, inputs ...[]string) {
 	t.Helper()
 	report := func(paths ...string) (parsed map[string]any) {
 		result := testkit.Command(t, testkit.Omptel(t), append([]string{"report", "--format", "json"}, paths...)...).MustRun()
@@ -30,7 +36,7 @@ func checkSameReport(t *testing.T, own, copied string) {
 	}
 	// Jaeger gives a span of no length one nanosecond.
 	nearly := cmpopts.EquateApprox(0, 1e-7)
-	for _, paths := range [][]string{{copied}, {copied, own}} {
+	for _, paths := range inputs {
 		if diff := cmp.Diff(want, report(paths...), nearly); diff != "" {
 			t.Errorf("report of %q (-want +got):\n%s", paths, diff)
 		}
@@ -64,6 +70,30 @@ func TestReportReadsJaegersDownloads(t *testing.T) {
 		}
 	}
 	checkSameReport(t, own, all)
+}
+
+func TestReportReadsARunFromJaeger(t *testing.T) {
+	jaeger := newJaeger(t).start()
+	// A run of more traces than Jaeger gives by default shares its first with another run.
+	settings := []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + jaeger.grpc, "OMPTEL_TRACE_SPANS=64",
+		"TRACEPARENT=00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"}
+	traceJacobi(t, 5, append(settings, "OMPTEL_RUN_ID=run 1")...)
+	own := traceJacobi(t, 3500, append(settings, "OMPTEL_RUN_ID=run", "OMPTEL_SPAN_RATE=unlimited")...)
+	if traces := len(testkit.ReadFiles(t, own).Traces()); traces <= 100 {
+		t.Fatalf("the run has only %d traces", traces)
+	}
+	checkSameReports(t, own, []string{"--jaeger", jaeger.web + "/", "--run", "run"})
+
+	omptel := func(args ...string) testkit.Result { return testkit.Command(t, testkit.Omptel(t), args...).Run() }
+	for cause, args := range map[string][]string{
+		`there is no run "ru"`:            {jaeger.web, "ru"},
+		"404 Not Found; give the address": {jaeger.http, "run"},
+		"not its OTLP port":               {jaeger.grpc, "run"},
+	} {
+		result := omptel("report", "--jaeger", args[0], "--run", args[1])
+		expect.Equal(t, "exit status", result.ExitCode, 1)
+		expect.Contains(t, result.Stderr, args[0], cause)
+	}
 }
 
 func TestReportReadsTheCollectorsFile(t *testing.T) {
