@@ -129,3 +129,17 @@ func TestRegionInWhichTheProgramDiesFails(t *testing.T) {
 		t.Error(regions)
 	}
 }
+
+func TestMPICallsOfEveryThreadAreChildren(t *testing.T) {
+	t.Parallel()
+	all, _ := trace(t, testkit.MPICH4.Run(t, 1, testkit.MPICH4.CompileOffload(t, "testdata/hybrid.c")))
+	regions := all.Operation("parallel")
+	if len(regions) != 2 || len(all.Named("MPI_Barrier")) != 4 {
+		t.Fatal(all)
+	}
+	for _, region := range regions {
+		if children := all.Children(region); len(children.Named("MPI_Barrier")) != 2 {
+			t.Errorf("a region has %v", children)
+		}
+	}
+}

@@ -10,6 +10,7 @@
 #include "words.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 enum { MAX_TEAM = 4096 };
@@ -161,7 +162,11 @@ static void on_parallel_begin(const ompt_data *task, const void *frame, ompt_dat
 static void on_parallel_end(ompt_data *word, const ompt_data *task, int flags, const void *code) {
   (void)word, (void)flags, (void)code;
   word_forget(key_of(task));
-  if (host_in_kernel || self.depth == 0 || self.depth-- != self.own_depth) {
+  if (host_in_kernel || self.depth == 0) {
+    return;
+  }
+  self.depth--;
+  if (self.depth + 1 != self.own_depth) {
     return;
   }
   if (self.inside != unrecorded) {
@@ -253,6 +258,9 @@ void host_intercept(const void *in_runtime) { calls_intercept_forks(in_runtime, 
 void host_register(ompt_set_callback set_callback, ompt_lookup lookup, const void *in_runtime) {
   get_task_info = (__typeof__(get_task_info))lookup("ompt_get_task_info");
   elf_find_module((uintptr_t)in_runtime, &runtime, NULL);
+  if (module_holds(&runtime, getauxval(AT_PHDR))) { // linked statically: its code is the program's
+    runtime = (struct module){0};
+  }
   uses_tsc = rings_use_tsc();
   set_callback(OMPT_PARALLEL_BEGIN, (ompt_function)on_parallel_begin);
   set_callback(OMPT_PARALLEL_END, (ompt_function)on_parallel_end);

@@ -25,14 +25,15 @@ enum ompt_event {
 };
 
 // Every event that the library may register.
-#define OMPT_EVENTS(F)                                                                             \
-  F(OMPT_PARALLEL_BEGIN)                                                                           \
-  F(OMPT_PARALLEL_END)                                                                             \
-  F(OMPT_TASK_CREATE)                                                                              \
-  F(OMPT_TASK_SCHEDULE) F(OMPT_IMPLICIT_TASK) F(OMPT_TARGET) F(OMPT_TARGET_DATA_OP)                \
-      F(OMPT_TARGET_SUBMIT) F(OMPT_CONTROL_TOOL) F(OMPT_DEVICE_INITIALIZE) F(OMPT_DEVICE_FINALIZE) \
-          F(OMPT_DEVICE_LOAD) F(OMPT_SYNC_REGION_WAIT) F(OMPT_TARGET_EMI)                          \
-              F(OMPT_TARGET_DATA_OP_EMI) F(OMPT_TARGET_SUBMIT_EMI)
+// clang-format off
+#define OMPT_EVENTS(F) \
+  F(OMPT_PARALLEL_BEGIN) F(OMPT_PARALLEL_END) F(OMPT_TASK_CREATE) \
+  F(OMPT_TASK_SCHEDULE) F(OMPT_IMPLICIT_TASK) F(OMPT_TARGET) \
+  F(OMPT_TARGET_DATA_OP) F(OMPT_TARGET_SUBMIT) F(OMPT_CONTROL_TOOL) \
+  F(OMPT_DEVICE_INITIALIZE) F(OMPT_DEVICE_FINALIZE) F(OMPT_DEVICE_LOAD) \
+  F(OMPT_SYNC_REGION_WAIT) F(OMPT_TARGET_EMI) F(OMPT_TARGET_DATA_OP_EMI) \
+  F(OMPT_TARGET_SUBMIT_EMI)
+// clang-format on
 
 enum { OMPT_SET_SOMETIMES = 3 }; // the least answer to a registration that promises calls
 enum { OMPT_TASK_TARGET = 0x8, OMPT_TASK_UNDEFERRED = 0x8000000 };

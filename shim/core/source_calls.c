@@ -111,7 +111,13 @@ __attribute__((used)) uintptr_t calls_capture(const uintptr_t *frame, unsigned f
     observe_fork((void *)frame[FRAME_RETURN], location_in(frame[0]));
     return redirections[function].from;
   }
-  struct call call = {.return_address = frame[FRAME_RETURN], .frame = frame};
+  struct call call; // an initializer would be cleared with `rep stos`, which is slow
+  call.kind = CALL_CONSTRUCT;
+  call.return_address = frame[FRAME_RETURN];
+  call.frame = frame;
+  call.location = NULL;
+  call.kernel = call.bytes = 0;
+  call.maps = (struct map_list){0};
   if (function == MAPPER) { // (handle, base, begin, size, type, name)
     call.kind = CALL_MAPPER;
     call.maps = (struct map_list){&frame[1],         &frame[2],         (void *)&frame[3],

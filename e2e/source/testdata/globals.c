@@ -13,8 +13,9 @@ __attribute__((used, visibility("protected"))) long __omp_rtl_device_environment
 #define TEN(F, n) F(n##0) F(n##1) F(n##2) F(n##3) F(n##4) F(n##5) F(n##6) F(n##7) F(n##8) F(n##9)
 #define HUNDRED(F, n)                                                                              \
   TEN(F, n##0)                                                                                     \
-  TEN(F, n##1) TEN(F, n##2) TEN(F, n##3) TEN(F, n##4) TEN(F, n##5) TEN(F, n##6) TEN(F, n##7)       \
-      TEN(F, n##8) TEN(F, n##9)
+  TEN(F, n##1)                                                                                     \
+  TEN(F, n##2)                                                                                     \
+  TEN(F, n##3) TEN(F, n##4) TEN(F, n##5) TEN(F, n##6) TEN(F, n##7) TEN(F, n##8) TEN(F, n##9)
 #define FUNCTION(n)                                                                                \
   int add##n(int x) { return x + n; }
 #pragma omp begin declare target indirect
