@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/event"
@@ -21,6 +22,8 @@ const (
 	// contentsSpans is about the size of the trace. With many ranks, each but the first lists less.
 	contentsSpans  = 2000
 	entriesPerList = 5
+	// A step or region that takes less than one in so many parts of the longest is left out.
+	trivial = 4
 )
 
 // landmark is something worth finding again.
@@ -101,17 +104,22 @@ func (c *contents) draft(d *draft, process *node, table *totals.Table, leaks []a
 	root.addText(KeyRole, RoleContents)
 	root.point(spanRef{process.home, process.id})
 	parent := root.ID
-	add := func(start, length int64, format string, args ...any) *Span {
+	// Viewers sort by start, so the entries begin in their order and read as a bar chart.
+	add := func(length int64, format string, args ...any) *Span {
+		start := process.Start + int64(len(d.spans))*int64(time.Microsecond)
 		span := d.addSpan(fmt.Sprintf(format, args...), parent, &event.Timing{Start: start, End: start + max(length, 1)})
 		span.addText(KeyRole, RoleContents)
 		return span
 	}
 
 	for _, e := range c.slowest {
-		span := add(e.start, e.end-e.start, "slow step %d", e.step)
-		if span.point(e.spanRef); e.longest.span != 0 {
+		if e.score < c.slowest[0].score/trivial {
+			break
+		}
+		span := add(e.score, "slow step %d", e.step)
+		if span.point(e.spanRef); e.longest.end-e.longest.start > e.score/trivial {
 			step := span.ID
-			span = add(e.longest.start, e.longest.end-e.longest.start, "longest region: %s", e.longest.name)
+			span = add(e.longest.end-e.longest.start, "%s", e.longest.name)
 			span.Parent = step
 			span.point(e.longest.spanRef)
 		}
@@ -120,20 +128,20 @@ func (c *contents) draft(d *draft, process *node, table *totals.Table, leaks []a
 	findings = slices.DeleteFunc(findings, func(f analysis.Finding) bool { return f.Count == 0 })
 	for _, f := range findings[:min(len(findings), entriesPerList)] {
 		title := nameParts{title: strings.ReplaceAll(f.Kind, "_", " "), site: f.Item.Site}
-		add(process.Start, f.Time, "finding: %v %s", title, f.Item.Variable).addText(KeyFindingAdvice, f.Advice)
+		add(f.Time, "finding: %v %s", title, f.Item.Variable).addText(KeyFindingAdvice, f.Advice)
 	}
 	if len(leaks) > 0 {
-		add(process.Start, 0, "finding: %v %s", nameParts{title: "never freed", site: leaks[0].Origin.Site}, leaks[0].Origin.Variable)
+		add(0, "finding: %v %s", nameParts{title: "never freed", site: leaks[0].Origin.Site}, leaks[0].Origin.Variable)
 	}
 	for _, site := range costliest(table) {
-		add(process.Start, site.score, "costly: %s", site.name)
+		add(site.score, "site %s", site.name)
 	}
 	for _, e := range slices.SortedFunc(slices.Values(c.kept), func(a, b entry) int { return cmp.Compare(a.start, b.start) }) {
 		name := "kept window"
 		if e.step != 0 {
 			name = fmt.Sprint("kept step ", e.step)
 		}
-		add(e.start, e.end-e.start, "%s", name).point(e.spanRef)
+		add(e.end-e.start, "%s", name).point(e.spanRef)
 	}
 	d.spans = d.spans[:min(len(d.spans), limit)]
 }
