@@ -19,7 +19,7 @@ import (
 type server struct {
 	t              *testing.T
 	binary, config string
-	env            []string
+	env, flags     []string
 	// grpc and http are its OTLP endpoints; web serves Jaeger's API or a collector's metrics.
 	grpc, http, web string
 	process         *testkit.Process
@@ -27,7 +27,8 @@ type server struct {
 
 // newJaeger and newGateway prepare, and do not start, a server with the configuration in deploy/.
 func newJaeger(t *testing.T) *server {
-	return newServer(t, "OMPTEL_TEST_JAEGER", filepath.Join(testkit.Root(t), "deploy/jaeger/config.yaml"))
+	return newServer(t, "OMPTEL_TEST_JAEGER", filepath.Join(testkit.Root(t), "deploy/jaeger/config.yaml"),
+		"UI_CONFIG="+filepath.Join(testkit.Root(t), "deploy/jaeger/ui.json"))
 }
 
 func newGateway(t *testing.T, backend string) *server {
@@ -72,7 +73,7 @@ func freePorts(t *testing.T, count int) (ports []string) {
 
 func (s *server) start() *server {
 	s.t.Helper()
-	s.process = testkit.Command(s.t, s.binary, "--config", s.config).Env(s.env...).Start()
+	s.process = testkit.Command(s.t, s.binary, append([]string{"--config", s.config}, s.flags...)...).Env(s.env...).Start()
 	s.waitForLog("Everything is ready")
 	return s
 }

@@ -77,11 +77,13 @@ func resourceOf(cfg config.Config, process config.Process, version string) []spa
 		setText(key, value)
 	}
 	setText("service.name", cfg.ServiceName)
+	// Jaeger takes service.name out of the tags, and its links need it for a search.
+	setText("omptel.run.service", cfg.ServiceName)
 	setText(spans.KeyRunID, cfg.Launch.RunID)
 	setInt("process.pid", process.PID)
 	setInt(spans.KeyFormat, spans.Format)
 	if cfg.Launch.World != "" {
-		setText("mpi.world", cfg.Launch.World)
+		setText(spans.KeyMPIWorld, cfg.Launch.World)
 	}
 	if cfg.Launch.Launcher != "" {
 		setInt(spans.KeyMPIRank, cfg.Launch.Rank)
