@@ -72,7 +72,7 @@ func TestRelativeFileSurvivesChdir(t *testing.T) {
 	wantRegions(t, testkit.ReadFiles(t, filepath.Join(result.Dir, "trace.jsonl")), 10)
 }
 
-func TestExporterHoldsNoneOfTheProgramsPipes(t *testing.T) {
+func TestSidecarHoldsNoneOfTheProgramsPipes(t *testing.T) {
 	t.Parallel()
 	output, input, err := os.Pipe()
 	testkit.Must(t, err)
@@ -82,7 +82,7 @@ func TestExporterHoldsNoneOfTheProgramsPipes(t *testing.T) {
 	p := startPuppet(t, cmd)
 	testkit.Must(t, input.Close())
 	p.do("regions", 1)
-	exporterOf(t, p.PID).stop()
+	sidecarOf(t, p.PID).stop()
 	p.Signal(syscall.SIGKILL)
 	testkit.Must(t, output.SetReadDeadline(time.Now().Add(testkit.Patience)))
 	if _, err := io.ReadAll(output); err != nil {
@@ -97,8 +97,8 @@ func TestBrokenStderrHarmsNobody(t *testing.T) {
 	defer input.Close()
 	testkit.Must(t, output.Close())
 	collector := startCollector(t)
-	// The bad setting makes the exporter write a line, and the lonely library writes its own.
-	for _, library := range []string{testkit.Library(t), libraryWithoutExporter(t)} {
+	// The bad setting makes the sidecar write a line, and the lonely library writes its own.
+	for _, library := range []string{testkit.Library(t), libraryWithoutSidecar(t)} {
 		cmd := testkit.Command(t, puppetProgram(t)).To(collector).Env("OMP_TOOL_LIBRARIES="+library, "OMPTEL_SPAN_RATE=fast")
 		cmd.Exec.Stderr = input
 		p := startPuppet(t, cmd)

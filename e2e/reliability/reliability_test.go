@@ -38,7 +38,7 @@ func startCollector(t *testing.T) *testkit.Receiver {
 	return testkit.StartReceiver(t, testkit.ReceiverOptions{})
 }
 
-// whenComplete waits for an exporter that outlives its program. Batches overtake each other, so
+// whenComplete waits for a sidecar that outlives its program. Batches overtake each other, so
 // the process span may not be the last to arrive.
 func whenComplete(t *testing.T, collector *testkit.Receiver, regions int64) testkit.Spans {
 	t.Helper()
@@ -127,15 +127,15 @@ func (p *puppet) finish() testkit.Result {
 	return result
 }
 
-// exporter is the exporter of a process that the test started.
-type exporter struct {
+// sidecar is the sidecar of a process that the test started.
+type sidecar struct {
 	*os.Process
 	t     *testing.T
 	rings string
 }
 
-// exporterOf finds the other process that maps the program's rings.
-func exporterOf(t *testing.T, program int) exporter {
+// sidecarOf finds the other process that maps the program's rings.
+func sidecarOf(t *testing.T, program int) sidecar {
 	t.Helper()
 	rings := ringsOf(program)
 	if rings == "" {
@@ -151,11 +151,11 @@ func exporterOf(t *testing.T, program int) exporter {
 			process, err := os.FindProcess(pid) // a pidfd, which never leads to a later process
 			testkit.Must(t, err)
 			t.Cleanup(func() { _ = process.Kill() })
-			return exporter{process, t, rings}
+			return sidecar{process, t, rings}
 		}
 	}
 	t.Fatal("the program has no exporter")
-	return exporter{}
+	return sidecar{}
 }
 
 // ringsOf returns the inode of a process's shared memory, or "" if it has none or has ended.
@@ -169,12 +169,12 @@ func ringsOf(pid int) string {
 	return ""
 }
 
-func (e exporter) signal(number syscall.Signal) {
+func (e sidecar) signal(number syscall.Signal) {
 	e.t.Helper()
 	testkit.Must(e.t, e.Signal(number))
 }
 
-func (e exporter) stop() {
+func (e sidecar) stop() {
 	e.t.Helper()
 	e.signal(syscall.SIGSTOP)
 	testkit.Eventually(e.t, "the exporter to stop", func() bool {
@@ -183,7 +183,7 @@ func (e exporter) stop() {
 	})
 }
 
-func (e exporter) waitUntilGone() {
+func (e sidecar) waitUntilGone() {
 	e.t.Helper()
 	testkit.Eventually(e.t, "the exporter to end", func() bool { return ringsOf(e.Pid) != e.rings })
 }

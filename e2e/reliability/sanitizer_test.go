@@ -9,7 +9,7 @@ import (
 	"github.com/omptel/omptel/internal/testkit"
 )
 
-// sanitizedLibrary builds libomptel.so with sanitizers, beside the exporter under test.
+// sanitizedLibrary builds libomptel.so with sanitizers, beside the sidecar under test.
 func sanitizedLibrary(t *testing.T, name, flag string) string {
 	t.Helper()
 	build := filepath.Join(".cache", "sanitized-"+name)

@@ -31,7 +31,7 @@ func TestRandomKillsAndRestartsLoseNoFinishedRegion(t *testing.T) {
 			p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector).Env("OTEL_BSP_SCHEDULE_DELAY=20"))
 			p.tell("forever", []int{0, 20, 1000}[random.IntN(3)])
 			p.WaitForOutput("running")
-			exporter := exporterOf(t, p.PID)
+			sidecar := sidecarOf(t, p.PID)
 
 			signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGSEGV}[random.IntN(3)]
 			events := []func(){func() { p.Signal(signal) }}
@@ -43,7 +43,7 @@ func TestRandomKillsAndRestartsLoseNoFinishedRegion(t *testing.T) {
 				event()
 			}
 			p.Wait()
-			exporter.waitUntilGone()
+			sidecar.waitUntilGone()
 			if spooled, _ := os.ReadDir(filepath.Join(p.Dir, "omptel-spool")); len(spooled) > 0 {
 				testkit.Command(t, testkit.Omptel(t), "send", "omptel-spool").In(p.Dir).To(collector).MustRun()
 			}

@@ -59,8 +59,8 @@ func (list intervals[T]) around(address uint64) *interval[T] {
 	return nil
 }
 
-// placeOf gives the file, line and function of an address, or no line.
-func (i *image) placeOf(address uint64) (Site, error) {
+// siteOf gives the file, line and function of an address, or no line.
+func (i *image) siteOf(address uint64) (Site, error) {
 	if i.debug == nil {
 		i.debug = &debugInfo{sections: map[string][]byte{}}
 		if err := i.indexUnits(); err != nil {

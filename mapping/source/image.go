@@ -112,7 +112,7 @@ func (i *image) close() {
 	_ = unix.Munmap(i.data)
 }
 
-// dropPages keeps what was read once from counting as the exporter's memory.
+// dropPages keeps what was read once from counting as the sidecar's memory.
 func (i *image) dropPages() { _ = unix.Madvise(i.data, unix.MADV_DONTNEED) }
 
 func (i *image) spend(bytes uint64) error {

@@ -32,7 +32,7 @@ type module struct {
 	linksRead bool
 }
 
-// add says whether the module took the place of another.
+// add says whether the module replaced another.
 func (m *modules) add(loaded shim.Module, path []byte) (replaced bool) {
 	for _, known := range m.list {
 		if known.Module == loaded && known.path == string(path) {
@@ -76,9 +76,9 @@ func (m *modules) describeCall(returnAddress uint64) Site {
 	address -= module.Bias
 	m.read(module, func(image *image) (err error) {
 		site.Function = readable(image.symbolAt(address))
-		place, err := image.placeOf(address)
-		if place.Line > 0 {
-			site = place
+		line, err := image.siteOf(address)
+		if line.Line > 0 {
+			site = line
 		}
 		return err
 	})

@@ -12,7 +12,7 @@ import (
 	"github.com/omptel/omptel/shim"
 )
 
-// MaxSites is how many places one process may have. It also bounds the other tables.
+// MaxSites is how many sites one process may have. It also bounds the other tables.
 const MaxSites = 50_000
 
 const (
@@ -85,7 +85,7 @@ func (r *Resolver) forgetCalls() {
 	clear(r.recent[:])
 }
 
-// Site returns the same pointer for the same place, or nil if nothing is known of it.
+// Site returns the same pointer for the same site, or nil if nothing is known of it.
 func (r *Resolver) Site(location, code uint64) *Site {
 	key := call{location, code}
 	recent := &r.recent[(location^code<<20)*0x9e3779b97f4a7c15>>(64-recentBits)]

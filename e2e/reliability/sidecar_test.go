@@ -30,7 +30,7 @@ func wantOneLine(t *testing.T, result testkit.Result, says string) {
 	}
 }
 
-func TestProgramRunsOnWithoutItsExporter(t *testing.T) {
+func TestProgramRunsOnWithoutItsSidecar(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
 		for _, regions := range []int{10, manyRegions} {
@@ -38,9 +38,9 @@ func TestProgramRunsOnWithoutItsExporter(t *testing.T) {
 				t.Parallel()
 				p := startPuppet(t, byVariable(t, puppetProgram(t)).To(startCollector(t)).Env("OMPTEL_EXIT_TIMEOUT=10m"))
 				p.do("regions", 1)
-				exporter := exporterOf(t, p.PID)
-				exporter.stop() // unlike a kill, this shows when it has taken effect
-				exporter.signal(signal)
+				sidecar := sidecarOf(t, p.PID)
+				sidecar.stop() // unlike a kill, this shows when it has taken effect
+				sidecar.signal(signal)
 				p.do("regions", regions)
 				result := p.finish()
 				wantOneLine(t, result, "exporter")
@@ -53,7 +53,7 @@ func TestProgramRunsOnWithoutItsExporter(t *testing.T) {
 	}
 }
 
-func TestRunGivesUpOnAStoppedExporter(t *testing.T) {
+func TestRunGivesUpOnAStoppedSidecar(t *testing.T) {
 	t.Parallel()
 	cmd := byRun(t, "sh", "-c", `echo $$ >pid && exec "$0"`, puppetProgram(t))
 	p := startPuppet(t, cmd.To(startCollector(t)).Env("OMPTEL_EXIT_TIMEOUT=100ms"))
@@ -62,7 +62,7 @@ func TestRunGivesUpOnAStoppedExporter(t *testing.T) {
 	testkit.Must(t, err)
 	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	testkit.Must(t, err)
-	exporterOf(t, pid).stop()
+	sidecarOf(t, pid).stop()
 	p.Signal(syscall.SIGTERM)
 	result := p.Wait()
 	if result.Signal != syscall.SIGTERM {
@@ -71,15 +71,15 @@ func TestRunGivesUpOnAStoppedExporter(t *testing.T) {
 	wantOneLine(t, result, "may be lost")
 }
 
-func TestContinuedExporterCountsWhatItMissed(t *testing.T) {
+func TestContinuedSidecarCountsWhatItMissed(t *testing.T) {
 	t.Parallel()
 	collector := startCollector(t)
 	p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector).Env("OMPTEL_EXIT_TIMEOUT=1m"))
 	p.do("regions", 1)
-	exporter := exporterOf(t, p.PID)
-	exporter.stop()
+	sidecar := sidecarOf(t, p.PID)
+	sidecar.stop()
 	p.do("regions", 20_000)
-	exporter.signal(syscall.SIGCONT)
+	sidecar.signal(syscall.SIGCONT)
 	p.do("regions", 20_000)
 	result := p.finish()
 
@@ -93,7 +93,7 @@ func TestContinuedExporterCountsWhatItMissed(t *testing.T) {
 	}
 }
 
-func libraryWithoutExporter(t *testing.T) string {
+func libraryWithoutSidecar(t *testing.T) string {
 	t.Helper()
 	content, err := os.ReadFile(testkit.Library(t))
 	testkit.Must(t, err)
@@ -105,7 +105,7 @@ func libraryWithoutExporter(t *testing.T) string {
 func TestProgramRunsUntracedIfTheToolCannotStart(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ name, library, limit, says string }{
-		{"missing exporter", libraryWithoutExporter(t), "true", "bin/omptel"},
+		{"missing exporter", libraryWithoutSidecar(t), "true", "bin/omptel"},
 		{"file size", testkit.Library(t), "ulimit -f 100", "ulimit -f"},
 		{"address space", testkit.Library(t), "ulimit -v 400000", "ulimit -v"},
 	} {
@@ -121,7 +121,7 @@ func TestProgramRunsUntracedIfTheToolCannotStart(t *testing.T) {
 
 func TestLogOffSilencesTheLibrary(t *testing.T) {
 	t.Parallel()
-	p := startPuppet(t, testkit.Command(t, puppetProgram(t)).Env("OMP_TOOL_LIBRARIES="+libraryWithoutExporter(t), "OMPTEL_LOG= Off\r"))
+	p := startPuppet(t, testkit.Command(t, puppetProgram(t)).Env("OMP_TOOL_LIBRARIES="+libraryWithoutSidecar(t), "OMPTEL_LOG= Off\r"))
 	p.do("regions", 1)
 	if result := p.finish(); result.Stderr != "" {
 		t.Error(result)
@@ -175,14 +175,14 @@ func TestScribblingIsACountedLoss(t *testing.T) {
 			p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector).Env("OTEL_BSP_SCHEDULE_DELAY=10", "OMPTEL_EXIT_TIMEOUT=1m"))
 			p.do("regions", 10)
 			collector.WaitFor(t, "the first regions", func(all testkit.Spans) bool { return all.Totals()["target"].Count == 10 })
-			exporter := exporterOf(t, p.PID)
-			exporter.stop() // so that there are unread records to spoil
+			sidecar := sidecarOf(t, p.PID)
+			sidecar.stop() // so that there are unread records to spoil
 			p.do("regions", 100)
 			p.do(c.part, c.number)
-			exporter.signal(syscall.SIGCONT)
+			sidecar.signal(syscall.SIGCONT)
 			p.do("regions", 1000)
 			result := p.finish()
-			exporter.waitUntilGone()
+			sidecar.waitUntilGone()
 
 			received := collector.Spans()
 			testkit.CheckRules(t, received, testkit.Rules{})
@@ -248,7 +248,7 @@ func TestThreadWithoutARingAsksAgainAndKeepsItsBytes(t *testing.T) {
 	}
 }
 
-func TestNoExporterOutlivesItsWork(t *testing.T) {
+func TestNoSidecarOutlivesItsWork(t *testing.T) {
 	t.Parallel()
 	for _, collectorIs := range []string{"well", "hanging", "down"} {
 		for _, end := range []string{"exit", "kill"} {
@@ -263,27 +263,27 @@ func TestNoExporterOutlivesItsWork(t *testing.T) {
 				}
 				p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector).Env("OMPTEL_EXIT_TIMEOUT=300ms", "OTEL_EXPORTER_OTLP_TIMEOUT=600000"))
 				p.do("regions", 10)
-				exporter := exporterOf(t, p.PID)
+				sidecar := sidecarOf(t, p.PID)
 				if end == "kill" {
 					p.Signal(syscall.SIGKILL)
 				} else {
 					p.finish()
 				}
-				exporter.waitUntilGone()
+				sidecar.waitUntilGone()
 			})
 		}
 	}
 }
 
 // Slurm and systemd signal every process of a job, whatever its session.
-func TestExporterSurvivesTheJobsSIGTERM(t *testing.T) {
+func TestSidecarSurvivesTheJobsSIGTERM(t *testing.T) {
 	t.Parallel()
 	collector := startCollector(t)
 	p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector))
 	p.do("regions", 10)
-	exporter := exporterOf(t, p.PID)
+	sidecar := sidecarOf(t, p.PID)
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1} {
-		exporter.signal(signal)
+		sidecar.signal(signal)
 	}
 	p.do("regions", 10)
 	p.finish()
