@@ -13,7 +13,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { MAX_TEAM = 4096 };
+enum { MAX_TEAM = 4096, PREFETCHED_THREADS = 16 };
 
 // A region's data word tells its team what they are in: nothing, a region that is not recorded,
 // or the id of the outermost region. `outermost` is added for that region's own team.
@@ -27,8 +27,12 @@ struct barrier_time {
   _Atomic uint64_t region;
 };
 
-// By ring, for the teams of that ring's thread.
-static struct barrier_time *teams[MAX_RINGS];
+// By ring, for the teams of that ring's thread. Regions use each thread's two entries in turn, so
+// that it can take back the cache line that was read last time before it needs it.
+static struct barrier_time (*teams[MAX_RINGS])[2];
+static struct {
+  _Alignas(64) uint64_t count;
+} regions_begun[MAX_RINGS];
 static struct module runtime;
 static bool uses_tsc;
 static int (*get_task_info)(int level, int *flags, ompt_data **task, void *frame, void *parallel,
@@ -81,8 +85,16 @@ static inline uint64_t told_to_team(const ompt_data *word) {
   return words_find(key_of(parent));
 }
 
-static inline struct barrier_time *team_of(uint64_t id) {
-  return teams[id % (1 << PARALLEL_RING_BITS)];
+static inline struct barrier_time *time_of(uint64_t id, unsigned thread) {
+  return &teams[id % (1 << PARALLEL_RING_BITS)][thread][(id >> PARALLEL_RING_BITS) % 2];
+}
+
+static inline void prefetch_to_write(const void *address) {
+#ifdef __x86_64__ // the builtin would only read, unless built for a newer processor
+  __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
 }
 
 __attribute__((noinline, cold)) static bool make_team(unsigned ring) {
@@ -102,7 +114,7 @@ static uint64_t record_begin(const void *code, const char *location) {
     rings_tally(TALLY_OTHER, 0);
     return unrecorded;
   }
-  uint64_t id = writer_new_id(writer) << PARALLEL_RING_BITS | writer->index;
+  uint64_t id = ++regions_begun[writer->index].count << PARALLEL_RING_BITS | writer->index;
   struct parallel parallel = {id, (uintptr_t)code, label, 0};
   __builtin_memcpy(writer_next(writer, RECORD_PARALLEL, FLAG_BEGIN, 0)->payload, &parallel,
                    sizeof parallel);
@@ -117,15 +129,14 @@ static void record_end(uint64_t id) {
   if (!writer_has_space(writer, 1, MARGIN_TO_END)) {
     return;
   }
-  const struct barrier_time *team = team_of(id);
-  __builtin_prefetch(&team[1]);
   struct record *record = writer_next(writer, RECORD_PARALLEL, FLAG_END, (int32_t)self.team_size);
   struct parallel parallel = {.id = id};
   for (unsigned i = 0; i < self.team_size && i < MAX_TEAM; i++) {
-    uint64_t since = get(&team[i].waiting_since);
-    if (get(&team[i].region) == id) {
+    const struct barrier_time *time = time_of(id, i);
+    uint64_t since = get(&time->waiting_since);
+    if (get(&time->region) == id) {
       parallel.wait_ticks +=
-          get(&team[i].ticks) + (since != 0 && since < record->time ? record->time - since : 0);
+          get(&time->ticks) + (since != 0 && since < record->time ? record->time - since : 0);
     }
   }
   __builtin_memcpy(record->payload, &parallel, sizeof parallel);
@@ -179,7 +190,8 @@ static void on_parallel_end(ompt_data *word, const ompt_data *task, int flags, c
 
 static inline void start_timing(unsigned index) {
   if (self.inside != unrecorded && index < MAX_TEAM) {
-    self.time = &team_of(self.inside)[index];
+    self.time = time_of(self.inside, index);
+    prefetch_to_write(time_of(self.inside + (1 << PARALLEL_RING_BITS), index));
     set(&self.time->region, self.inside);
     set(&self.time->ticks, 0);
     set(&self.time->waiting_since, 0);
@@ -231,6 +243,10 @@ static void on_wait(int kind, int endpoint, const ompt_data *word, const ompt_da
     set(&self.time->waiting_since, clock_ticks(uses_tsc));
   } else if (word != NULL && kind != OMPT_SYNC_LAST_BARRIER) { // else the region is over
     stop_waiting();
+  } else if (self.depth > 0) { // record_end comes soon
+    for (unsigned i = 1; i < self.team_size && i < PREFETCHED_THREADS; i++) {
+      __builtin_prefetch(time_of(self.inside, i));
+    }
   }
 }
 
