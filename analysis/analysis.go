@@ -21,8 +21,7 @@ const (
 type Finding struct {
 	Kind string
 	Item *event.Item
-	// Origin allocated the buffers in question, if that is known. Only the first detector to
-	// name an origin is heard on it, so that one cause is one finding.
+	// Origin allocated the buffers in question, if that is known.
 	Origin *event.Item
 	Cost
 	// Saving is the nanoseconds that following the advice would save. No operation is in two savings.
@@ -32,6 +31,13 @@ type Finding struct {
 	Evidence, Advice string
 	// Revision counts from 1. A later one replaces the earlier, or with a Count of 0 withdraws it.
 	Revision int64
+	Change   Change
+
+	// update says that the copies are a `target update`'s, and wholeBuffer that the advice covers
+	// all of the origin's map clauses.
+	update, wholeBuffer bool
+	// reliesOn has items whose copies must stay if the advice is to be safe.
+	reliesOn []*event.Item
 }
 
 // Cost is how often something happened, the bytes that it moved, and its nanoseconds.
@@ -39,6 +45,13 @@ type Cost struct{ Count, Bytes, Time int64 }
 
 func (c *Cost) add(other Cost, times int64) {
 	c.Count, c.Bytes, c.Time = c.Count+times*other.Count, c.Bytes+times*other.Bytes, c.Time+times*other.Time
+}
+
+func costOf(op *event.Operation) Cost { return Cost{1, int64(op.Bytes), op.End - op.Start} }
+
+// timeOf is the time of so many of the cases, at their mean.
+func (c *Cost) timeOf(count int64) int64 {
+	return int64(float64(c.Time) * float64(min(count, c.Count)) / float64(max(c.Count, 1)))
 }
 
 // A detector is shown each operation once, in order, and asked for its findings now and then.
@@ -51,6 +64,9 @@ type detector interface {
 // Analysis is the event.Handler that feeds the detectors.
 type Analysis struct {
 	detectors []detector
+	unused    *unused
+	content   *content
+	blind     blindSpots
 	shown     []int    // how many of a region's operations were observed, by its slot
 	clocks    []clocks // by the item that allocated
 	reported  map[findingKey]Finding
@@ -66,10 +82,10 @@ type findingKey struct {
 
 // New returns an Analysis for one process.
 func New() *Analysis {
-	return &Analysis{
-		detectors: []detector{&repeatedMappings{hot: map[hostRange]struct{}{}}, &smallTransfers{}},
-		reported:  map[findingKey]Finding{},
-	}
+	a := &Analysis{reported: map[findingKey]Finding{}}
+	a.unused, a.content = &unused{blind: &a.blind}, &content{blind: &a.blind}
+	a.detectors = []detector{&repeatedMappings{hot: map[hostRange]struct{}{}, content: a.content}, &smallTransfers{}, a.unused, a.content}
+	return a
 }
 
 // HostDone takes regions in the host's order. The wait for device times would disturb that.
@@ -121,14 +137,15 @@ func (a *Analysis) observe(r *event.Region, operations []event.Operation) {
 	}
 }
 
-// Revise returns the findings that are new, withdrawn or much grown, or with exact all that
-// have changed at all.
+// Revise returns the findings that are new, withdrawn, much grown or differently advised, or with
+// exact all that have changed at all.
 func (a *Analysis) Revise(exact bool) (revised []Finding) {
 	current := map[findingKey]bool{}
 	revise := func(f Finding) {
 		key := findingKey{f.Kind, f.Item}
 		last := a.reported[key]
-		if f.Cost != last.Cost && (exact || f.Count == 0 || float64(f.Count) >= revisionGrowth*float64(last.Count)) {
+		grown := exact || float64(f.Count) >= revisionGrowth*float64(last.Count)
+		if f.Advice != last.Advice || grown && (f.Cost != last.Cost || f.Saving != last.Saving || f.Evidence != last.Evidence) {
 			f.Revision = last.Revision + 1
 			a.reported[key], revised = f, append(revised, f)
 		}
@@ -148,22 +165,22 @@ func (a *Analysis) Revise(exact bool) (revised []Finding) {
 // elsewhere is the item of the findings past the limit.
 var elsewhere = &event.Item{}
 
-// findings returns the costliest first.
+// findings returns those that save most first.
 func (a *Analysis) findings() (all []Finding) {
-	explained := map[*event.Item]bool{}
 	for _, d := range a.detectors {
-		found := slices.DeleteFunc(d.findings(), func(f Finding) bool { return f.Origin != nil && explained[f.Origin] })
-		for i, f := range found {
-			if explained[f.Origin] = true; f.Origin != nil {
-				// On a GPU the host's time for a copy includes waiting for the kernel before it.
-				if c := pool.At(&a.clocks, f.Origin.Index); c.host > 0 {
-					found[i].Time = int64(float64(f.Time) * float64(c.device) / float64(c.host))
-				}
+		all = append(all, d.findings()...)
+	}
+	all = onePerCause(all)
+	for i := range all {
+		if f := &all[i]; f.Origin != nil {
+			// On a GPU the host's time for a copy includes waiting for the kernel before it.
+			if c := pool.At(&a.clocks, f.Origin.Index); c.host > 0 {
+				scale := float64(c.device) / float64(c.host)
+				f.Time, f.Saving = int64(float64(f.Time)*scale), int64(float64(f.Saving)*scale)
 			}
 		}
-		all = append(all, found...)
 	}
-	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Compare(b.Time, a.Time) })
+	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Or(cmp.Compare(b.Saving, a.Saving), cmp.Compare(b.Time, a.Time)) })
 	kept := slices.Clone(all[:min(len(all), maxFindings)])
 	for _, f := range all[len(kept):] {
 		at := slices.IndexFunc(kept[maxFindings:], func(rest Finding) bool { return rest.Kind == f.Kind })
@@ -173,9 +190,7 @@ func (a *Analysis) findings() (all []Finding) {
 			})
 		}
 		kept[maxFindings+at].add(f.Cost, 1)
+		kept[maxFindings+at].Saving += f.Saving
 	}
 	return kept
 }
-
-// subject is how advice refers to an item.
-func subject(item *event.Item) string { return cmp.Or(item.Variable, "the data") }

@@ -60,9 +60,10 @@ type repeatedMappings struct {
 	hot map[hostRange]struct{}
 	// One range in 1<<halvings is sampled.
 	halvings uint
+	content  *content
 }
 
-func (d *repeatedMappings) observe(_ *event.Region, operations []event.Operation) {
+func (d *repeatedMappings) observe(r *event.Region, operations []event.Operation) {
 	for i := range operations {
 		op := &operations[i]
 		if op.Origin == nil || op.Runtime {
@@ -79,7 +80,10 @@ func (d *repeatedMappings) observe(_ *event.Region, operations []event.Operation
 			continue
 		}
 		v := d.visit(hostRange{op.Origin, line.rangeOf(op.Host)})
-		v.Time, line.allocating = v.Time+op.End-op.Start+line.allocating, 0
+		v.Time, line.allocating = v.Time+line.allocating, 0
+		if !op.Kind.IsTransfer() || isMapping(r.Kind) { // the advice keeps other copies
+			v.Time += op.End - op.Start
+		}
 		switch {
 		case op.Kind.IsTransfer():
 			v.Bytes += int64(op.Bytes)
@@ -147,8 +151,15 @@ func (d *repeatedMappings) retire(v *visit) {
 func (d *repeatedMappings) findings() (found []Finding) {
 	exact, estimated := make([]Cost, len(d.lines)), make([]Cost, len(d.lines))
 	ongoing, counted := map[hostRange]Cost{}, map[hostRange]bool{}
+	ranges := make([]int64, len(d.lines)) // each is still mapped once
+	for r := range d.hot {
+		ranges[r.origin.Index]++
+	}
 	for _, v := range d.recent {
 		if d.isHot(&v) {
+			if _, known := d.hot[v.hostRange]; !known {
+				ranges[v.origin.Index]++
+			}
 			v.add(d.older[v.hostRange], 1)
 			exact[v.origin.Index].add(v.Cost, 1)
 			counted[v.hostRange] = true
@@ -159,10 +170,11 @@ func (d *repeatedMappings) findings() (found []Finding) {
 	for r, cost := range d.older {
 		if cost.add(ongoing[r], 1); cost.Count > repeats && !counted[r] {
 			estimated[r.origin.Index].add(cost, 1<<d.halvings)
+			ranges[r.origin.Index] += 1 << d.halvings
 		}
 	}
 	for i, line := range d.lines {
-		f := Finding{Kind: "repeated_mapping", Item: line.item, Origin: line.item, Cost: line.exact}
+		f := Finding{Kind: RepeatedMapping, Item: line.item, Origin: line.item, Cost: line.exact}
 		f.add(exact[i], 1)
 		f.add(estimated[i], 1)
 		if f.Bytes == 0 || f.Item == nil {
@@ -176,6 +188,8 @@ func (d *repeatedMappings) findings() (found []Finding) {
 		if line.lastHost == 0 {
 			f.Advice = "Call `omp_target_alloc` once, before the loop, and copy only when the other side needs new values."
 		}
+		f.Saving = f.timeOf(max(f.Count-ranges[i], 0))
+		d.content.refine(&f)
 		found = append(found, f)
 	}
 	return found

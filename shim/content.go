@@ -2,7 +2,7 @@ package shim
 
 // The kinds of records that core/content_layout.h defines.
 const (
-	RecordBeforeCopy Kind = 44 + iota
+	RecordBeforeCopy Kind = RecordFirstContent + iota
 	RecordAfterCopy
 	RecordLent
 )

@@ -19,3 +19,16 @@ const (
 
 // WasteKinds are the kinds of findings of which the process span has totals.
 var WasteKinds = []string{analysis.DuplicateTransfer, analysis.RoundTrip, analysis.UnusedAllocation, analysis.UnusedTransfer}
+
+// WasteAttributes are for the process span.
+func WasteAttributes(waste analysis.Waste) (attributes []Attribute) {
+	for _, kind := range WasteKinds {
+		if total, prefix := waste.ByKind[kind], KeyWastePrefix+kind; total.Count > 0 {
+			attributes = append(attributes, Int(prefix+".count", total.Count), Int(prefix+".bytes", total.Bytes), Int(prefix+".duration", total.Time))
+		}
+	}
+	if waste.Content {
+		attributes = append(attributes, Int(KeyContentHashed, waste.Hashed), Int(KeyContentUnhashed, waste.Unhashed))
+	}
+	return attributes
+}

@@ -7,7 +7,7 @@
 // The first two have an enum digest_code and a struct digest. Their text is the hashes of the
 // blocks, if there are several.
 enum content_record_kind {
-  RECORD_BEFORE_COPY = 44, // the host's side of the thread's next copy
+  RECORD_BEFORE_COPY = RECORD_FIRST_CONTENT, // the host's side of the thread's next copy
   RECORD_AFTER_COPY,                         // the same of a copy from a device, once it is there
   RECORD_LENT, // struct digest, with only host: the program asked for its device address
 };
