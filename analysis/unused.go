@@ -259,7 +259,7 @@ func (line *unusedLine) allocationAdvice() string {
 	case u.how == event.NoRegion:
 		return w.say("Remove the `omp_target_alloc` at {site}, with its copies and its `omp_target_free`.")
 	}
-	return w.say("Remove {name} from the `map` clause at {site}, and from any `target exit data` that goes with it.")
+	return w.say("Remove {name} from the `map` clause at {site}, and from any later directive that names it while it is mapped.")
 }
 
 func (line *unusedLine) transferAdvice() string {
