@@ -17,7 +17,7 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	runs := flag.Int("runs", 21, "runs of each variant")
-	only := flag.String("only", "", "comma-separated parts: launch, single, jacobi, threads, pipeline, mpi, absent, memory, idle, parallel, paused, polls")
+	only := flag.String("only", "", "the parts to run, with commas between; docs/performance.md names them")
 	flag.Parse()
 
 	b := newBench(*runs)
@@ -25,7 +25,7 @@ func main() {
 		name    string
 		measure func()
 	}{
-		{"launch", b.launch}, {"single", b.single}, {"jacobi", b.jacobi}, {"threads", b.threads},
+		{"core", b.oneCore}, {"launch", b.launch}, {"single", b.single}, {"jacobi", b.mpiJacobi}, {"private", b.privateMemory}, {"threads", b.threads},
 		{"pipeline", b.pipeline}, {"mpi", b.pingPong}, {"absent", b.absent}, {"memory", b.memory}, {"idle", b.idle},
 		{"parallel", b.parallel}, {"paused", b.paused}, {"polls", b.polls},
 	}

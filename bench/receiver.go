@@ -5,6 +5,7 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/mem"
@@ -19,6 +20,7 @@ const arenaBytes = 320 << 20
 // stopped. A real collector has cores of its own; decoding here would take the program's.
 type receiver struct {
 	endpoint string
+	metrics  atomic.Int64 // requests, which are not kept
 
 	mutex    sync.Mutex
 	arena    []byte
@@ -36,6 +38,16 @@ func startReceiver() *receiver {
 			MethodName: "Export",
 			Handler: func(_ any, _ context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 				return struct{}{}, read(nil)
+			},
+		}},
+	}, nil)
+	server.RegisterService(&grpc.ServiceDesc{
+		ServiceName: "opentelemetry.proto.collector.metrics.v1.MetricsService",
+		Methods: []grpc.MethodDesc{{
+			MethodName: "Export",
+			Handler: func(any, context.Context, func(any) error, grpc.UnaryServerInterceptor) (any, error) {
+				r.metrics.Add(1)
+				return struct{}{}, nil
 			},
 		}},
 	}, nil)

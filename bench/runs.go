@@ -51,9 +51,13 @@ func (b *bench) compile(with, source string, flags ...string) string {
 	return program
 }
 
-func (b *bench) compileOffload(source string) string {
+func (b *bench) offloadFlags() []string {
 	triple := strings.TrimSpace(output(compiler, "-dumpmachine"))
-	return b.compile(compiler, source, "-fopenmp", "-fopenmp-targets="+triple, "-Wl,-rpath,"+b.libraries, "-lm")
+	return []string{"-fopenmp", "-fopenmp-targets=" + triple, "-Wl,-rpath," + b.libraries, "-lm"}
+}
+
+func (b *bench) compileOffload(source string) string {
+	return b.compile(compiler, source, b.offloadFlags()...)
 }
 
 // variant is one way to run a program.
@@ -64,8 +68,8 @@ type variant struct {
 	verify func(received) error
 }
 
-// sample is in seconds. Loop and cpu are what the program printed, if it did.
-type sample struct{ whole, loop, cpu float64 }
+// sample is in seconds. Loop and cpu are what the program printed, if it did, and allCPU what confine did.
+type sample struct{ whole, loop, cpu, allCPU float64 }
 
 func (b *bench) prepare(v variant) (cmd *exec.Cmd, finish func()) {
 	cmd = exec.Command(v.command[0], v.command[1:]...)
@@ -85,7 +89,7 @@ func (b *bench) prepare(v variant) (cmd *exec.Cmd, finish func()) {
 	}
 }
 
-// run sends the output to a file: a pipe would wait for the exporter as well.
+// run sends the output to a file: a pipe would wait for the sidecar as well.
 func (b *bench) run(v variant) sample {
 	cmd, finish := b.prepare(v)
 	stdout, stderr := must(os.Create(filepath.Join(b.scratch, "out"))), must(os.Create(filepath.Join(b.scratch, "err")))
@@ -97,7 +101,9 @@ func (b *bench) run(v variant) sample {
 	result := sample{whole: time.Since(start).Seconds()}
 	finish()
 	check(errors.Join(stdout.Close(), stderr.Close()))
-	_, _ = fmt.Sscan(string(must(os.ReadFile(stdout.Name()))), &result.loop, &result.cpu)
+	printed, confined, _ := strings.Cut(string(must(os.ReadFile(stdout.Name()))), "all ")
+	_, _ = fmt.Sscan(printed, &result.loop, &result.cpu)
+	_, _ = fmt.Sscan(confined, &result.allCPU)
 	return result
 }
 
@@ -129,7 +135,7 @@ func (s series) less(base series) series {
 
 func (s series) pair(base series, with func(a, b float64) float64) (paired series) {
 	for i, run := range s {
-		paired = append(paired, sample{with(run.whole, base[i].whole), with(run.loop, base[i].loop), with(run.cpu, base[i].cpu)})
+		paired = append(paired, sample{with(run.whole, base[i].whole), with(run.loop, base[i].loop), with(run.cpu, base[i].cpu), with(run.allCPU, base[i].allCPU)})
 	}
 	return paired
 }
@@ -147,6 +153,7 @@ func median(sorted []float64) float64 { return (sorted[(len(sorted)-1)/2] + sort
 
 func wholeOf(s sample) float64 { return s.whole }
 
-func (s series) whole() float64 { return median(s.sorted(wholeOf)) }
-func (s series) loop() float64  { return median(s.sorted(func(s sample) float64 { return s.loop })) }
-func (s series) cpu() float64   { return median(s.sorted(func(s sample) float64 { return s.cpu })) }
+func (s series) whole() float64  { return median(s.sorted(wholeOf)) }
+func (s series) loop() float64   { return median(s.sorted(func(s sample) float64 { return s.loop })) }
+func (s series) allCPU() float64 { return median(s.sorted(func(s sample) float64 { return s.allCPU })) }
+func (s series) cpu() float64    { return median(s.sorted(func(s sample) float64 { return s.cpu })) }

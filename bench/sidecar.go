@@ -31,46 +31,69 @@ func (b *bench) pipeline() {
 	b.judge("allocations a span", fmt.Sprintf("%.5f", figure("allocs/span")), "0", figure("allocs/span") <= 1e-4)
 }
 
-// inspect runs so many regions, and gives the exporter's folder in /proc to look at while the
-// program waits.
-func (b *bench) inspect(regions int, look func(exporter string)) {
-	cmd, finish := b.prepare(b.launchProgram(regions, 1, "wait").traced(regions, 1))
+// inspect runs a program that prints a line and then waits. It gives the sidecar's folder in /proc to
+// look at meanwhile, and the most private memory that it was seen to have, in MB.
+func (b *bench) inspect(v variant, look func(sidecar string, private float64)) {
+	cmd, finish := b.prepare(v)
 	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	check(cmd.Start())
-	must(bufio.NewReader(stdout).ReadString('\n'))
-	for _, file := range must(filepath.Glob("/proc/[0-9]*/cmdline")) {
-		if words, _ := os.ReadFile(file); strings.HasSuffix(string(words), "\x00export\x00"+cmd.Path+"\x00") {
-			look(filepath.Dir(file))
-			check(stdin.Close())
-			check(cmd.Wait())
-			finish()
-			return
+	printed := make(chan string, 1)
+	go func() { printed <- must(bufio.NewReader(stdout).ReadString('\n')) }()
+	var sidecar string
+	var private float64
+	// It goes on looking for two seconds after the line, for the sums and the metrics.
+	for left := 100; left > 0; left -= len(printed) {
+		time.Sleep(20 * time.Millisecond)
+		if sidecar == "" {
+			sidecar = sidecarOf(cmd.Path)
+		} else {
+			private = max(private, megabytes(sidecar, "RssAnon:"))
 		}
 	}
-	log.Fatal("the exporter is not running")
+	if sidecar == "" {
+		log.Fatal("the sidecar is not running")
+	}
+	look(sidecar, private)
+	check(stdin.Close())
+	check(cmd.Wait())
+	finish()
+}
+
+func sidecarOf(program string) string {
+	for _, file := range must(filepath.Glob("/proc/[0-9]*/cmdline")) {
+		if words, _ := os.ReadFile(file); strings.HasSuffix(string(words), "\x00export\x00"+program+"\x00") {
+			return filepath.Dir(file)
+		}
+	}
+	return ""
+}
+
+// megabytes reads a field of a process's status.
+func megabytes(process, field string) float64 {
+	_, after, _ := strings.Cut(string(must(os.ReadFile(process+"/status"))), field)
+	return must(strconv.ParseFloat(strings.Fields(after)[0], 64)) * 1024 / 1e6
 }
 
 func (b *bench) memory() {
 	var peaks []float64
 	for _, regions := range []int{2_000_000, 20_000_000} {
-		b.inspect(regions, func(exporter string) {
-			_, after, _ := strings.Cut(string(must(os.ReadFile(exporter+"/status"))), "VmHWM:")
-			peaks = append(peaks, must(strconv.ParseFloat(strings.Fields(after)[0], 64))*1024/1e6)
+		b.inspect(b.launchProgram(regions, 1, "wait").traced(regions, 1), func(sidecar string, _ float64) {
+			peaks = append(peaks, megabytes(sidecar, "VmHWM:"))
 		})
 	}
-	fmt.Printf("The exporter's peak memory: %.1f MB at 2 million regions, %.1f MB at 20 million\n", peaks[0], peaks[1])
+	fmt.Printf("The sidecar's peak memory: %.1f MB at 2 million regions, %.1f MB at 20 million\n", peaks[0], peaks[1])
 	b.judge("the higher", fmt.Sprintf("%.1f MB", slices.Max(peaks)), "under 64 MB", slices.Max(peaks) < 64)
 	b.atMost("the higher against the lower", slices.Max(peaks)/slices.Min(peaks), 1.1)
 }
 
 func (b *bench) idle() {
 	const span = 20 * time.Second
-	b.inspect(1, func(exporter string) {
+	b.inspect(b.launchProgram(1, 1, "wait").traced(1, 1), func(sidecar string, _ float64) {
 		time.Sleep(time.Second)
-		before := cpuTime(exporter)
+		before := cpuTime(sidecar)
 		time.Sleep(span)
-		share := 100 * float64(cpuTime(exporter)-before) / float64(span)
-		fmt.Printf("An idle exporter, over %v:\n", span)
+		share := 100 * float64(cpuTime(sidecar)-before) / float64(span)
+		fmt.Printf("An idle sidecar, over %v:\n", span)
 		b.judge("share of a core", fmt.Sprintf("%.2f%%", share), "under 0.5%", share < 0.5)
 	})
 }
