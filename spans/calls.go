@@ -26,6 +26,7 @@ func (d *draft) call(c *event.Call) *Span {
 		span.addInt(KeyMPIPolls, c.Polls)
 		span.addInt(KeyMPIPollsDuration, c.PollTime)
 	}
+	d.addWaiting(span, c)
 	span.addNumber(KeyThread, uint64(c.Thread))
 	span.addInferred(span.addSite(c.Site))
 	return span

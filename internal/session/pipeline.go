@@ -31,6 +31,7 @@ type pipeline struct {
 	meter    *meter
 	announce func(line string)
 	coverage *coverage
+	waits    waits
 	// contents is the trace to open first, once the run has ended as several.
 	contents spans.TraceID
 	consumed uint
@@ -63,11 +64,12 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		builder: spans.NewBuilder(options), exporter: out, meter: meter, announce: announce,
 	}
 	p.mapper = mapping.New(mapping.Options{
-		Handler: event.Handlers{p.analysis, options.Totals, recorder, p.builder},
+		Handler: event.Handlers{&p.waits, p.analysis, options.Totals, recorder, p.builder},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
 		OnSpan: recorder.SpanBegins, OnParallel: recorder.Parallel, OnPause: recorder.Pause,
 		OnHostDone: func(r *event.Region) {
 			p.analysis.HostDone(r)
+			p.waits.hostDone(r)
 			recorder.HostDone(r)
 		},
 		OnStep: func(s *event.Scope) {
@@ -131,6 +133,7 @@ func (p *pipeline) drain() {
 	p.reader.Drain(p.consume)
 	now := p.reader.Now()
 	p.mapper.Tick(now)
+	p.announceOpen(now)
 	if now-p.revised > reviseEvery {
 		p.revised = now
 		p.builder.SendFindings(p.analysis.Revise(false), now)
@@ -146,6 +149,7 @@ func (p *pipeline) drain() {
 func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 	unrecorded := p.reader.Unrecorded()
 	p.builder.DiedOf(end.failure)
+	p.announceLast(end, p.reader.Now())
 	summary := p.mapper.Finish(mapping.Ending{
 		Time: p.reader.Now(), Exited: end.exited, Interrupted: end.interrupted, Died: end.died(),
 		Unrecorded: unrecorded, Damaged: p.reader.Damaged(),
@@ -161,7 +165,7 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 
 	p.exporter.Finishing()
 	p.builder.SendFindings(p.analysis.Revise(true), p.reader.Now())
-	attributes := end.attributes
+	attributes := append(p.sendWaits(), end.attributes...)
 	if untraced != "" {
 		attributes = append(attributes, spans.List(spans.KeyUntraced, untraced))
 	}
