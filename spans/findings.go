@@ -33,6 +33,12 @@ func (d *draft) finding(f *analysis.Finding, now int64) {
 	span.addInt(KeyFindingCount, f.Count)
 	span.addInt(KeyFindingBytes, f.Bytes)
 	span.addInt(KeyFindingDuration, f.Time)
+	span.addInt(KeyFindingSaving, f.Saving)
+	if f.Change.End > 0 {
+		span.add(Double(KeyFindingChangedShare, f.Change.Share))
+		span.addInt(KeyFindingChangedStart, f.Change.Start)
+		span.addInt(KeyFindingChangedEnd, f.Change.End)
+	}
 	span.addText(KeyFindingEvidence, f.Evidence)
 	span.addText(KeyFindingAdvice, f.Advice)
 	span.addInt(KeyFindingRevision, f.Revision)

@@ -66,7 +66,11 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	p.mapper = mapping.New(mapping.Options{
 		Handler: event.Handlers{&p.waits, p.analysis, options.Totals, recorder, p.builder},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
-		OnSpan: recorder.SpanBegins, OnParallel: recorder.Parallel, OnPause: recorder.Pause,
+		OnSpan: recorder.SpanBegins, OnParallel: recorder.Parallel, OnLend: p.analysis.Lend,
+		OnPause: func(paused bool, now int64) {
+			p.analysis.Pause(paused, now)
+			recorder.Pause(paused, now)
+		},
 		OnHostDone: func(r *event.Region) {
 			p.analysis.HostDone(r)
 			p.waits.hostDone(r)
@@ -86,6 +90,9 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 			}
 		},
 	})
+	if cfg.Content {
+		p.analysis.ExpectContent()
+	}
 	if options.StepsBySite {
 		p.steps = &mapping.StepsAt{Mapper: p.mapper, File: cfg.Step.File, Line: cfg.Step.Line}
 	}
@@ -107,7 +114,7 @@ func (p *pipeline) plan(cfg config.Config) shim.Plan {
 	plan.TraceHigh, plan.TraceLow = homes.Process.Halves()
 	for flag, set := range map[uint32]bool{
 		shim.PlanCompilerSource: cfg.CompilerSource, shim.PlanDeviceTime: cfg.DeviceTime,
-		shim.PlanHost: cfg.Host, shim.PlanPaused: cfg.StartPaused,
+		shim.PlanHost: cfg.Host, shim.PlanPaused: cfg.StartPaused, shim.PlanContent: cfg.Content,
 		shim.PlanOneHome: homes.OneHome || p.steps != nil, shim.PlanSampled: homes.Sampled, shim.PlanParentBased: cfg.Sampler.ParentBased,
 	} {
 		if set {
@@ -164,8 +171,11 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 	}
 
 	p.exporter.Finishing()
+	if summary.Lost[event.LostDetails]+summary.Lost[event.LostRecords] > 0 {
+		p.analysis.Lose()
+	}
 	p.builder.SendFindings(p.analysis.Revise(true), p.reader.Now())
-	attributes := append(p.sendWaits(), end.attributes...)
+	attributes := slices.Concat(p.sendWaits(), end.attributes, spans.WasteAttributes(p.analysis.Waste()))
 	if untraced != "" {
 		attributes = append(attributes, spans.List(spans.KeyUntraced, untraced))
 	}
