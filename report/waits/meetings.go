@@ -1,0 +1,87 @@
+package waits
+
+// This file compares the members of each collective at which all meet. That shows a slow rank that
+// changes from step to step, whose sums are like everyone's.
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/spans"
+)
+
+// member is one rank's call, after so much work since the last meeting.
+type member struct {
+	end
+	work, size int64
+	// holdsAll says that the call could not return before all members had made it.
+	holdsAll bool
+}
+
+type meetings struct {
+	sampler
+	members []member
+}
+
+// meetingSum is one rank's part in the meetings of which the input has every member.
+type meetingSum struct {
+	count, work int64
+	// lost is by how much it did less than the slowest, and scatter how much the faster half differed.
+	lost, scatter int64
+	sampled       bool
+}
+
+func (m *meetings) add(c *calls, span *saved.Span) {
+	text := span.Text(spans.KeyMeetingID)
+	if text == "" || span.Incomplete || span.Failed() {
+		return
+	}
+	if id := parseID(text); m.follows(id) {
+		holdsAll := span.MPIOperation == "MPI_Barrier" || span.Bytes > 0 && (span.MPIOperation == "MPI_Allreduce" || span.MPIOperation == "MPI_Allgather")
+		m.members = append(m.members, member{
+			end{id, span.Start, span.End, c}, max(0, span.Int(spans.KeyMeetingWork)), span.Int(spans.KeyMeetingSize), holdsAll,
+		})
+	}
+	for len(m.members) > maxFollowed {
+		m.halvings++
+		m.members = thin(m.sampler, m.members, func(one *member) uint64 { return one.id })
+	}
+}
+
+// each yields the members of each meeting, the least work first. Ranks do not count meetings during
+// a pause, so after one their ids may not agree.
+func (m *meetings) each(yield func([]member) bool) {
+	slices.SortFunc(m.members, func(a, b member) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.work, b.work)) })
+	for rest := m.members; len(rest) > 0; {
+		size, paused := 0, false
+		for ; size < len(rest) && rest[size].id == rest[0].id; size++ {
+			paused = paused || rest[size].process.paused > 0
+		}
+		if size > 1 && int64(size) <= rest[0].size && !paused && !yield(rest[:size]) {
+			return
+		}
+		rest = rest[size:]
+	}
+}
+
+func (m *meetings) sum(all []*process) {
+	type world struct{ run, name string }
+	traced := map[world]int64{}
+	for _, p := range all {
+		if len(p.calls) > 0 {
+			traced[world{p.Run, p.World}]++
+		}
+	}
+	for members := range m.each {
+		first, slowest := &members[0], members[len(members)-1].work
+		if int64(len(members)) < min(first.size, traced[world{first.process.Run, first.process.World}]) {
+			continue
+		}
+		scatter := members[(len(members)-1)/2].work - first.work
+		for _, one := range members {
+			met := &one.process.met
+			*met = meetingSum{met.count + 1, met.work + one.work, met.lost + slowest - one.work, met.scatter + scatter, m.halvings > 0}
+		}
+	}
+}

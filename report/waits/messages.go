@@ -1,0 +1,249 @@
+package waits
+
+// This file pairs sends with receives, and finds the sends that receives wait for.
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/spans"
+)
+
+const (
+	// A late send must cost some receiver this share of the run, and this long.
+	lateShare = 0.1
+	lateTime  = int64(50 * time.Millisecond)
+	// One or two waits may only be the sender's start-up, and so must be longer.
+	recurring   = 3
+	lateOnce    = int64(250 * time.Millisecond)
+	latencyWait = int64(50 * time.Microsecond) // shorter waits are the network's, as in a ping-pong
+)
+
+// end is one end of a message. A receive starts with the polls and probes that led up to it.
+type end struct {
+	id         uint64
+	start, end int64
+	*calls
+}
+
+type messages struct {
+	sampler
+	sends, receives []end
+}
+
+func isSend(operation string) bool {
+	name := strings.ToLower(strings.TrimSuffix(operation, "_c"))
+	return strings.HasSuffix(name, "send") || strings.Contains(name, "sendrecv") || strings.HasPrefix(name, "mpi_start")
+}
+
+// add says whether the span stands for messages that were sent.
+func (m *messages) add(c *calls, span *saved.Span) (sent bool) {
+	if sent = c.sends && span.Has(spans.KeyMPIPeer); span.Folded {
+		return sent
+	}
+	own, waited, receives := span.Text(spans.KeyMPIMessageID), span.Int(spans.KeyMPIWaited), false
+	receive := func(id string) {
+		if id != "" {
+			m.keep(&m.receives, end{parseID(id), span.Start - waited, span.End, c})
+			if receives = true; id == own { // as in an MPI_Sendrecv at the edge of a grid
+				own, sent = "", false
+			}
+		}
+	}
+	for i := range span.Links {
+		receive(span.Links[i].Text(spans.KeyMPIMessageID))
+	}
+	for _, id := range span.Texts(spans.KeyMPIMessageIDs) {
+		receive(id)
+	}
+	if !c.sends {
+		receive(own)
+	} else if own != "" {
+		m.keep(&m.sends, end{parseID(own), span.Start, span.End, c})
+	}
+	if receives {
+		c.receiving.add(1, span.Duration+waited)
+		c.polled = c.polled || waited > 0
+	}
+	return sent
+}
+
+func (m *messages) keep(list *[]end, e end) {
+	if m.follows(e.id) {
+		*list = append(*list, e)
+	}
+	for len(*list) > maxFollowed {
+		m.halvings++
+		id := func(e *end) uint64 { return e.id }
+		m.sends, m.receives = thin(m.sampler, m.sends, id), thin(m.sampler, m.receives, id)
+	}
+}
+
+// pairs yields each message of which the input has one send, with its receive.
+func (m *messages) pairs(yield func(send, receive *end) bool) {
+	byID := func(a, b end) int { return cmp.Compare(a.id, b.id) }
+	slices.SortFunc(m.sends, byID)
+	slices.SortFunc(m.receives, byID)
+	sends := m.sends
+	for i := range m.receives {
+		receive := &m.receives[i]
+		for len(sends) > 0 && sends[0].id < receive.id {
+			sends = sends[1:]
+		}
+		if len(sends) > 0 && sends[0].id == receive.id && (len(sends) == 1 || sends[1].id != receive.id) && !yield(&sends[0], receive) {
+			return
+		}
+	}
+}
+
+type latePair struct {
+	receive *calls
+	send    *line
+}
+
+type lateSum struct {
+	sum
+	bySender map[*process]int64
+}
+
+// findLate blames each call's wait on the last of its messages to be sent.
+func (m *messages) findLate() {
+	type call struct {
+		*calls
+		start, end int64
+	}
+	latest := map[call]*end{}
+	for send, receive := range m.pairs {
+		key := call{receive.calls, receive.start, receive.end}
+		if known := latest[key]; known == nil || send.start-send.process.offset > known.start-known.process.offset {
+			latest[key] = send
+		}
+	}
+	for receive, send := range latest {
+		p := receive.process
+		receive.matched.add(1, receive.end-receive.start)
+		wait := min(send.start-send.process.offset+p.offset, receive.end) - receive.start
+		if wait <= 0 {
+			continue
+		}
+		key := latePair{receive.calls, send.line}
+		if p.late == nil {
+			p.late = map[latePair]*lateSum{}
+		}
+		if p.late[key] == nil {
+			p.late[key] = &lateSum{bySender: map[*process]int64{}}
+		}
+		p.late[key].add(1, wait)
+		p.late[key].bySender[send.process] += wait
+	}
+}
+
+// scale takes the waits that were seen to those of all the line's calls. It goes by time where it
+// can, since slow calls are the likelier to be kept.
+func (c *calls) scale(seen sum) sum {
+	ratio := func(a, b int64) float64 { return max(1, float64(a)/float64(max(b, 1))) }
+	count := ratio(c.receiving.count, c.matched.count) * ratio(c.all.count, c.whole.count)
+	time := count
+	if !c.polled {
+		time = ratio(c.receiving.time, c.matched.time) * ratio(c.all.time, c.whole.time)
+	}
+	if seen.count < recurring {
+		return seen
+	}
+	return sum{int64(count * float64(seen.count)), int64(time * float64(seen.time))}
+}
+
+// LateSender is a send for which receives wait. Times are nanoseconds.
+type LateSender struct {
+	saved.Site
+	Operation string
+	// Count and Time are sums over the Receivers, of which Receiver waits longest: Longest, of Running.
+	Count, Time, Receivers int64
+	Receiver, Sender       *saved.Process
+	Longest, Running       int64
+	// ReceiveSite and ReceiveOperation are where the Receiver waits most.
+	ReceiveSite      saved.Site
+	ReceiveOperation string
+	// Saving is the wall time that an earlier send would save, beyond what mending the imbalance does.
+	Saving    int64
+	Estimated bool
+
+	seen     int64
+	exchange bool // the Receiver sends from that line too
+}
+
+func findLateSenders(ranks []*rank, imbalance *Imbalance, sampled bool) (all []LateSender) {
+	estimated := sampled || slices.ContainsFunc(ranks, func(r *rank) bool { return r.foldedCalls })
+	found := map[*line]*LateSender{}
+	for _, r := range ranks {
+		if !r.coordinates {
+			r.addLate(found, estimated)
+		}
+	}
+	running, claimed := longestRun(ranks), int64(0)
+	if imbalance != nil {
+		claimed = imbalance.Saving
+	}
+	for _, late := range slices.SortedFunc(maps.Values(found), func(a, b *LateSender) int {
+		return cmp.Or(cmp.Compare(b.Longest, a.Longest), a.Compare(b.Site), cmp.Compare(a.Operation, b.Operation))
+	}) {
+		switch {
+		case late.Longest < lateTime, float64(late.Longest) < lateShare*float64(running), late.Time < late.Count*latencyWait:
+		case late.seen < recurring && late.Longest < lateOnce:
+		case imbalance != nil && late.exchange && 2*late.Time < imbalance.Lost: // the slow rank's neighbours only notice first
+		default:
+			// Ranks wait at the same time, so these savings overlap with all earlier ones.
+			late.Running, late.Saving = running, max(0, late.Longest-claimed)
+			claimed += late.Saving
+			all = append(all, *late)
+		}
+	}
+	return all
+}
+
+func (r *rank) addLate(found map[*line]*LateSender, estimated bool) {
+	type waits struct {
+		sum
+		seen     int64
+		most     *calls
+		mostTime int64
+		bySender map[*process]int64
+	}
+	bySend := map[*line]*waits{}
+	for pair, seen := range r.late {
+		w, total := bySend[pair.send], seen.sum
+		if w == nil {
+			w = &waits{bySender: map[*process]int64{}}
+			bySend[pair.send] = w
+		}
+		if estimated {
+			total = pair.receive.scale(total)
+		}
+		if w.most == nil || cmp.Or(cmp.Compare(total.time, w.mostTime), w.most.line.Compare(pair.receive.line.Site)) > 0 {
+			w.most, w.mostTime = pair.receive, total.time
+		}
+		w.add(total.count, total.time)
+		w.seen += seen.count
+		for sender, time := range seen.bySender {
+			w.bySender[sender] += time
+		}
+	}
+	for send, w := range bySend {
+		if found[send] == nil {
+			found[send] = &LateSender{Site: send.Site, Operation: send.operation, Estimated: estimated}
+		}
+		late, time := found[send], min(w.time, r.running-r.work)
+		late.Count, late.Time, late.Receivers = late.Count+w.count, late.Time+time, late.Receivers+1
+		if time > late.Longest {
+			late.Longest, late.Receiver, late.seen, late.exchange = time, r.Process, w.seen, r.calls[send] != nil
+			late.ReceiveSite, late.ReceiveOperation = w.most.line.Site, w.most.line.operation
+			late.Sender = slices.MaxFunc(slices.Collect(maps.Keys(w.bySender)), func(p, q *process) int {
+				return cmp.Or(cmp.Compare(w.bySender[p], w.bySender[q]), q.Compare(p.Process))
+			}).Process
+		}
+	}
+}
