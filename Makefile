@@ -3,6 +3,9 @@
 BUILD ?= build
 DIST ?= dist
 PREFIX ?= /usr/local
+FORMATS ?= tar deb rpm
+# Packages must name one: whoever builds them for a site.
+MAINTAINER ?= unknown
 GO ?= go
 VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/null || echo devel)
 export GO
@@ -37,7 +40,8 @@ TIDY_SOURCES := $(CORE_SOURCES)
 TIDY_FLAGS :=
 -include $(patsubst %,shim/%/build.mk,doctor preload $(OPTIONAL))
 
-PRODUCTS = $(BUILD)/bin/omptel $(CORE_LIBRARY) $(LIBRARIES) $(HEADERS)
+LICENSES = $(BUILD)/share/doc/omptel/third-party-licenses.txt
+PRODUCTS = $(BUILD)/bin/omptel $(CORE_LIBRARY) $(LIBRARIES) $(HEADERS) $(LICENSES)
 
 build: $(PRODUCTS) ## Fill build/ with bin/, lib/ and include/ (needs Go and a C compiler)
 
@@ -57,7 +61,8 @@ $(BUILD)/include/%: shim/include/%
 GOARCH_x86_64 = amd64
 GOARCH_aarch64 = arm64
 GOARCH ?= $(GOARCH_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
-GO_BUILD = CGO_ENABLED=0 GOARCH=$(GOARCH) $(GO) build -trimpath -ldflags '-X main.version=$(VERSION)'
+# Leaving out DWARF halves the packages, and stack traces do not need it.
+GO_BUILD = CGO_ENABLED=0 GOARCH=$(GOARCH) $(GO) build -trimpath -ldflags '-w -X main.version=$(VERSION)'
 # With its inputs listed, `sudo make install` after `make build` needs no Go on root's PATH.
 GO_FOLDERS := $(sort cmd/ $(wildcard internal/) $(dir $(wildcard */*.go)))
 GO_INPUTS := go.mod go.sum $(shell find $(GO_FOLDERS) -name testdata -prune -o ! -name '*[ \#:]*' -print)
@@ -69,11 +74,22 @@ $(BUILD)/bin/omptel: $(GO_INPUTS) $(BUILD)/.go-settings
 $(BUILD)/.go-settings: FORCE
 	$(call record,$(GO_BUILD))
 
-install: build ## Copy the build to PREFIX, which can be moved afterwards
-	@scripts/install $(call quote,$(DESTDIR)$(PREFIX)) $(PRODUCTS)
+# Vendored code has its licence beside it.
+VENDORED_LICENSES := $(sort $(shell find $(GO_FOLDERS) -name testdata -prune -o -name '*LICENSE*' -print))
 
-dist: build ## Pack the build into a tarball in dist/
-	@scripts/dist $(call quote,$(DIST)) omptel-$(VERSION)-linux-$(GOARCH) $(PRODUCTS)
+$(LICENSES): $(GO_INPUTS) scripts/licenses
+	@mkdir -p $(@D)
+	CGO_ENABLED=0 GOARCH=$(GOARCH) scripts/licenses $(VENDORED_LICENSES) >$@
+
+# As paths inside BUILD, which is how they are installed.
+INSTALLED = $(BUILD) $(PRODUCTS:$(BUILD)/%=%)
+
+install: build ## Copy the build to PREFIX, which can be moved afterwards
+	@scripts/install $(call quote,$(DESTDIR)$(PREFIX)) $(INSTALLED)
+
+dist: build ## Pack the build into a tarball, a .deb and an .rpm in dist/
+	@$(foreach name,FORMATS VERSION MAINTAINER,$(name)=$(call quote,$($(name)))) ARCH=$(GOARCH) \
+		scripts/dist $(call quote,$(DIST)) $(INSTALLED)
 
 # Debian 12 packages. A compiler that the user names in CC is used as it is.
 ifeq ($(origin CC),default)

@@ -8,7 +8,7 @@ MPI_PACKAGES = openmpi-bin libopenmpi-dev mpich libmpich-dev
 LINT_PACKAGES = git clang-format-19 clang-tidy-19 shellcheck $(LLVM19_PACKAGES)
 TEST_PACKAGES = $(LINT_PACKAGES) $(LLVM22_PACKAGES) $(MPI_PACKAGES) libclang-rt-19-dev \
 	flang-19 gfortran chromium gcc-aarch64-linux-gnu libc6-dev-arm64-cross procps \
-	python3 libopenblas0-openmp
+	python3 libopenblas0-openmp lmod rpm
 
 # Narrow these to check less: make lint-go GO_PACKAGES=./spans/...
 GO_PACKAGES = ./...
@@ -45,7 +45,9 @@ TEST_ENV = env -u MAKEFLAGS -u MAKELEVEL OMPTEL_TEST_PREFIX="$$(cd $(BUILD) && p
 # Go's test cache cannot see the programs and libraries that a test runs.
 GO_TEST = $(GO) test -count=1 $(TEST_FLAGS)
 # The topics whose outcome depends on the OpenMP runtime.
-RUNTIME_TOPICS = $(wildcard ./e2e/offload ./e2e/source ./e2e/application ./e2e/stacks)
+RUNTIME_TOPICS = $(wildcard ./e2e/offload ./e2e/source ./e2e/application ./e2e/stacks ./e2e/host)
+# The topics that need real servers.
+SERVER_TOPICS = ./e2e/backends ./e2e/nodes
 
 test: ## Run the linters and every test that needs no server and no GPU
 	@scripts/install-packages $(TEST_PACKAGES)
@@ -59,15 +61,20 @@ test-unit: build
 		$(TEST_ENV) $(GO_TEST) -race $$(echo "$$packages" | grep -v /e2e/)
 
 test-e2e: build
-	llvm22=$$(scripts/llvm22) && packages=$$($(GO) list ./e2e/...) && \
-		$(TEST_ENV) OMPTEL_TEST_LLVM22="$$llvm22" $(GO_TEST) $$(echo "$$packages" | grep -v /e2e/backends)
+	@scripts/go-tool nfpm >/dev/null # so that no test's time limit has to allow for its first build
+	llvm22=$$(scripts/llvm22) && modulecmd=$$(scripts/environment-modules) && \
+		packages=$$($(GO) list ./e2e/...) && \
+		$(TEST_ENV) OMPTEL_TEST_LLVM22="$$llvm22" OMPTEL_TEST_MODULECMD="$$modulecmd" \
+		$(GO_TEST) $$(echo "$$packages" | grep -v $(SERVER_TOPICS:./%=-e /%))
 
 test-llvm22: build
 	llvm22=$$(scripts/llvm22) && \
 		$(TEST_ENV) OMPTEL_TEST_LLVM=22 OMPTEL_TEST_LLVM22="$$llvm22" $(GO_TEST) $(RUNTIME_TOPICS)
 
-test-backends: ## Test against a real collector and Jaeger, which the first run compiles
-	@scripts/install-packages $(LLVM19_PACKAGES)
+test-backends: ## Test against a real collector, Jaeger and Prometheus, which the first run compiles
+	@scripts/install-packages $(LLVM19_PACKAGES) $(MPI_PACKAGES) iproute2
 	@$(MAKE) --no-print-directory build
 	jaeger=$$(scripts/go-tool jaeger) && collector=$$(scripts/go-tool collector) && \
-		$(TEST_ENV) OMPTEL_TEST_JAEGER="$$jaeger" OMPTEL_TEST_COLLECTOR="$$collector" $(GO_TEST) ./e2e/backends
+		prometheus=$$(scripts/go-tool prometheus) && promtool=$$(scripts/go-tool promtool) && \
+		$(TEST_ENV) OMPTEL_TEST_JAEGER="$$jaeger" OMPTEL_TEST_COLLECTOR="$$collector" \
+		OMPTEL_TEST_PROMETHEUS="$$prometheus" OMPTEL_TEST_PROMTOOL="$$promtool" $(GO_TEST) $(SERVER_TOPICS)

@@ -1,0 +1,3 @@
+repo:
+  namespace: omptel
+  api: v2.0
