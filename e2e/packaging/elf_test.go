@@ -2,6 +2,7 @@ package packaging
 
 import (
 	"debug/elf"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,9 +17,13 @@ func TestBuildIsSelfContained(t *testing.T) {
 }
 
 func TestBuildsForGlibc228(t *testing.T) {
+	t.Parallel()
 	sysroot := fromConda(t, "OMPTEL_TEST_SYSROOT")
 	flags := []string{"--sysroot=" + sysroot, "-B" + sysroot + "/usr/lib64", "-L" + sysroot + "/usr/lib64"}
-	prefix := distribution(t, "CFLAGS="+strings.Join(flags, " "))
+	// The sysroot does not touch the Go program, so that is not linked again.
+	build := t.TempDir()
+	testkit.Must(t, os.Symlink(filepath.Dir(testkit.Omptel(t)), build+"/bin"))
+	prefix := distribution(t, build, "--old-file="+command(build), "CFLAGS=-g0 "+strings.Join(flags, " "))
 	checkSelfContained(t, prefix)
 
 	needed := neededGlibc(t, library(prefix))
@@ -39,7 +44,8 @@ func TestBuildsForGlibc228(t *testing.T) {
 }
 
 func TestBuildsForAarch64(t *testing.T) {
-	prefix := distribution(t, "CC="+testkit.Need(t, "aarch64-linux-gnu-gcc"))
+	t.Parallel()
+	prefix := distribution(t, t.TempDir(), "CFLAGS=-g0", "CC="+testkit.Need(t, "aarch64-linux-gnu-gcc"))
 	checkSelfContained(t, prefix)
 	for _, path := range []string{library(prefix), command(prefix)} {
 		if machine := openELF(t, path).Machine; machine != elf.EM_AARCH64 {
@@ -54,11 +60,11 @@ func TestBuildsForAarch64(t *testing.T) {
 func library(prefix string) string { return filepath.Join(prefix, "lib/libomptel.so") }
 func command(prefix string) string { return filepath.Join(prefix, "bin/omptel") }
 
-// distribution runs `make dist` as docs/deployment.md does for another machine, and unpacks the result.
-func distribution(t *testing.T, setting string) string {
+// distribution runs `make dist` as docs/installing.md does for another machine, and unpacks the result.
+func distribution(t *testing.T, build string, settings ...string) string {
 	t.Helper()
 	dist := t.TempDir()
-	run(t, testkit.Root(t), "make", "dist", "OPTIONAL=", "BUILD="+t.TempDir(), "DIST="+dist, setting)
+	run(t, testkit.Root(t), append([]string{"make", "dist", "FORMATS=tar", "OPTIONAL=", "BUILD=" + build, "DIST=" + dist}, settings...)...)
 	return unpack(t, dist)
 }
 

@@ -11,11 +11,15 @@ import (
 	"github.com/omptel/omptel/internal/testkit"
 )
 
+// The other tests cover the optimized build, which takes three times as long.
+const quickly = "CFLAGS=-O0 -g1"
+
 // This test builds what is committed, so it also finds a file that was left out of git.
 func TestFromAGitURL(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(testkit.Root(t), ".git")); err != nil {
 		t.Skip("the source is not a git checkout")
 	}
+	t.Parallel()
 	testkit.Clang(t)
 	work := t.TempDir()
 	checkout, prefix, dist := filepath.Join(work, "check out"), filepath.Join(work, "it's a prefix"), filepath.Join(work, "tar balls")
@@ -24,8 +28,7 @@ func TestFromAGitURL(t *testing.T) {
 
 	t.Run("make demo", func(t *testing.T) { checkDemo(t, checkout) })
 
-	run(t, checkout, "make", "install", "PREFIX="+prefix)
-	run(t, checkout, "make", "dist", "DIST="+dist)
+	run(t, checkout, "make", "install", "dist", quickly, "PREFIX="+prefix, "DIST="+dist, "FORMATS=tar")
 	if changes := run(t, checkout, "git", "status", "--porcelain"); changes != "" {
 		t.Errorf("building changed the checkout:\n%s", changes)
 	}
@@ -37,7 +40,7 @@ func TestFromAGitURL(t *testing.T) {
 			if version := testkit.Command(t, command(prefix), "version").MustRun().Stdout; !strings.Contains(version, commit) {
 				t.Errorf("omptel version prints %q, want %s in it", version, commit)
 			}
-			for _, file := range []string{"include/omptel.h", "share/doc/omptel/docs/deployment.md", "share/doc/omptel/deploy/jaeger/compose.yaml"} {
+			for _, file := range []string{"include/omptel.h", "share/modulefiles/omptel", "share/doc/omptel/docs/deployment.md", "share/doc/omptel/deploy/jaeger/compose.yaml"} {
 				if _, err := os.Stat(filepath.Join(prefix, file)); err != nil {
 					t.Error(err)
 				}
@@ -49,7 +52,7 @@ func TestFromAGitURL(t *testing.T) {
 // checkDemo runs the demo without an endpoint and then with one.
 func checkDemo(t *testing.T, checkout string) {
 	trace, page := filepath.Join(checkout, "build/demo/jacobi.jsonl"), filepath.Join(checkout, "build/demo/jacobi.html")
-	output := run(t, checkout, "make", "demo", "OTEL_EXPORTER_OTLP_ENDPOINT=")
+	output := run(t, checkout, "make", "demo", quickly, "OTEL_EXPORTER_OTLP_ENDPOINT=")
 	if !strings.Contains(output, "jacobi.c:") || !strings.HasSuffix(output, page+"\n") {
 		t.Errorf("the demo does not end with a summary and the report's path:\n%s", output)
 	}
@@ -62,7 +65,7 @@ func checkDemo(t *testing.T, checkout string) {
 	}
 
 	receiver := testkit.StartReceiver(t, testkit.ReceiverOptions{})
-	run(t, checkout, append([]string{"make", "demo"}, receiver.Env(testkit.GRPC)...)...)
+	run(t, checkout, append([]string{"make", "demo", quickly}, receiver.Env(testkit.GRPC)...)...)
 	if diff := cmp.Diff(first, testkit.ReadFiles(t, trace).Totals()); diff != "" {
 		t.Errorf("the second demo's file (-first +second):\n%s", diff)
 	}
