@@ -14,6 +14,9 @@ const maxReadingNotes = 20
 
 // Builder adds spans up, in any order, and makes a Report of them.
 type Builder struct {
+	// AsOneRun, set before the first span, makes one summary of all launches, such as a script's.
+	AsOneRun bool
+
 	processes map[*saved.Process]*process
 	runs      map[string]*interned
 	warnings  []string
@@ -28,13 +31,20 @@ func NewBuilder() *Builder {
 // Add counts one span.
 func (b *Builder) Add(span *saved.Span) {
 	if b.processes[span.Process] == nil {
-		run := span.Process.Run
+		run := b.runOf(span.Process)
 		if b.runs[run] == nil {
-			b.runs[run] = &interned{map[activity]*activity{}, map[string]string{}}
+			b.runs[run] = newInterned()
 		}
 		b.processes[span.Process] = newProcess(span.Process, b.runs[run])
 	}
 	b.processes[span.Process].add(span)
+}
+
+func (b *Builder) runOf(p *saved.Process) string {
+	if b.AsOneRun {
+		return ""
+	}
+	return p.Run
 }
 
 // Skipped takes a line on input that could not be read. It goes into the notes of every run, since
@@ -52,7 +62,7 @@ func (b *Builder) Report() *Report {
 	byRun := map[string][]*process{}
 	for _, identity := range slices.SortedFunc(maps.Keys(b.processes), (*saved.Process).Compare) {
 		b.processes[identity].chooseClocks()
-		byRun[identity.Run] = append(byRun[identity.Run], b.processes[identity])
+		byRun[b.runOf(identity)] = append(byRun[b.runOf(identity)], b.processes[identity])
 	}
 	report := &Report{Operations: map[string]Total{}, Findings: []Finding{}}
 	for _, processes := range byRun {

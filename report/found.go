@@ -5,6 +5,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/omptel/omptel/internal/units"
@@ -22,6 +23,8 @@ type findingKey struct {
 // found is a finding in one process.
 type found struct {
 	Total
+	saving             Duration
+	changed            *Changed
 	revision, sampling int64
 	evidence, advice   string
 }
@@ -30,11 +33,18 @@ type found struct {
 func (p *process) addFinding(span *saved.Span) {
 	key, revision := findingKey{span.Text(spans.KeyFindingKind), span.Site, span.Variable}, span.Int(spans.KeyFindingRevision)
 	if known := p.found[key]; known == nil || revision > known.revision {
-		p.found[key] = &found{
+		f := &found{
 			Total:    Total{span.Int(spans.KeyFindingCount), span.Int(spans.KeyFindingBytes), Duration(span.Int(spans.KeyFindingDuration))},
 			revision: revision, sampling: span.Int(spans.KeyFindingSampling),
 			evidence: span.Text(spans.KeyFindingEvidence), advice: span.Text(spans.KeyFindingAdvice),
 		}
+		if f.saving = f.Time; span.Has(spans.KeyFindingSaving) {
+			f.saving = Duration(max(0, span.Int(spans.KeyFindingSaving)))
+		}
+		if share, err := strconv.ParseFloat(span.Text(spans.KeyFindingChangedShare), 64); err == nil && share >= 0 && share <= 1 {
+			f.changed = &Changed{share, span.Int(spans.KeyFindingChangedStart), span.Int(spans.KeyFindingChangedEnd)}
+		}
+		p.found[key] = f
 	}
 }
 
@@ -56,7 +66,7 @@ func (p *process) inferFound() {
 	repeated, small := format1.Findings(activities)
 	for kind, totals := range map[string]map[format1.Item]format1.Total{RepeatedMapping: repeated, SmallTransfers: small} {
 		for item, total := range totals {
-			p.found[findingKey{kind, item.Site, item.Variable}] = &found{Total: Total{total.Count, total.Bytes, Duration(total.Time)}}
+			p.found[findingKey{kind, item.Site, item.Variable}] = &found{Total: Total{total.Count, total.Bytes, Duration(total.Time)}, saving: Duration(total.Time)}
 		}
 	}
 }
@@ -64,6 +74,7 @@ func (p *process) inferFound() {
 // foundSum is one finding over several processes. It is worded after the one where it costs most.
 type foundSum struct {
 	Total
+	saving              Duration
 	processes, sampling int64
 	costliest           *found
 }
@@ -82,14 +93,27 @@ func sumFound(processes []*process) []Finding {
 		}
 	}
 	var all []Finding
+	sideBySide := concurrency(processes)
 	for key, sum := range sums {
+		sum.saving = Duration(float64(sum.saving) / sideBySide)
 		all = append(all, sum.finding(key))
 	}
 	return all
 }
 
+// concurrency is how many of the processes ran at once, on average, and at least 1.
+func concurrency(processes []*process) float64 {
+	var whole saved.Window
+	var sum int64
+	for _, p := range processes {
+		whole, sum = whole.Join(p.window), sum+p.window.Length()
+	}
+	return max(1, float64(sum)/float64(max(1, whole.Length())))
+}
+
 func (s *foundSum) add(one *found) {
 	s.Total, s.processes, s.sampling = s.plus(one.Total), s.processes+1, max(s.sampling, one.sampling)
+	s.saving += one.saving
 	if s.costliest == nil || cmp.Or(cmp.Compare(one.Time, s.costliest.Time), cmp.Compare(one.Bytes, s.costliest.Bytes)) > 0 {
 		s.costliest = one
 	}
@@ -109,7 +133,7 @@ func (s *foundSum) finding(key findingKey) Finding {
 	}
 	f := Finding{
 		Kind: key.kind, Site: key.site, Variable: key.variable, Count: s.Count, Bytes: s.Bytes, Time: s.Time, Processes: s.processes,
-		Evidence: evidence, Advice: cmp.Or(s.costliest.advice, advice),
+		Saving: s.saving, Changed: s.costliest.changed, Evidence: evidence, Advice: cmp.Or(s.costliest.advice, advice),
 	}
 	if s.sampling > 1 {
 		f.Sampling = s.sampling

@@ -39,9 +39,9 @@ func TestAnUnknownKindIsShownInItsOwnWords(t *testing.T) {
 		return newTrace("run", number).with(format2).
 			found("cold_cache", 7, 1, count, attributes{"omptel.finding.evidence": evidence, "omptel.finding.advice": "Warm it\x1b."}).end()
 	}
-	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses.")), 0), "1. cold cache of u at /src/app.c:7 (50 ns)\n     Five misses.\n     Warm it\ufffd.\n")
+	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses.")), 0), "1. cold cache of u at /src/app.c:7 (saves 50 ns, 100.0% of the wall time)\n     Five misses.\n     Warm it\ufffd.\n")
 	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses."), rank(1, 9, "Nine misses."), rank(2, 1, "A miss.")), 0),
-		"(150 ns)\n     In the costliest of 3 processes: Nine misses.\n")
+		"(saves 150 ns, 100.0% of the wall time)\n     In the costliest of 3 processes: Nine misses.\n")
 }
 
 func TestASampledFindingSaysSo(t *testing.T) {

@@ -15,6 +15,17 @@ const maxApplicationNames = 10_000
 type interned struct {
 	activities map[activity]*activity
 	names      map[string]string
+	marks      map[Mark]*Mark
+}
+
+func newInterned() *interned {
+	return &interned{activities: map[activity]*activity{}, names: map[string]string{}, marks: map[Mark]*Mark{}}
+}
+
+func (in *interned) mark(m Mark) *Mark {
+	shared := entry(in.marks, m)
+	*shared = m
+	return shared
 }
 
 func (in *interned) activity(span *saved.Span) *activity {

@@ -17,12 +17,14 @@ func notes(run *Run, processes []*process) []string {
 		lossNote(run.Lost),
 		clockNote(run),
 		sourceNote(run.Lines),
+		noteOnFirst(processes, (*process).cutProfile),
+		contentNote(run, processes),
 	}
 	if run.FoldedSpans > 0 {
 		all = append(all, "Some spans are folded. The operations that they stand for are counted in full.")
 	}
 	if len(processes) > 1 {
-		all = append(all, "Times, counts and bytes are sums over all processes.")
+		all = append(all, "Times, counts and bytes are sums over all processes, except for the times in a table that gives the mean.")
 	}
 	return slices.DeleteFunc(all, func(note string) bool { return note == "" })
 }

@@ -41,6 +41,10 @@ type process struct {
 	kernels, copies    deviceWork
 	coverage           coverage
 	found              map[findingKey]*found
+	teams              map[*activity]*Team // of parallel regions
+	measured           *measured
+	profileWasCut      bool
+	stepSpans          stepSpans
 
 	// From the process span.
 	ended, incomplete bool
@@ -49,6 +53,7 @@ type process struct {
 	peak              int64
 	devicePeaks       map[int64]int64
 	lost              map[string]int64
+	waste             waste
 
 	// diedIn is the region that was open when the process died, if any.
 	diedIn *saved.Site
@@ -58,7 +63,15 @@ func newProcess(identity *saved.Process, shared *interned) *process {
 	return &process{
 		Process: identity, shared: shared, tallies: map[*activity]*tally{}, application: map[string]Total{},
 		deviceTypes: map[int64]string{}, found: map[findingKey]*found{}, devicePeaks: map[int64]int64{}, lost: map[string]int64{},
+		teams: map[*activity]*Team{},
 	}
+}
+
+func (p *process) rank() *int64 {
+	if p.Rank == saved.None {
+		return nil
+	}
+	return &p.Rank
 }
 
 func (p *process) add(span *saved.Span) {
@@ -75,6 +88,11 @@ func (p *process) add(span *saved.Span) {
 	switch {
 	case span.Role == spans.RoleProcess:
 		p.addEnd(span)
+		p.addProfile(span)
+	case span.Role == spans.RoleProfile:
+		p.addProfile(span)
+	case span.Role == spans.RoleStep:
+		p.stepSpans.add(span, span.Int(spans.KeyStep))
 	case span.Role == spans.RoleApplication:
 		name := p.shared.applicationName(span)
 		p.application[name] = p.application[name].plus(Total{Count: span.Count, Time: Duration(span.Duration)})
@@ -86,7 +104,8 @@ func (p *process) add(span *saved.Span) {
 }
 
 func (p *process) addOperation(span *saved.Span) {
-	t := entry(p.tallies, p.shared.activity(span))
+	a := p.shared.activity(span)
+	t := entry(p.tallies, a)
 	t.Total = t.plus(Total{span.Count, span.Bytes, Duration(span.Duration)})
 	t.window = t.window.Join(span.Window)
 	switch {
@@ -97,6 +116,9 @@ func (p *process) addOperation(span *saved.Span) {
 		if span.Incomplete && span.Failed() {
 			p.diedIn = new(span.Site)
 		}
+	case span.Kind == event.Parallel:
+		threads := span.Int(spans.KeyThreads)
+		entry(p.teams, a).add(Team{Duration(span.Duration), Duration(span.Int(spans.KeyWaitDuration)), Duration(threads * span.Duration), threads})
 	case p.Format == 1 && movesData(span.Kind):
 		t.format1 = t.format1.With(span)
 	}
@@ -104,6 +126,7 @@ func (p *process) addOperation(span *saved.Span) {
 
 func (p *process) addEnd(span *saved.Span) {
 	p.ended, p.incomplete = true, span.Incomplete
+	p.waste = readWaste(span)
 	p.peak, p.exitCode, p.exitSignal = span.Int(spans.KeyPeakBytes), span.Int(spans.KeyExitCode), span.Text(spans.KeyExitSignal)
 	for key := range span.Keys() {
 		if cause, ok := strings.CutPrefix(key, spans.KeyLostPrefix); ok && span.Int(key) > 0 {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,6 +21,8 @@ type Report struct {
 type Run struct {
 	ID          string    `json:"id"`
 	Service     string    `json:"service"`
+	User        string    `json:"user,omitempty"`
+	Job         saved.Job `json:"job,omitzero"`
 	Start       time.Time `json:"start"`
 	WallTime    Duration  `json:"wall_seconds"`
 	TimeSource  string    `json:"time_source"`
@@ -37,12 +40,50 @@ type Run struct {
 	PeakDeviceBytes int64            `json:"peak_device_bytes"`
 	Lost            map[string]int64 `json:"lost"`
 
-	Findings  []Finding  `json:"findings"`
-	Notes     []string   `json:"notes"`
-	Lines     []Line     `json:"lines"`
-	Variables []Variable `json:"variables"`
-	Devices   []Device   `json:"devices"`
-	Processes []Process  `json:"processes"`
+	// Saving is the wall time that mending every finding would save.
+	Saving    Duration         `json:"saving_seconds"`
+	Waste     map[string]Total `json:"waste"`
+	Findings  []Finding        `json:"findings"`
+	Notes     []string         `json:"notes"`
+	Lines     []Line           `json:"lines"`
+	Functions []Group          `json:"functions"`
+	Files     []Group          `json:"files"`
+	Host      []HostPart       `json:"host"`
+	SpanTree  []*SpanNode      `json:"application_tree"`
+	Steps     *Steps           `json:"steps,omitempty"`
+	// SuggestedStep is a line for `omptel run --step`.
+	SuggestedStep *saved.Site `json:"suggested_step,omitempty"`
+	Variables     []Variable  `json:"variables"`
+	Devices       []Device    `json:"devices"`
+	Processes     []Process   `json:"processes"`
+
+	// Launches is above 1 if Builder.AsOneRun has joined several.
+	Launches int `json:"-"`
+	// LargestMPI and LargestApplication go with MPI and Application.
+	LargestMPI, LargestApplication map[string]*Largest `json:"-"`
+	// SourceFiles gives the full name of a file, where the run has one.
+	SourceFiles map[string]string `json:"-"`
+}
+
+// Ranks returns how many processes a sum is to be divided by for the mean. It is 1 unless all are
+// ranks of one launch.
+func (r *Run) Ranks() int64 {
+	if r.Launches > 1 || slices.ContainsFunc(r.Processes, func(p Process) bool { return p.Rank == nil }) {
+		return 1
+	}
+	return int64(max(1, len(r.Processes)))
+}
+
+// Largest is the rank with the most of some time. It is zero in a run without ranks.
+type Largest struct {
+	LargestTime Duration `json:"largest_seconds,omitempty"`
+	LargestRank *int64   `json:"largest_rank,omitempty"`
+}
+
+func (l *Largest) note(p *process, time Duration) {
+	if time > l.LargestTime && p.Rank != saved.None {
+		*l = Largest{time, p.rank()}
+	}
 }
 
 // The values of Run.TimeSource: which clock timed the kernels and transfers.
@@ -58,12 +99,21 @@ type Line struct {
 	Construct string `json:"construct"`
 	Calls     int64  `json:"calls"`
 	Cost
+	Largest
+	Variables []Moved `json:"variables,omitempty"`
+}
+
+// Moved is the copies of one variable on one line.
+type Moved struct {
+	Name string `json:"variable"`
+	Total
 }
 
 // Variable is the cost of moving and allocating one map item, on any line.
 type Variable struct {
 	Name string `json:"variable,omitempty"`
 	Cost
+	Largest
 }
 
 // Device is the cost of one device number, over all processes.
@@ -76,6 +126,7 @@ type Device struct {
 
 // Process is the cost of one rank, or of a program that has no ranks.
 type Process struct {
+	Service         string   `json:"-"`
 	Rank            *int64   `json:"rank,omitempty"`
 	World           string   `json:"world,omitempty"`
 	Host            string   `json:"host,omitempty"`
@@ -91,17 +142,27 @@ type Process struct {
 type Finding struct {
 	Kind string `json:"kind"`
 	saved.Site
-	Variable  string   `json:"variable,omitempty"`
-	Rank      *int64   `json:"rank,omitempty"` // the slow one, in an imbalance
-	Count     int64    `json:"count"`
-	Bytes     int64    `json:"bytes"`
-	Time      Duration `json:"seconds"`
+	Variable string   `json:"variable,omitempty"`
+	Rank     *int64   `json:"rank,omitempty"` // the slow one, in an imbalance
+	Count    int64    `json:"count"`
+	Bytes    int64    `json:"bytes"`
+	Time     Duration `json:"seconds"`
+	// Saving is wall time. No operation is in the saving of two findings.
+	Saving    Duration `json:"saving_seconds"`
 	Processes int64    `json:"processes"`
+	Changed   *Changed `json:"changed,omitempty"`
 	// Sampling is N if only one range in N was followed, which makes the figures estimates.
 	Sampling int64  `json:"sampling,omitempty"`
 	Evidence string `json:"evidence"`
 	Advice   string `json:"advice"`
 	Run      string `json:"run"`
+}
+
+// Changed is the part of an oversized transfer that differs between copies. The offsets are bytes.
+type Changed struct {
+	Share float64 `json:"share"`
+	Start int64   `json:"start"`
+	End   int64   `json:"end"`
 }
 
 // Values of Finding.Kind. A trace may bring others.

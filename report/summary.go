@@ -13,43 +13,59 @@ import (
 
 // summary gathers the rows of one run.
 type summary struct {
-	run       Run
-	lines     map[lineKey]*Cost
-	calls     map[lineKey]map[string]int64 // by operation
-	variables map[string]*Cost
-	devices   map[int64]*Device
+	run              Run
+	lines            map[lineKey]*lineSum
+	functions, files grouping
+	variables        map[string]*Variable
+	devices          map[int64]*Device
+}
+
+type lineSum struct {
+	Line
+	calls map[string]int64 // by operation
+	moved map[string]Total // by variable
 }
 
 func summarize(processes []*process) Run {
 	s := summary{
 		run: Run{
 			ID: processes[0].Run, Service: processes[0].Service, TimeSource: timeSource(processes),
+			User: processes[0].User, Job: processes[0].Job, SourceFiles: sourceFiles(processes),
+			LargestMPI: map[string]*Largest{}, LargestApplication: map[string]*Largest{},
 			Operations: map[string]Total{}, MPI: map[string]Total{}, Application: map[string]Total{}, Lost: map[string]int64{},
 		},
-		lines: map[lineKey]*Cost{}, calls: map[lineKey]map[string]int64{}, variables: map[string]*Cost{}, devices: map[int64]*Device{},
+		lines: map[lineKey]*lineSum{}, variables: map[string]*Variable{}, devices: map[int64]*Device{},
 	}
+	s.functions, s.files = grouping{s.run.FunctionOf, map[saved.Site]*Group{}}, grouping{s.run.FileOf, map[saved.Site]*Group{}}
 	var whole saved.Window
-	for _, p := range processes {
+	for i, p := range processes {
+		if i == 0 || p.Run != processes[i-1].Run {
+			s.run.Launches++
+		}
 		whole = whole.Join(p.window)
 		s.addProcess(p)
-		for a, t := range p.tallies {
-			s.addActivity(p, a, t.Total)
-		}
+		s.addActivities(p)
 	}
 	run := s.run
 	run.Start, run.WallTime = time.Unix(0, whole.Start).UTC(), Duration(whole.Length())
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
-	run.Findings = findings(processes)
+	run.Functions, run.Files = s.functions.sorted(run.Lines), s.files.sorted(run.Lines)
+	run.Host, run.SpanTree, run.Steps = hostTimes(processes, run.Processes), spanTree(processes), stepTimes(processes)
+	run.Waste = wasteTotals(processes)
+	run.Findings, run.Saving = findings(processes, run.WallTime)
 	run.Partial, run.Notes = partial(processes)
 	run.Notes = append(run.Notes, notes(&run, processes)...)
+	if site, count := suggestStep(processes); site != nil && run.Launches == 1 {
+		run.SuggestedStep, run.Notes = site, append(run.Notes, stepNote(site, count))
+	}
 	return run
 }
 
-// worlds splits a run's processes, which are sorted, by their MPI world.
+// worlds splits a run's processes, which are sorted, by their launch and MPI world.
 func worlds(processes []*process) (all [][]*process) {
 	first := 0
 	for i, p := range processes {
-		if i+1 == len(processes) || processes[i+1].World != p.World {
+		if i+1 == len(processes) || processes[i+1].World != p.World || processes[i+1].Run != p.Run {
 			all, first = append(all, processes[first:i+1]), i+1
 		}
 	}
@@ -72,14 +88,18 @@ func timeSource(processes []*process) string {
 }
 
 func (s *summary) addProcess(p *process) {
-	row := Process{World: p.World, Host: p.Host, PID: p.PID, WallTime: Duration(p.window.Length()), PeakDeviceBytes: p.peak}
-	if p.Rank != saved.None {
-		row.Rank = &p.Rank
+	row := Process{
+		Service: p.Service, Rank: p.rank(), World: p.World, Host: p.Host, PID: p.PID, WallTime: Duration(p.window.Length()), PeakDeviceBytes: p.peak,
 	}
-	for at, cost := range p.lineCosts() {
-		entry(s.lines, at).add(*cost)
+	costs := p.lineCosts()
+	for at, cost := range costs {
+		line := entry(s.lines, at)
+		line.add(*cost)
+		line.note(p, cost.Time)
 		row.add(*cost)
 	}
+	s.functions.addProcess(p, costs)
+	s.files.addProcess(p, costs)
 	row.HostTime = max(0, row.WallTime-row.Time)
 	row.UnknownTime = p.unknownTime(row.HostTime)
 	for number, peak := range p.devicePeaks {
@@ -99,28 +119,47 @@ func (s *summary) addProcess(p *process) {
 	run.FoldedSpans += p.foldedSpans
 	run.PeakDeviceBytes = max(run.PeakDeviceBytes, p.peak)
 	addTotals(run.Application, p.application)
+	for name, total := range p.application {
+		entry(run.LargestApplication, name).note(p, total.Time)
+	}
 	for cause, count := range p.lost {
 		run.Lost[cause] += count
 	}
 }
 
-func (s *summary) addActivity(p *process, a *activity, total Total) {
-	if s.calls[a.line()] == nil {
-		s.calls[a.line()] = map[string]int64{}
+func (s *summary) addActivities(p *process) {
+	calls, variables := map[string]Duration{}, map[string]Duration{}
+	for a, t := range p.tallies {
+		if a.mpi {
+			s.run.MPI[a.operation] = s.run.MPI[a.operation].plus(t.Total)
+			calls[a.operation] += t.Time
+		} else {
+			s.run.Operations[a.operation] = s.run.Operations[a.operation].plus(t.Total)
+		}
+		if a.kind == event.Parallel {
+			continue
+		}
+		line, cost := s.lines[a.line()], p.cost(a, t.Total)
+		if line.calls == nil {
+			line.calls, line.moved = map[string]int64{}, map[string]Total{}
+		}
+		if line.calls[a.operation] += t.Count; a.mpi {
+			continue
+		}
+		entry(s.devices, a.device).add(cost)
+		if movesData(a.kind) {
+			entry(s.variables, a.variable).add(cost)
+			variables[a.variable] += cost.Time
+		}
+		if copies := cost.Transfers(); copies != (Total{}) && a.variable != "" {
+			line.moved[a.variable] = line.moved[a.variable].plus(copies)
+		}
 	}
-	s.calls[a.line()][a.operation] += total.Count
-	if a.mpi {
-		s.run.MPI[a.operation] = s.run.MPI[a.operation].plus(total)
-		return
+	for name, time := range calls {
+		entry(s.run.LargestMPI, name).note(p, time)
 	}
-	s.run.Operations[a.operation] = s.run.Operations[a.operation].plus(total)
-	if a.kind == event.Parallel {
-		return
-	}
-	cost := p.cost(a, total)
-	entry(s.devices, a.device).add(cost)
-	if movesData(a.kind) {
-		entry(s.variables, a.variable).add(cost)
+	for name, time := range variables {
+		s.variables[name].note(p, time)
 	}
 }
 
@@ -130,9 +169,14 @@ func movesData(kind event.Kind) bool {
 
 func (s *summary) sortedLines() []Line {
 	lines := make([]Line, 0, len(s.lines))
-	for at, cost := range s.lines {
-		line := Line{Site: at.site, Cost: *cost}
-		line.Construct, line.Calls = construct(s.calls[at])
+	for at, sum := range s.lines {
+		line := sum.Line
+		line.Site = at.site
+		line.Construct, line.Calls = construct(sum.calls)
+		for name, total := range sum.moved {
+			line.Variables = append(line.Variables, Moved{name, total})
+		}
+		slices.SortFunc(line.Variables, func(a, b Moved) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Name, b.Name)) })
 		if line.Construct != "device load" { // an instant, and on no line
 			lines = append(lines, line)
 		}
@@ -157,17 +201,16 @@ func construct(counts map[string]int64) (name string, calls int64) {
 	}
 	for i, operation := range operations {
 		calls += counts[operation]
-		if !strings.HasPrefix(operation, "MPI_") {
-			operations[i] = strings.ReplaceAll(operation, "_", " ")
-		}
+		operations[i] = constructName(operation)
 	}
 	return strings.Join(operations, ", "), calls
 }
 
 func (s *summary) sortedVariables() []Variable {
 	variables := make([]Variable, 0, len(s.variables))
-	for name, cost := range s.variables {
-		variables = append(variables, Variable{name, *cost})
+	for name, variable := range s.variables {
+		variable.Name = name
+		variables = append(variables, *variable)
 	}
 	slices.SortFunc(variables, func(a, b Variable) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
 	return variables

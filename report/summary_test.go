@@ -43,7 +43,8 @@ func TestTimeIsSplitWithoutOverlap(t *testing.T) {
 	expect.Equal(t, "variables", run.Variables, []report.Variable{{Name: "u[0:n]", Cost: data}})
 	expect.Equal(t, "devices", run.Devices, []report.Device{{PeakDeviceBytes: 8000, Cost: device}})
 	expect.Equal(t, "lines", run.Lines, []report.Line{
-		{Site: saved.Site{File: "/src/app.c", Line: 10, Function: "main"}, Construct: "target", Calls: 3, Cost: region},
+		{Site: saved.Site{File: "/src/app.c", Line: 10, Function: "main"}, Construct: "target", Calls: 3, Cost: region,
+			Variables: []report.Moved{{Name: "u[0:n]", Total: total(6, 48000, 6*µs)}}},
 		{Construct: "MPI_Barrier", Calls: 1, Cost: report.Cost{MPI: total(1, 0, 20*µs), Time: 20_000}},
 	})
 	expect.Equal(t, "wall, traced and host time", []report.Duration{run.WallTime, run.Total.Time, run.HostTime}, []report.Duration{100_000, 65_000, 35_000})

@@ -109,8 +109,9 @@ func (w *writer) addSpans(t *tree, now int64, limit int) {
 }
 
 func (w *writer) addSteps(s *steps, extras int) {
-	w.Steps = Steps{Count: s.count, Stride: s.stride, First: s.first}
+	w.Steps = Steps{Count: s.count, Stride: s.stride, First: s.first, Spread: s.nth(3*s.count/4) - s.nth(s.count/4)}
 	for i, sum := range s.sums {
+		w.Steps.Mean += sum / s.count
 		w.Steps.Times = append(w.Steps.Times, sum/min(s.stride, s.count-int64(i)*s.stride))
 	}
 	slices.SortFunc(s.slowest, func(a, b *slowStep) int { return cmp.Compare(b.time, a.time) })

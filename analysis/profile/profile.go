@@ -54,8 +54,11 @@ type Span struct {
 
 // Steps describes the times of the steps that have ended.
 type Steps struct {
-	Count   int64      `json:"count"`
-	Median  int64      `json:"median"`
+	Count  int64 `json:"count"`
+	Median int64 `json:"median"`
+	Mean   int64 `json:"mean"`
+	// Spread is the interquartile range.
+	Spread  int64      `json:"spread"`
 	Slowest []SlowStep `json:"slowest"`
 	// Times has the mean time of each Stride steps, in order, from the one numbered First.
 	Times  []int64 `json:"times"`

@@ -9,8 +9,8 @@ import (
 const (
 	// slowSteps is more than one, since the first and the last step are often slow for dull reasons.
 	slowSteps = 3
-	// maxTimes is even.
-	maxTimes = 64
+	// MaxTimes bounds Steps.Times. It is even.
+	MaxTimes = 64
 	// With 2^7 buckets for each doubling, the median is within 0.4%.
 	fineBits = 7
 )
@@ -73,11 +73,11 @@ func (s *steps) end(now, frontier int64) {
 	}
 	time := max(0, now-s.start)
 	*pool.At(&s.histogram, bucketOf(time))++
-	if s.count == maxTimes*s.stride {
-		for i := range maxTimes / 2 {
+	if s.count == MaxTimes*s.stride {
+		for i := range MaxTimes / 2 {
 			s.sums[i] = s.sums[2*i] + s.sums[2*i+1]
 		}
-		s.sums, s.stride = s.sums[:maxTimes/2], 2*s.stride
+		s.sums, s.stride = s.sums[:MaxTimes/2], 2*s.stride
 	}
 	*pool.At(&s.sums, int(s.count/s.stride)) += time
 	if slow := s.displace(time); slow != nil {

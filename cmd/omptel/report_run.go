@@ -33,6 +33,7 @@ func printRunReport(files []string, start time.Time) {
 		return
 	}
 	builder := report.NewBuilder()
+	builder.AsOneRun = true
 	err := readWithProgress(files, builder.Skipped, func(span *saved.Span) {
 		if span.End >= start.UnixNano() { // the files may hold earlier runs too
 			builder.Add(span)

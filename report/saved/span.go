@@ -3,6 +3,8 @@ package saved
 import (
 	"cmp"
 	"fmt"
+	"path"
+	"strings"
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/internal/tracefile"
@@ -20,6 +22,16 @@ type Process struct {
 	World string
 	// Format is 1 for the files of the first release, which do not say.
 	Format int64
+	User   string
+	Job    Job
+}
+
+// Job is the scheduler's job that a process ran in.
+type Job struct {
+	Scheduler string `json:"scheduler,omitempty"`
+	ID        string `json:"id,omitempty"`
+	Account   string `json:"account,omitempty"`
+	Partition string `json:"partition,omitempty"`
 }
 
 // RankName gives "rank 3", or "rank 3 of world W" in a spawned world.
@@ -49,6 +61,19 @@ type Site struct {
 func (s Site) Compare(other Site) int {
 	return cmp.Or(cmp.Compare(s.File, other.File), cmp.Compare(s.Line, other.Line), cmp.Compare(s.Function, other.Function),
 		cmp.Compare(s.Module, other.Module), cmp.Compare(s.Offset, other.Offset))
+}
+
+// Location gives "a.c:42", or as much as is known.
+func (s Site) Location() string {
+	switch {
+	case s.File != "" && s.Line > 0:
+		return fmt.Sprintf("%s:%d", s.File, s.Line)
+	case s.File != "":
+		return s.File
+	case s.Module != "":
+		return strings.TrimSuffix(path.Base(s.Module)+"+"+s.Offset, "+")
+	}
+	return s.Function
 }
 
 // Span is one saved span. Times are nanoseconds.
@@ -121,6 +146,16 @@ func decodeProcess(resource []tracefile.Attribute) Process {
 			process.Size, _ = integer(value)
 		case "mpi.world":
 			process.World = text(value)
+		case spans.KeyUser:
+			process.User = text(value)
+		case spans.KeyScheduler:
+			process.Job.Scheduler = text(value)
+		case spans.KeyJobID:
+			process.Job.ID = text(value)
+		case spans.KeyJobAccount:
+			process.Job.Account = text(value)
+		case spans.KeyJobPartition:
+			process.Job.Partition = text(value)
 		case spans.KeyFormat:
 			process.Format, _ = integer(value)
 		}

@@ -16,6 +16,7 @@ type table struct {
 	Rows      [][]cell
 	// Omitted counts the rows past the limit, which are the cheapest.
 	Omitted int
+	Note    string
 }
 
 // cell carries its column's heading, so that a row's values and their headings are written together.
@@ -24,10 +25,15 @@ type cell struct {
 	Numeric       bool
 	Value         float64 // what a numeric column is sorted by
 	Share         bool    // Value is from 0 to 1, and is drawn as a bar
+	Indent        int     // how deep the row is in a tree
+	prose         bool    // it is not to be shortened
 	pageOnly      bool    // a terminal is too narrow for the column
 }
 
-const nothing = "-"
+const (
+	nothing         = "-"
+	negligibleShare = 0.01
+)
 
 func label(heading, text string) cell { return cell{Heading: heading, Text: cmp.Or(text, nothing)} }
 
@@ -53,26 +59,65 @@ func (c cell) onPageOnly() cell {
 	return c
 }
 
+func (c cell) asNumber() cell {
+	c.Share = false
+	return c
+}
+
 func (v runView) share(d report.Duration) cell {
 	share := min(1, float64(d)/float64(max(1, v.Total.Time+v.HostTime)))
 	return cell{Heading: "Share", Text: units.Percent(share), Numeric: true, Value: share, Share: true}
 }
 
+// times gives the cells for some time: the sum, or with several ranks their mean and the largest.
+func (v runView) times(sum report.Duration, largest report.Largest) []cell {
+	if v.ranks == 1 {
+		return []cell{duration("Time", sum)}
+	}
+	cells := []cell{duration("Sum", sum).onPageOnly(), v.mean("Mean", sum), duration("Largest", largest.LargestTime), count("Rank", 0)}
+	if rank := largest.LargestRank; rank != nil {
+		cells[3].Text, cells[3].Value = strconv.FormatInt(*rank, 10), float64(*rank)
+	}
+	return cells
+}
+
+func (v runView) mean(heading string, sum report.Duration) cell {
+	return duration(heading, sum/v.ranks)
+}
+
+// isNegligible says whether some time, summed over the processes, is too short to matter.
+func (v runView) isNegligible(sum report.Duration) bool { return v.share(sum).Value < negligibleShare }
+
 // tables returns the tables that have something to say, each cut to limit rows unless limit is 0.
+// Those about what took no time come last.
 func (v runView) tables(limit int) []table {
-	all := []table{
-		v.activities(),
-		tableOf("lines", "By source line", v.Lines, limit, v.lineRow),
-		tableOf("variables", "By variable", v.Variables, limit, variableRow),
-		tableOf("devices", "By device", v.Devices, 0, deviceRow),
+	var first, last []table
+	add := func(time report.Duration, tables ...table) {
+		if tables = slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 }); v.isNegligible(time) {
+			last = append(last, tables...)
+		} else {
+			first = append(first, tables...)
+		}
 	}
+	all, offload := v.Total.Time+v.HostTime, v.Total.Time-v.Total.MPI.Time
+	add(all, v.activities())
+	add(v.Total.Time+v.parallelTime(), v.functionTable(limit), v.fileTable(limit))
+	add(v.Total.Time, tableOf("lines", "By source line", v.Lines, limit, v.lineRow))
+	add(v.HostTime, v.hostTable(limit))
+	add(v.parallelTime(), v.parallelTable(limit))
+	add(all, v.applicationTable(limit), v.stepTable())
 	if len(v.Processes) > 1 {
-		all = append(all, tableOf("ranks", "By rank", busiest(v.Processes, limit), limit, processRow))
+		title := "By rank"
+		if v.ranks == 1 {
+			title = "By process"
+		}
+		add(all, tableOf("ranks", title, busiest(v.Processes, limit), limit, v.processRow))
 	}
-	all = append(all,
-		tableOf("mpi", "MPI calls", byTime(v.MPI), limit, v.totalRow("Call")),
-		tableOf("application", "Application spans", byTime(v.Application), limit, v.totalRow("Span")))
-	return slices.DeleteFunc(all, func(t table) bool { return len(t.Rows) == 0 })
+	add(v.Total.MPI.Time, tableOf("mpi", "MPI calls", byTime(v.MPI, v.LargestMPI), limit, v.totalRow("Call")))
+	add(v.Total.MPI.Time, v.waitTables(limit)...)
+	add(v.Total.Transfers().Time+v.Total.Allocations.Time, tableOf("variables", "By variable", v.Variables, limit, v.variableRow), v.wasteTable())
+	add(offload, tableOf("devices", "By device", v.Devices, 0, deviceRow))
+	return append(first, last...)
 }
 
 func tableOf[T any](id, title string, items []T, limit int, row func(T) []cell) table {
@@ -83,9 +128,11 @@ func tableOf[T any](id, title string, items []T, limit int, row func(T) []cell) 
 	for _, item := range items {
 		t.Rows = append(t.Rows, row(item))
 	}
-	t.dropColumns(func(c cell) bool { return c.Text == nothing })
+	t.dropEmptyColumns()
 	return t
 }
+
+func (t *table) dropEmptyColumns() { t.dropColumns(func(c cell) bool { return c.Text == nothing }) }
 
 // dropColumns removes the columns in which every cell is unwanted.
 func (t *table) dropColumns(unwanted func(cell) bool) {
@@ -105,20 +152,37 @@ func (t *table) dropColumns(unwanted func(cell) bool) {
 type namedTotal struct {
 	name string
 	report.Total
+	largest report.Largest
 }
 
 func (v runView) activities() table {
-	totals := slices.DeleteFunc([]namedTotal{
-		{"Kernels", v.Total.Kernels},
-		{"Copies to device", v.Total.ToDevice},
-		{"Copies from device", v.Total.FromDevice},
-		{"Copies between devices", v.Total.BetweenDevices},
-		{"Allocating and freeing", v.Total.Allocations},
-		{"Runtime and waiting", report.Total{Time: v.Total.Runtime}},
-		{"Host code", report.Total{Time: v.HostTime - v.UnknownTime}},
-		{"Unknown", report.Total{Time: v.UnknownTime}},
-		{"MPI", v.Total.MPI},
-	}, func(t namedTotal) bool { return t.Total == report.Total{} })
+	var totals []namedTotal
+	for _, activity := range []struct {
+		name string
+		of   func(*report.Process) report.Total
+	}{
+		{"Kernels", func(p *report.Process) report.Total { return p.Kernels }},
+		{"Copies to device", func(p *report.Process) report.Total { return p.ToDevice }},
+		{"Copies from device", func(p *report.Process) report.Total { return p.FromDevice }},
+		{"Copies between devices", func(p *report.Process) report.Total { return p.BetweenDevices }},
+		{"Allocating and freeing", func(p *report.Process) report.Total { return p.Allocations }},
+		{"Runtime and waiting", func(p *report.Process) report.Total { return report.Total{Time: p.Runtime} }},
+		{"Host code", func(p *report.Process) report.Total { return report.Total{Time: p.HostTime - p.UnknownTime} }},
+		{"Unknown", func(p *report.Process) report.Total { return report.Total{Time: p.UnknownTime} }},
+		{"MPI", func(p *report.Process) report.Total { return p.MPI }},
+	} {
+		sum := namedTotal{name: activity.name}
+		for i := range v.Processes {
+			own := activity.of(&v.Processes[i])
+			sum.Count, sum.Bytes, sum.Time = sum.Count+own.Count, sum.Bytes+own.Bytes, sum.Time+own.Time
+			if own.Time > sum.largest.LargestTime {
+				sum.largest = report.Largest{LargestTime: own.Time, LargestRank: v.Processes[i].Rank}
+			}
+		}
+		if sum.Total != (report.Total{}) {
+			totals = append(totals, sum)
+		}
+	}
 	return tableOf("time", "Where the time went", totals, 0, func(t namedTotal) []cell {
 		copied := t.Total
 		if !strings.HasPrefix(t.name, "Copies") {
@@ -130,35 +194,59 @@ func (v runView) activities() table {
 
 func (v runView) totalRow(heading string) func(namedTotal) []cell {
 	return func(t namedTotal) []cell {
-		return []cell{label(heading, t.name), duration("Time", t.Time), v.share(t.Time), count("Count", t.Count), size("Bytes", t.Bytes)}
+		return slices.Concat([]cell{label(heading, t.name)}, v.times(t.Time, t.largest),
+			[]cell{v.share(t.Time), count("Count", t.Count), size("Bytes", t.Bytes)})
 	}
 }
 
-func byTime(totals map[string]report.Total) []namedTotal {
+func byTime(totals map[string]report.Total, largest map[string]*report.Largest) []namedTotal {
 	var sorted []namedTotal
 	for _, name := range slices.Sorted(maps.Keys(totals)) {
-		sorted = append(sorted, namedTotal{name, totals[name]})
+		sorted = append(sorted, namedTotal{name, totals[name], *cmp.Or(largest[name], &report.Largest{})})
 	}
 	slices.SortStableFunc(sorted, func(a, b namedTotal) int { return cmp.Compare(b.Time, a.Time) })
 	return sorted
 }
 
-func (v runView) lineRow(line report.Line) []cell {
-	return []cell{
-		label("Line", v.shortLocation(line.Site)), label("Function", line.Function).onPageOnly(), label("What", line.Construct),
-		duration("Time", line.Time), v.share(line.Time).onPageOnly(), count("Calls", line.Calls),
-		duration("Kernels", line.Kernels.Time), duration("Copies", line.Transfers().Time),
-		size("Bytes", line.Transfers().Bytes+line.MPI.Bytes),
+func (v runView) wasteTable() table {
+	found := slices.DeleteFunc(byTime(v.Waste, nil), func(t namedTotal) bool { return t.Count == 0 })
+	t := tableOf("waste", "Wasted copies and allocations", found, 0, func(t namedTotal) []cell {
+		return []cell{label("Kind", kindName(t.name)), duration("Time", t.Time), count("Count", t.Count), size("Bytes", t.Bytes)}
+	})
+	if len(found) > 1 {
+		t.Note = "One copy may be of several kinds."
 	}
+	return t
 }
 
-func variableRow(variable report.Variable) []cell {
-	return []cell{
-		label("Variable", variableName(variable)), duration("Time", variable.Time),
+func (v runView) lineRow(line report.Line) []cell {
+	variables := movedBy(line)
+	variables.pageOnly = v.hasFunctions()
+	return slices.Concat(
+		[]cell{label("Line", v.shortLocation(line.Site)), label("Function", line.Function).onPageOnly(), label("What", line.Construct)},
+		v.times(line.Time, line.Largest),
+		[]cell{
+			v.share(line.Time).onPageOnly(), count("Calls", line.Calls), v.mean("Kernels", line.Kernels.Time),
+			v.mean("Copies", line.Transfers().Time), size("Bytes", line.Transfers().Bytes+line.MPI.Bytes), variables,
+		})
+}
+
+// movedBy names the variables of which a line copies the most, without their bounds.
+func movedBy(line report.Line) cell {
+	var names []string
+	for _, moved := range line.Variables {
+		name, _, _ := strings.Cut(moved.Name, "[")
+		names = append(names, name)
+	}
+	return label("Moves", listed(names, 3))
+}
+
+func (v runView) variableRow(variable report.Variable) []cell {
+	return slices.Concat([]cell{label("Variable", variableName(variable))}, v.times(variable.Time, variable.Largest)[:1], []cell{
 		count("Allocations", variable.Allocations.Count), count("Copies", variable.Transfers().Count),
 		size("To device", variable.ToDevice.Bytes), size("From device", variable.FromDevice.Bytes),
 		size("Between", variable.BetweenDevices.Bytes), bandwidth(variable.Transfers()),
-	}
+	})
 }
 
 func deviceRow(device report.Device) []cell {
@@ -170,9 +258,13 @@ func deviceRow(device report.Device) []cell {
 	}
 }
 
-func processRow(p report.Process) []cell {
+func (v runView) processRow(p report.Process) []cell {
+	name := processName(p)
+	if v.Launches > 1 {
+		name = p.Service + ", " + name
+	}
 	return []cell{
-		label("Process", processName(p)), label("Host", p.Host), duration("Wall time", p.WallTime),
+		label("Process", name), label("Host", p.Host), duration("Wall time", p.WallTime),
 		duration("Kernels", p.Kernels.Time), duration("Copies", p.Transfers().Time),
 		duration("Allocating", p.Allocations.Time).onPageOnly(), duration("Runtime", p.Runtime).onPageOnly(),
 		duration("Host code", p.HostTime-p.UnknownTime), duration("Unknown", p.UnknownTime), duration("MPI", p.MPI.Time),

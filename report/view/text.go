@@ -15,35 +15,51 @@ const (
 	proseWidth = 96
 	labelWidth = 40
 	barWidth   = 12
+	maxIndent  = 12
 )
 
 // Text writes the summary for a terminal, with at most top rows in a table, or all if top is 0.
-// The findings come last, where they stay on the screen.
 func Text(w io.Writer, r *report.Report, top int) error {
 	var out strings.Builder
-	for i := range r.Runs {
-		v := newRunView(&r.Runs[i])
-		if i > 0 {
+	for i, v := range runViews(r) {
+		if v.whole = top == 0; i > 0 {
 			out.WriteString("\n\n")
 		}
-		fmt.Fprintf(&out, "%s\n%s\n%s\n", v.Title(), strings.Repeat("=", min(width(v.Title()), proseWidth)), v.Subtitle())
-		if writeNotes(&out, v.PartialHeading(), v.Missing()); len(v.Partial) > 0 {
-			out.WriteString("\n")
-		}
-		var figures []string
-		for _, f := range v.Figures() {
-			figures = append(figures, f.Label+": "+f.Value)
-		}
-		fmt.Fprintln(&out, strings.Join(figures, "   "))
-
-		for _, t := range v.tables(top) {
-			writeTable(&out, t)
-		}
-		writeNotes(&out, "Notes", v.OtherNotes())
-		writeFindings(&out, v.WordedFindings(), top)
+		writeRun(&out, v, top)
+	}
+	if len(r.Runs) > 1 {
+		out.WriteString("\n`omptel compare BEFORE AFTER` says what changed between two runs.\n")
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+func writeRun(out *strings.Builder, v runView, top int) {
+	fmt.Fprintf(out, "%s\n%s\n%s\n", v.Title(), strings.Repeat("=", min(width(v.Title()), proseWidth)), v.Subtitle())
+	if owner := v.Owner(); owner != "" {
+		fmt.Fprintln(out, owner)
+	}
+	alarm, lines := v.Alarm()
+	writeNotes(out, alarm, lines)
+	writeNotes(out, v.PartialHeading(), v.Missing())
+	out.WriteString("\n")
+	for _, sentences := range v.Answer() {
+		writeProse(out, "", sentences)
+	}
+	var figures []string
+	for _, f := range v.Figures() {
+		figures = append(figures, f.Label+": "+f.Value)
+	}
+	fmt.Fprintf(out, "\n%s\n", strings.Join(figures, "   "))
+	if len(v.Findings) > 0 {
+		writeFindings(out, v, top)
+	} else if alarm == "" {
+		out.WriteString("\nNo findings.\n")
+	}
+	for _, t := range v.tables(top) {
+		writeTable(out, t)
+	}
+	writeNotes(out, "Notes", v.OtherNotes())
 }
 
 func writeNotes(out *strings.Builder, heading string, notes []string) {
@@ -65,7 +81,11 @@ func writeTable(out *strings.Builder, t table) {
 		}
 		widest := width(texts[0])
 		for _, row := range t.Rows {
-			text := shortened(row[column].Text)
+			text := row[column].Text
+			if !first.prose {
+				text = shortened(text)
+			}
+			text = strings.Repeat("  ", min(row[column].Indent, maxIndent)) + text
 			if first.Share {
 				text += " " + bar(row[column].Value)
 			}
@@ -82,7 +102,9 @@ func writeTable(out *strings.Builder, t table) {
 	for _, line := range lines {
 		fmt.Fprintln(out, strings.TrimRight(line, " "))
 	}
-	writeOmitted(out, t.Omitted)
+	if writeOmitted(out, t.Omitted); t.Note != "" {
+		writeProse(out, "  ", t.Note)
+	}
 }
 
 func writeOmitted(out *strings.Builder, omitted int) {
@@ -91,29 +113,22 @@ func writeOmitted(out *strings.Builder, omitted int) {
 	}
 }
 
-func writeFindings(out *strings.Builder, findings []findingView, top int) {
-	if len(findings) == 0 {
-		out.WriteString("\nNo findings.\n")
-		return
-	}
-	out.WriteString("\nFindings, the costliest first\n")
+func writeFindings(out *strings.Builder, v runView, top int) {
+	out.WriteString("\nFindings, the largest saving first\n")
+	findings := v.WordedFindings()
 	for i, f := range findings {
 		if i == top && top > 0 {
 			writeOmitted(out, len(findings)-top)
-			return
+			break
 		}
 		number := fmt.Sprintf("  %d. ", i+1)
-		heading := f.Title
-		if f.Variable != "" {
-			heading += " of " + f.Variable
-		}
-		if f.Location != "" {
-			heading += " at " + f.Location
-		}
-		fmt.Fprintf(out, "%s%s (%s)\n", number, heading, f.Cost)
+		fmt.Fprintf(out, "%s%s (%s)\n", number, f.heading(), f.Cost)
 		indent := strings.Repeat(" ", len(number))
 		writeProse(out, indent, f.Evidence)
 		writeProse(out, indent, f.Advice)
+	}
+	if trivial := v.TrivialFindings(); trivial != "" {
+		writeProse(out, "  ", trivial)
 	}
 }
 

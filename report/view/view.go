@@ -1,8 +1,10 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,14 +20,38 @@ type runView struct {
 	*report.Run
 	// ambiguous has the base names that several source files share. Tables show other files without their folder.
 	ambiguous map[string]bool
+	// ranks divides a sum for the mean.
+	ranks     report.Duration
+	functions int // with those that have only parallel regions
+	// ordinal tells the run from the report's others, and whole says that no finding is trivial.
+	ordinal string
+	whole   bool
+}
+
+// runViews words each run of a report.
+func runViews(r *report.Report) []runView {
+	views := make([]runView, len(r.Runs))
+	for i := range r.Runs {
+		if views[i] = newRunView(&r.Runs[i]); len(r.Runs) > 1 {
+			views[i].ordinal = fmt.Sprintf(" (run %d of %d)", i+1, len(r.Runs))
+		}
+	}
+	return views
 }
 
 func newRunView(run *report.Run) runView {
-	v := runView{Run: run, ambiguous: map[string]bool{}}
+	v := runView{Run: run, ambiguous: map[string]bool{}, ranks: report.Duration(run.Ranks())}
 	longest := map[string]string{}
-	for _, line := range run.Lines {
+	var files []string
+	for _, file := range run.Files {
+		files = append(files, file.File)
+	}
+	for _, part := range run.Host {
+		files = append(files, part.File)
+	}
+	for _, file := range files {
 		// One file may come as the compiler was given it, and in full from the debug information.
-		base, short := path.Base(line.File), strings.TrimLeft(path.Clean(line.File), "./")
+		base, short := path.Base(file), strings.TrimLeft(path.Clean(file), "./")
 		long := longest[base]
 		if len(long) < len(short) {
 			long, short = short, long
@@ -35,21 +61,41 @@ func newRunView(run *report.Run) runView {
 			v.ambiguous[base] = true
 		}
 	}
+	v.functions = len(v.groups(run.Functions, run.FunctionOf))
 	return v
 }
 
 // Title names the program.
 func (v runView) Title() string {
-	if v.Service == "" {
-		return "unnamed program"
+	var names []string
+	for _, p := range v.Processes {
+		if len(names) == 0 || v.Launches > 1 {
+			names = append(names, cmp.Or(p.Service, "unnamed program"))
+		}
 	}
-	return v.Service
+	slices.Sort(names)
+	return listed(slices.Compact(names), 3) + v.ordinal
 }
 
 // Subtitle tells the run from others of the same program.
 func (v runView) Subtitle() string {
-	return fmt.Sprintf("Run %s, started %s UTC: %s, %s", v.ID, v.Start.Format(time.DateTime),
+	which := "Run " + v.ID
+	if v.Launches > 1 {
+		which = units.Count(int64(v.Launches)) + " runs as one"
+	}
+	return fmt.Sprintf("%s, started %s UTC: %s, %s", which, v.Start.Format(time.DateTime),
 		units.Plural(int64(len(v.Processes)), "process", "processes"), units.Plural(v.Spans, "span", "spans"))
+}
+
+// Owner says whose run it is, if that is known.
+func (v runView) Owner() string {
+	var parts []string
+	for _, f := range []figure{{"user", v.User}, {v.Job.Scheduler + " job", v.Job.ID}, {"account", v.Job.Account}, {"partition", v.Job.Partition}} {
+		if f.Value != "" {
+			parts = append(parts, strings.TrimSpace(f.Label)+" "+f.Value)
+		}
+	}
+	return capitalized(strings.Join(parts, ", "))
 }
 
 // Missing returns the notes that say what the data lacks.
@@ -70,10 +116,9 @@ type figure struct{ Label, Value string }
 
 // Figures returns the headline numbers.
 func (v runView) Figures() []figure {
-	figures := []figure{
-		{"Wall time", seconds(v.WallTime)},
-		{"To device", units.Bytes(v.Total.ToDevice.Bytes)},
-		{"From device", units.Bytes(v.Total.FromDevice.Bytes)},
+	figures := []figure{{"Wall time", seconds(v.WallTime)}}
+	if len(v.Devices) > 0 {
+		figures = append(figures, figure{"To device", units.Bytes(v.Total.ToDevice.Bytes)}, figure{"From device", units.Bytes(v.Total.FromDevice.Bytes)})
 	}
 	if v.PeakDeviceBytes > 0 {
 		figures = append(figures, figure{"Peak device memory", units.Bytes(v.PeakDeviceBytes)})
@@ -81,32 +126,7 @@ func (v runView) Figures() []figure {
 	return figures
 }
 
-type findingView struct{ Title, Variable, Location, Cost, Evidence, Advice string }
-
-// WordedFindings returns the findings with their parts as text.
-func (v runView) WordedFindings() []findingView {
-	views := make([]findingView, len(v.Findings))
-	for i, f := range v.Findings {
-		cost := seconds(f.Time)
-		if f.Time == 0 {
-			cost = units.Bytes(f.Bytes)
-		}
-		views[i] = findingView{strings.ReplaceAll(f.Kind, "_", " "), f.Variable, location(f.Site), cost, f.Evidence, f.Advice}
-	}
-	return views
-}
-
-func location(site saved.Site) string {
-	switch {
-	case site.File != "" && site.Line > 0:
-		return fmt.Sprintf("%s:%d", site.File, site.Line)
-	case site.File != "":
-		return site.File
-	case site.Module != "":
-		return path.Base(site.Module) + "+" + site.Offset
-	}
-	return site.Function
-}
+func location(site saved.Site) string { return site.Location() }
 
 func (v runView) shortLocation(site saved.Site) string {
 	if _, base := path.Split(site.File); !v.ambiguous[base] {
@@ -130,6 +150,22 @@ func processName(p report.Process) string {
 		return fmt.Sprintf("pid %d", p.PID)
 	}
 	return saved.RankName(*p.Rank, p.World)
+}
+
+// listed gives "a, b and c", or past the limit "a, b and 5 more".
+func listed(names []string, limit int) string {
+	if len(names) > limit {
+		names = append(slices.Clone(names[:limit-1]), units.Count(int64(len(names)-limit+1))+" more")
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}
+
+// capitalized is for our own words, which are ASCII.
+func capitalized(text string) string {
+	return strings.ToUpper(text[:min(1, len(text))]) + text[min(1, len(text)):]
 }
 
 func seconds(d report.Duration) string { return units.Seconds(d.Seconds()) }

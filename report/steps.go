@@ -1,0 +1,203 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/omptel/omptel/analysis/profile"
+	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/report/saved"
+)
+
+// Steps describes the times of a run's steps.
+type Steps struct {
+	// Count is that of the rank with the most, and the next three are medians over the ranks.
+	Count       int64    `json:"count"`
+	Median      Duration `json:"median"`
+	Mean        Duration `json:"mean"`
+	Spread      Duration `json:"spread"` // the interquartile range
+	Slowest     Duration `json:"slowest"`
+	SlowestStep int64    `json:"slowest_step"`
+	// Slow begins with the slowest.
+	Slow []SlowStep `json:"slow"`
+	// Times is in the order of the steps.
+	Times []StepTime `json:"-"`
+}
+
+// SlowStep is a step, with its time on the rank where it took longest.
+type SlowStep struct {
+	Step int64    `json:"step"`
+	Time Duration `json:"seconds"`
+	// Different has the likeliest cause first.
+	Different []Difference `json:"different"`
+}
+
+// Difference is a part of a step that took longer than in the other steps, by its Time. Its Kind
+// may also be a construct or a call.
+type Difference struct {
+	HostPart
+	Rank *int64 `json:"rank,omitempty"`
+}
+
+// StepTime is the slowest rank's mean time for Count steps from Step on.
+type StepTime struct {
+	Step, Count int64
+	Time        Duration
+}
+
+const (
+	maxSlowSteps   = 3
+	maxDifferences = 4
+)
+
+// stepSpans stands in for a profile, as long as no step is folded.
+type stepSpans struct {
+	all    []StepTime
+	folded bool
+}
+
+func (s *stepSpans) add(span *saved.Span, number int64) {
+	if s.folded = s.folded || span.Folded; s.folded {
+		s.all = nil
+	} else {
+		s.all = append(s.all, StepTime{number, 1, Duration(span.Duration)})
+	}
+}
+
+func (p *process) steps() (steps profile.Steps, extras [][]part) {
+	if p.measured != nil {
+		return p.measured.steps, p.measured.extras
+	}
+	all := p.stepSpans.all
+	if len(all) == 0 {
+		return steps, nil
+	}
+	slices.SortFunc(all, func(a, b StepTime) int { return cmp.Compare(a.Step, b.Step) })
+	steps = profile.Steps{Count: int64(len(all)), First: uint64(all[0].Step), Stride: int64(len(all)/profile.MaxTimes + 1)}
+	var times []int64
+	for _, step := range all {
+		times = append(times, int64(step.Time))
+	}
+	for stretch := range slices.Chunk(times, int(steps.Stride)) {
+		steps.Times = append(steps.Times, mean(stretch))
+	}
+	steps.Mean, steps.Median = mean(times), median(times)
+	steps.Spread = times[3*len(times)/4] - times[len(times)/4]
+	slices.SortStableFunc(all, func(a, b StepTime) int { return cmp.Compare(b.Time, a.Time) })
+	for _, step := range all[:min(len(all), maxSlowSteps)] {
+		steps.Slowest = append(steps.Slowest, profile.SlowStep{Step: uint64(step.Step), Time: int64(step.Time)})
+	}
+	return steps, nil
+}
+
+func mean(values []int64) (sum int64) {
+	for _, value := range values {
+		sum += value
+	}
+	return sum / int64(len(values))
+}
+
+// median sorts the values.
+func median(values []int64) int64 {
+	slices.Sort(values)
+	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
+}
+
+// stepTimes returns nil for a run without steps.
+func stepTimes(processes []*process) *Steps {
+	var result Steps
+	var medians, means, spreads []int64
+	slow := map[int64]*SlowStep{}
+	for _, p := range processes {
+		steps, extras := p.steps()
+		if steps.Count <= 0 || len(steps.Slowest) == 0 {
+			continue
+		}
+		medians, means, spreads = append(medians, steps.Median), append(means, steps.Mean), append(spreads, steps.Spread)
+		result.addTimes(&steps)
+		for i, one := range steps.Slowest {
+			step := entry(slow, int64(one.Step))
+			step.Step, step.Time = int64(one.Step), max(step.Time, Duration(one.Time))
+			for _, extra := range numbered(extras, i+1) {
+				step.Different = append(step.Different, Difference{extra.expand(), p.rank()})
+			}
+		}
+	}
+	if len(medians) == 0 {
+		return nil
+	}
+	result.Median, result.Mean, result.Spread = Duration(median(medians)), Duration(median(means)), Duration(median(spreads))
+	for _, step := range slow {
+		explained := *step
+		explained.Different = causes(step, slow[step.Step-1], step.Time-result.Median)
+		result.Slow = append(result.Slow, explained)
+	}
+	slices.SortFunc(result.Slow, func(a, b SlowStep) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Step, b.Step)) })
+	result.Slow = result.Slow[:min(len(result.Slow), maxSlowSteps)]
+	result.Slowest, result.SlowestStep = result.Slow[0].Time, result.Slow[0].Step
+	return &result
+}
+
+func (s *Steps) addTimes(steps *profile.Steps) {
+	if steps.Count > s.Count {
+		s.Count, s.Times = steps.Count, nil
+	}
+	for i := 0; i < len(steps.Times) && steps.Count == s.Count; i++ {
+		if before := int64(i) * steps.Stride; i == len(s.Times) {
+			s.Times = append(s.Times, StepTime{Step: int64(steps.First) + before, Count: min(steps.Stride, steps.Count-before)})
+		}
+		s.Times[i].Time = max(s.Times[i].Time, Duration(steps.Times[i]))
+	}
+}
+
+// causes puts first the work that explains half of a step's excess, since the other ranks' time in MPI
+// follows from that. They may feel it a step later, so it is also sought in the step before.
+func causes(step, previous *SlowStep, excess Duration) []Difference {
+	explains := func(d Difference) bool { return !strings.HasPrefix(d.Kind, "MPI_") && 2*d.Time >= excess }
+	all := append([]Difference{}, step.Different...)
+	if previous != nil && !slices.ContainsFunc(all, explains) {
+		all = append(all, slices.DeleteFunc(slices.Clone(previous.Different), func(d Difference) bool { return !explains(d) })...)
+	}
+	slices.SortStableFunc(all, func(a, b Difference) int { return cmp.Compare(b.Time, a.Time) })
+	if at := slices.IndexFunc(all, explains); at > 0 {
+		cause := all[at]
+		all = slices.Insert(slices.Delete(all, at, at+1), 0, cause)
+	}
+	seen := map[Key]bool{}
+	all = slices.DeleteFunc(all, func(d Difference) (repeated bool) {
+		repeated, seen[d.Key()] = seen[d.Key()], true
+		return repeated
+	})
+	return all[:min(len(all), maxDifferences)]
+}
+
+// suggestStep returns the outermost of the lines that every rank runs equally often, at a steady pace.
+func suggestStep(processes []*process) (site *saved.Site, count int64) {
+	type loop struct {
+		at    *Mark
+		count int64
+	}
+	ranks, world := map[loop]int{}, worlds(processes)[0]
+	for _, p := range world {
+		if p.measured == nil {
+			return nil, 0
+		}
+		for _, one := range p.measured.loops {
+			ranks[loop{one.at, one.count}]++
+		}
+	}
+	for _, one := range world[0].measured.loops {
+		if one.at != nil && ranks[loop{one.at, one.count}] == len(world) {
+			return &one.at.Site, one.count
+		}
+	}
+	return nil, 0
+}
+
+func stepNote(site *saved.Site, count int64) string {
+	return fmt.Sprintf("The run has no steps. To see each step's time and trace, use `omptel run --step %s:%d`: that line ran %s times, at a steady pace.",
+		path.Base(site.File), site.Line, units.Count(count))
+}

@@ -1,0 +1,189 @@
+package view
+
+// This file words what bounds a run, and what to try first.
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/report"
+)
+
+const (
+	// A step is worth a sentence if it took this many times the median.
+	slowStepFactor = 1.5
+	// A finding is the thing to try first if it saves this share of the wall time.
+	firstFindingShare = 0.02
+	// A second kind of time is mentioned from this share on.
+	notableShare = 0.05
+)
+
+// bound is a kind of time, with its largest part and what to do about that.
+type bound struct {
+	name    string
+	time    report.Duration
+	where   string
+	largest report.Duration
+	advice  string
+}
+
+// Answer returns a few short paragraphs. Code stands between backticks.
+func (v runView) Answer() []string {
+	bounds := v.bounds()
+	if len(bounds) == 0 {
+		return []string{"The input has no time to account for."}
+	}
+	paragraphs := []string{v.boundSentences(bounds), v.stepSentences()}
+	if alarm, _ := v.Alarm(); alarm == "" {
+		paragraphs = append(paragraphs, v.firstAdvice(bounds[0]))
+	}
+	return slices.DeleteFunc(paragraphs, func(text string) bool { return text == "" })
+}
+
+// bounds returns the largest first.
+func (v runView) bounds() []bound {
+	startUp := func(call string) bool {
+		return strings.HasPrefix(call, "MPI_Init") || strings.HasPrefix(call, "MPI_Finalize")
+	}
+	all := []bound{
+		v.lineBound("kernels", "tune that kernel, or run it less often.",
+			func(l *report.Line) report.Duration { return l.Kernels.Time }),
+		v.lineBound("copying and allocating", "keep the data of that line on the device, or move less of it.",
+			func(l *report.Line) report.Duration { return l.Transfers().Time + l.Allocations.Time }),
+		v.lineBound("the offload runtime", "make fewer, larger regions there.",
+			func(l *report.Line) report.Duration { return l.Runtime }),
+		v.lineBound("MPI", "make that call less often, or overlap it with work. Check too that no two ranks share a core.",
+			func(l *report.Line) report.Duration { return pick(!startUp(l.Construct), l.MPI.Time) }),
+		v.lineBound("starting and ending MPI", "trace a longer run: this one is mostly start-up.",
+			func(l *report.Line) report.Duration { return pick(startUp(l.Construct), l.MPI.Time) }),
+	}
+	if v.UnknownTime > 0 && 2*v.UnknownTime > v.HostTime {
+		all = append(all, bound{name: "what the data does not show", time: v.HostTime})
+	} else {
+		parallel := min(v.parallelTime(), v.HostTime-v.UnknownTime)
+		all = append(all,
+			v.hostBound("parallel regions on the host", "tune or offload that region.", parallel, report.Parallel),
+			v.hostBound("host code", "speed that code up, or make it parallel. A span from omptel.h would show more of it.",
+				v.HostTime-v.UnknownTime-parallel, report.Gap, report.Start, report.Exit),
+			bound{name: "what the data does not show", time: v.UnknownTime})
+	}
+	slices.SortStableFunc(all, func(a, b bound) int { return cmp.Compare(b.time, a.time) })
+	return slices.DeleteFunc(all, func(b bound) bool { return b.time <= 0 })
+}
+
+func pick(wanted bool, time report.Duration) report.Duration {
+	if wanted {
+		return time
+	}
+	return 0
+}
+
+func (v runView) lineBound(name, advice string, of func(*report.Line) report.Duration) bound {
+	b := bound{name: name, advice: advice}
+	var top *report.Line
+	for i := range v.Lines {
+		time := of(&v.Lines[i])
+		if b.time += time; time > b.largest {
+			top, b.largest = &v.Lines[i], time
+		}
+	}
+	if top != nil && top.Location() != "" {
+		mark := report.Mark{Site: top.Site, Construct: top.Construct}
+		if b.where = "in " + mark.Describe(v.shortLocation); top.Function != "" {
+			b.where += ", in `" + top.Function + "`"
+		}
+	}
+	return b
+}
+
+func (v runView) hostBound(name, advice string, time report.Duration, kinds ...string) bound {
+	b := bound{name: name, time: time, advice: advice}
+	if at := slices.IndexFunc(v.Host, func(part report.HostPart) bool { return slices.Contains(kinds, part.Kind) }); at >= 0 {
+		part := v.Host[at]
+		b.where, b.largest = part.DescribeWith(v.shortLocation), min(part.Time, time)
+		if waiting := waitShare(part.Team); waiting > 0.25 {
+			b.advice = fmt.Sprintf("even out the work in that region, whose threads wait at barriers for %s of their time.", units.Percent(waiting))
+		}
+	}
+	return b
+}
+
+func (v runView) boundSentences(bounds []bound) string {
+	first := bounds[0]
+	text := fmt.Sprintf("The run took %s. ", seconds(v.WallTime))
+	if v.share(first.time).Value > 0.5 {
+		text += fmt.Sprintf("Most of the time goes to %s (%s)", first.name, v.share(first.time).Text)
+	} else {
+		text += fmt.Sprintf("The largest share goes to %s (%s)", first.name, v.share(first.time).Text)
+	}
+	var next []string
+	for _, b := range bounds[1:min(3, len(bounds))] {
+		if share := v.share(b.time); share.Value >= notableShare {
+			next = append(next, fmt.Sprintf("%s (%s)", b.name, share.Text))
+		}
+	}
+	if len(next) > 0 {
+		text += ", then " + listed(next, 2)
+	}
+	if text += "."; first.where != "" {
+		text += fmt.Sprintf(" The largest part of %s is %s%s (%s) %s.", pronoun(first, len(next)), seconds(first.largest/v.ranks), v.eachRank(),
+			v.share(first.largest).Text, first.where)
+	}
+	return text
+}
+
+func pronoun(b bound, others int) string {
+	if others > 0 {
+		return "the time in " + b.name
+	}
+	return "it"
+}
+
+func (v runView) eachRank() string {
+	if v.ranks > 1 {
+		return " a rank"
+	}
+	return ""
+}
+
+func (v runView) stepSentences() string {
+	steps := v.Steps
+	if steps == nil || steps.Count < 2 {
+		return ""
+	}
+	text := fmt.Sprintf("Its %s steps usually take %s.", units.Count(steps.Count), seconds(steps.Median))
+	if float64(steps.Slowest) < slowStepFactor*float64(steps.Median) {
+		return text + fmt.Sprintf(" The slowest took %s.", seconds(steps.Slowest))
+	}
+	text += fmt.Sprintf(" Step %d took %s", steps.SlowestStep, seconds(steps.Slowest))
+	if different := steps.Slow[0].Different; len(different) > 0 {
+		text += ": " + v.difference(different[0])
+	}
+	return text + "."
+}
+
+func (v runView) difference(d report.Difference) string {
+	text := fmt.Sprintf("%s more %s", seconds(d.Time), d.DescribeWith(v.shortLocation))
+	if d.Rank != nil && v.ranks > 1 {
+		text += fmt.Sprintf(", on rank %d", *d.Rank)
+	}
+	return text
+}
+
+func (v runView) firstAdvice(first bound) string {
+	notable, _ := v.findingsByLine()
+	if len(notable) == 0 || v.wallShare(notable[0].saving) < firstFindingShare {
+		if first.where == "" {
+			return ""
+		}
+		return "Try first: " + first.advice
+	}
+	text := fmt.Sprintf("Try first: mend the %s, which would save %s.", v.shortHeading(notable[0]), v.savingText(notable[0].saving))
+	if v.wallShare(v.Saving-notable[0].saving) >= negligibleShare {
+		text += fmt.Sprintf(" Mending all findings would save %s.", units.Percent(v.wallShare(v.Saving)))
+	}
+	return text
+}

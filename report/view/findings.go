@@ -1,0 +1,145 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/report/saved"
+)
+
+// A leak saves no time, and is trivial if under both of these.
+const (
+	trivialLeakBytes = 1e6
+	trivialLeakShare = 0.1 // of the peak
+)
+
+type findingView struct{ Title, Variable, Location, Cost, Evidence, Advice string }
+
+func (f findingView) heading() string {
+	heading := f.Title
+	if f.Variable != "" {
+		heading += " of " + f.Variable
+	}
+	if f.Location != "" {
+		heading += " at " + f.Location
+	}
+	return heading
+}
+
+// lineFindings is the findings of one line, the largest saving first.
+type lineFindings struct {
+	all    []report.Finding
+	saving report.Duration
+	leaked int64
+}
+
+// findingsByLine sets the trivial lines apart, unless that would shorten nothing.
+func (v runView) findingsByLine() (notable, trivial []*lineFindings) {
+	var lines []*lineFindings
+	bySite := map[saved.Site]*lineFindings{}
+	for _, f := range v.Findings {
+		line := bySite[f.Site]
+		if line == nil || f.Location() == "" {
+			line = &lineFindings{}
+			bySite[f.Site], lines = line, append(lines, line)
+		}
+		if line.all, line.saving = append(line.all, f), line.saving+f.Saving; f.Kind == report.Leak {
+			line.leaked += f.Bytes / max(1, f.Processes)
+		}
+	}
+	slices.SortStableFunc(lines, func(a, b *lineFindings) int { return cmp.Compare(b.saving, a.saving) })
+	for _, line := range lines {
+		if v.wallShare(line.saving) >= negligibleShare || line.leaked >= trivialLeakBytes ||
+			float64(line.leaked) > trivialLeakShare*float64(v.PeakDeviceBytes) {
+			notable = append(notable, line)
+		} else {
+			trivial = append(trivial, line)
+		}
+	}
+	if v.whole || len(trivial) == 1 {
+		return lines, nil
+	}
+	return notable, trivial
+}
+
+func (v runView) wallShare(d report.Duration) float64 {
+	return min(1, float64(d)/float64(max(1, v.WallTime)))
+}
+
+// WordedFindings returns one finding for each line, with its parts as text.
+func (v runView) WordedFindings() (views []findingView) {
+	notable, _ := v.findingsByLine()
+	for _, line := range notable {
+		views = append(views, v.wordedLine(line))
+	}
+	return views
+}
+
+// TrivialFindings is one sentence on those that WordedFindings leaves out, or nothing.
+func (v runView) TrivialFindings() string {
+	_, trivial := v.findingsByLine()
+	if len(trivial) == 0 {
+		return ""
+	}
+	headings := make([]string, len(trivial))
+	for i, line := range trivial {
+		headings[i] = v.shortHeading(line)
+	}
+	return fmt.Sprintf("Trivial, each saving under 1%%: %s (`omptel report --top 0` shows all).", listed(headings, 3))
+}
+
+func (v runView) shortHeading(line *lineFindings) string {
+	f := v.wordedLine(line)
+	if f.Location != "" {
+		f.Location = v.shortLocation(line.all[0].Site)
+	}
+	return f.heading()
+}
+
+func kindName(kind string) string { return strings.ReplaceAll(kind, "_", " ") }
+
+// wordedLine gives the evidence and advice of the first finding of each kind, and names the others.
+func (v runView) wordedLine(line *lineFindings) findingView {
+	var kinds, variables, evidence, advice []string
+	var bytes int64
+	for _, f := range line.all {
+		if bytes += f.Bytes; f.Variable != "" && !slices.Contains(variables, f.Variable) {
+			variables = append(variables, f.Variable)
+		}
+		if slices.Contains(kinds, kindName(f.Kind)) {
+			continue
+		}
+		if kinds, advice = append(kinds, kindName(f.Kind)), append(advice, f.Advice); len(line.all) > 1 && f.Variable != "" {
+			evidence = append(evidence, f.Variable+":")
+		}
+		evidence = append(evidence, f.Evidence)
+		if others := line.othersLike(f); len(others) > 0 {
+			advice = append(advice, fmt.Sprintf("The like holds for %s.", listed(others, 6)))
+		}
+	}
+	view := findingView{
+		Title: listed(kinds, len(kinds)), Variable: listed(variables, 3), Cost: units.Bytes(bytes),
+		Location: line.all[0].Location(), Evidence: strings.Join(evidence, " "), Advice: strings.Join(advice, " "),
+	}
+	if line.saving > 0 {
+		view.Cost = "saves " + v.savingText(line.saving)
+	}
+	return view
+}
+
+func (line *lineFindings) othersLike(first report.Finding) (variables []string) {
+	for _, f := range line.all {
+		if f.Kind == first.Kind && f.Variable != first.Variable && f.Variable != "" {
+			variables = append(variables, f.Variable)
+		}
+	}
+	return variables
+}
+
+func (v runView) savingText(saving report.Duration) string {
+	return fmt.Sprintf("%s, %s of the wall time", seconds(saving), units.Percent(v.wallShare(saving)))
+}
