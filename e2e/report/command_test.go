@@ -3,6 +3,7 @@ package report_test
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -86,7 +87,11 @@ func TestFilesOfEveryReleaseGiveWhatTheyDid(t *testing.T) {
 		var want answers
 		stored, err := os.ReadFile(released(t, strings.TrimSuffix(name, ".jsonl.gz")+".want"))
 		testkit.Must(t, errors.Join(err, json.Unmarshal(stored, &want)))
-		expect.Equal(t, name, reportAs[answers](t, "json", released(t, name)), want)
+		now := reportAs[answers](t, "json", released(t, name))
+		for i := range min(len(now.Findings), len(want.Findings)) { // keys may be added
+			maps.DeleteFunc(now.Findings[i], func(key string, _ any) bool { return want.Findings[i][key] == nil })
+		}
+		expect.Equal(t, name, now, want)
 	}
 }
 

@@ -101,7 +101,7 @@ func TestACrashIsNoLeak(t *testing.T) {
 func TestFoldingChangesNoAnswer(t *testing.T) {
 	for source, findings := range map[string][]string{
 		"testdata/many.c":    manyFindings(),
-		"testdata/details.c": detailsFindings(),
+		"testdata/details.c": append(detailsFindings(), "unused_allocation details.c:27 right[0:N]: 500, 8000000 B"),
 		"testdata/ranges.c": {
 			"repeated_mapping ranges.c:18 : 40, 81920 B",
 			"repeated_mapping ranges.c:23 growing[0:size]: 40, 82700 B",

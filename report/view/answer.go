@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// A step is worth a sentence if it took this many times the median.
-	slowStepFactor = 1.5
+	// A step is slow if it took this many times the median.
+	slowStepFactor = 1.2
 	// A finding is the thing to try first if it saves this share of the wall time.
 	firstFindingShare = 0.02
 	// A second kind of time is mentioned from this share on.
@@ -57,19 +57,22 @@ func (v runView) bounds() []bound {
 			func(l *report.Line) report.Duration { return l.Runtime }),
 		v.lineBound("MPI", "make that call less often, or overlap it with work. Check too that no two ranks share a core.",
 			func(l *report.Line) report.Duration { return pick(!startUp(l.Construct), l.MPI.Time) }),
-		v.lineBound("starting and ending MPI", "trace a longer run: this one is mostly start-up.",
-			func(l *report.Line) report.Duration { return pick(startUp(l.Construct), l.MPI.Time) }),
 	}
-	if v.UnknownTime > 0 && 2*v.UnknownTime > v.HostTime {
-		all = append(all, bound{name: "what the data does not show", time: v.HostTime})
-	} else {
-		parallel := min(v.parallelTime(), v.HostTime-v.UnknownTime)
-		all = append(all,
-			v.hostBound("parallel regions on the host", "tune or offload that region.", parallel, report.Parallel),
-			v.hostBound("host code", "speed that code up, or make it parallel. A span from omptel.h would show more of it.",
-				v.HostTime-v.UnknownTime-parallel, report.Gap, report.Start, report.Exit),
-			bound{name: "what the data does not show", time: v.UnknownTime})
+	ends := v.lineBound("start-up and exit", "trace a longer run, unless start-up and exit are what matters.",
+		func(l *report.Line) report.Duration { return pick(startUp(l.Construct), l.MPI.Time) })
+	unknown := bound{name: "what the data does not show", time: v.HostTime}
+	if 2*v.UnknownTime <= v.HostTime {
+		unknown.time = v.UnknownTime
+		parallel := v.hostBound("parallel regions on the host", "tune or offload that region.", report.Parallel)
+		serial := v.hostBound("host code", "speed that code up, or make it parallel. Spans from omptel.h would split it further.", report.Gap)
+		outer := v.hostBound(ends.name, ends.advice, report.Start, report.Exit)
+		serial.time = max(serial.time, v.HostTime-v.UnknownTime-parallel.time-outer.time)
+		if ends.time += outer.time; outer.largest > ends.largest {
+			ends.where, ends.largest = outer.where, outer.largest
+		}
+		all = append(all, parallel, serial)
 	}
+	all = append(all, ends, unknown)
 	slices.SortStableFunc(all, func(a, b bound) int { return cmp.Compare(b.time, a.time) })
 	return slices.DeleteFunc(all, func(b bound) bool { return b.time <= 0 })
 }
@@ -99,11 +102,16 @@ func (v runView) lineBound(name, advice string, of func(*report.Line) report.Dur
 	return b
 }
 
-func (v runView) hostBound(name, advice string, time report.Duration, kinds ...string) bound {
-	b := bound{name: name, time: time, advice: advice}
-	if at := slices.IndexFunc(v.Host, func(part report.HostPart) bool { return slices.Contains(kinds, part.Kind) }); at >= 0 {
-		part := v.Host[at]
-		b.where, b.largest = part.DescribeWith(v.shortLocation), min(part.Time, time)
+func (v runView) hostBound(name, advice string, kinds ...string) bound {
+	b := bound{name: name, advice: advice}
+	for _, part := range v.Host {
+		if !slices.Contains(kinds, part.Kind) {
+			continue
+		}
+		if b.time += part.Time; b.where != "" {
+			continue
+		}
+		b.where, b.largest = part.DescribeWith(v.shortLocation), part.Time
 		if waiting := waitShare(part.Team); waiting > 0.25 {
 			b.advice = fmt.Sprintf("even out the work in that region, whose threads wait at barriers for %s of their time.", units.Percent(waiting))
 		}
@@ -119,27 +127,19 @@ func (v runView) boundSentences(bounds []bound) string {
 	} else {
 		text += fmt.Sprintf("The largest share goes to %s (%s)", first.name, v.share(first.time).Text)
 	}
+	if first.where != "" {
+		text += fmt.Sprintf(", above all %s%s (%s) %s", seconds(first.largest/v.ranks), v.eachRank(), v.share(first.largest).Text, first.where)
+	}
 	var next []string
 	for _, b := range bounds[1:min(3, len(bounds))] {
 		if share := v.share(b.time); share.Value >= notableShare {
-			next = append(next, fmt.Sprintf("%s (%s)", b.name, share.Text))
+			next = append(next, fmt.Sprintf("%s to %s", share.Text, b.name))
 		}
 	}
 	if len(next) > 0 {
-		text += ", then " + listed(next, 2)
+		text += ". Another " + strings.Replace(strings.Join(next, ", and "), " to ", " goes to ", 1)
 	}
-	if text += "."; first.where != "" {
-		text += fmt.Sprintf(" The largest part of %s is %s%s (%s) %s.", pronoun(first, len(next)), seconds(first.largest/v.ranks), v.eachRank(),
-			v.share(first.largest).Text, first.where)
-	}
-	return text
-}
-
-func pronoun(b bound, others int) string {
-	if others > 0 {
-		return "the time in " + b.name
-	}
-	return "it"
+	return text + "."
 }
 
 func (v runView) eachRank() string {
@@ -149,13 +149,17 @@ func (v runView) eachRank() string {
 	return ""
 }
 
+func (v runView) isSlow(step report.Duration) bool {
+	return float64(step) >= slowStepFactor*float64(v.Steps.Median)
+}
+
 func (v runView) stepSentences() string {
 	steps := v.Steps
 	if steps == nil || steps.Count < 2 {
 		return ""
 	}
 	text := fmt.Sprintf("Its %s steps usually take %s.", units.Count(steps.Count), seconds(steps.Median))
-	if float64(steps.Slowest) < slowStepFactor*float64(steps.Median) {
+	if !v.isSlow(steps.Slowest) {
 		return text + fmt.Sprintf(" The slowest took %s.", seconds(steps.Slowest))
 	}
 	text += fmt.Sprintf(" Step %d took %s", steps.SlowestStep, seconds(steps.Slowest))

@@ -25,11 +25,18 @@ func (v runView) hostTable(limit int) table {
 	if !slices.ContainsFunc(parts, func(part report.HostPart) bool { return part.Team == nil && part.Kind != report.Other }) {
 		parts = nil
 	}
-	return tableOf("host", "Outside offload and MPI", parts, limit, func(part report.HostPart) []cell {
+	all := len(parts)
+	for limit > 0 && len(parts) > 1 && v.share(parts[len(parts)-1].Time).Value < negligibleShare/10 {
+		parts = parts[:len(parts)-1]
+	}
+	t := tableOf("host", "Outside offload and MPI", parts, limit, func(part report.HostPart) []cell {
 		where := label("Where", part.DescribeWith(v.shortLocation))
 		where.prose = true
-		return append(v.times(part.Time, part.Largest), v.share(part.Time).asNumber(), count("Count", part.Count), where)
+		times := slices.DeleteFunc(v.times(part.Time, part.Largest), func(c cell) bool { return c.pageOnly })
+		return append(times, v.share(part.Time).asNumber(), count("Count", part.Count), where)
 	})
+	t.Omitted = all - len(t.Rows)
+	return t
 }
 
 func (v runView) parallelTable(limit int) table {

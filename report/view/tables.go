@@ -234,9 +234,11 @@ func (v runView) lineRow(line report.Line) []cell {
 // movedBy names the variables of which a line copies the most, without their bounds.
 func movedBy(line report.Line) cell {
 	var names []string
+	seen := map[string]bool{}
 	for _, moved := range line.Variables {
-		name, _, _ := strings.Cut(moved.Name, "[")
-		names = append(names, name)
+		if name, _, _ := strings.Cut(moved.Name, "["); !seen[name] {
+			names, seen[name] = append(names, name), true
+		}
 	}
 	return label("Moves", listed(names, 3))
 }

@@ -50,6 +50,15 @@ func (v runView) groups(sums []report.Group, of func(saved.Site) saved.Site) []*
 	return all
 }
 
+func (g *group) asLine() report.Line {
+	sum := report.Line{Calls: g.Calls, Cost: g.Cost, Largest: g.Largest}
+	for _, line := range g.lines {
+		sum.Variables = append(sum.Variables, line.Variables...)
+	}
+	slices.SortStableFunc(sum.Variables, func(a, b report.Moved) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return sum
+}
+
 // hasFunctions says whether there are several to tell apart.
 func (v runView) hasFunctions() bool { return v.functions > 1 }
 
@@ -64,7 +73,7 @@ func (v runView) functionTable(limit int) table {
 	}
 	for _, g := range groups {
 		name := cmp.Or(g.Function, v.shortLocation(g.Site))
-		t.Rows = append(t.Rows, v.groupRow(label("Function", name), report.Line{Calls: g.Calls, Cost: g.Cost, Largest: g.Largest}))
+		t.Rows = append(t.Rows, v.groupRow(label("Function", name), g.asLine()))
 		for i, line := range g.lines {
 			if limit > 0 && i > 0 && (i > limit/4 || v.isNegligible(line.Time)) {
 				break
@@ -99,7 +108,7 @@ func (v runView) fileTable(limit int) table {
 		return table{}
 	}
 	return tableOf("files", "By file", groups, limit, func(g *group) []cell {
-		row := v.groupRow(label("File", v.shortLocation(g.Site)), report.Line{Calls: g.Calls, Cost: g.Cost, Largest: g.Largest})
+		row := v.groupRow(label("File", v.shortLocation(g.Site)), g.asLine())
 		var lines []string
 		for _, line := range g.lines[:min(3, len(g.lines))] {
 			if line.Line > 0 {
@@ -159,9 +168,13 @@ func (v runView) stepTable() table {
 	if v.Steps == nil || v.Steps.Count < 2 {
 		return table{}
 	}
-	t := tableOf("steps", "The slowest steps", v.Steps.Slow, 0, func(step report.SlowStep) []cell {
+	slow := v.Steps.Slow
+	for len(slow) > 1 && !v.isSlow(slow[len(slow)-1].Time) {
+		slow = slow[:len(slow)-1]
+	}
+	t := tableOf("steps", "The slowest steps", slow, 0, func(step report.SlowStep) []cell {
 		cause := label("What was different", "")
-		if cause.prose = true; len(step.Different) > 0 {
+		if cause.prose = true; len(step.Different) > 0 && v.isSlow(step.Time) {
 			cause.Text = v.difference(step.Different[0])
 		}
 		return []cell{label("Step", strconv.FormatInt(step.Step, 10)), duration("Time", step.Time), cause}
