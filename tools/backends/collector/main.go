@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/fileprovider"
 	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 	"go.opentelemetry.io/collector/exporter/otlpexporter"
+	"go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/memorylimiterprocessor"
@@ -44,7 +45,7 @@ func main() {
 func factories() (otelcol.Factories, error) {
 	receivers, receiversErr := otelcol.MakeFactoryMap(otlpreceiver.NewFactory(), otlpjsonfilereceiver.NewFactory())
 	processors, processorsErr := otelcol.MakeFactoryMap[processor.Factory](memorylimiterprocessor.NewFactory())
-	exporters, exportersErr := otelcol.MakeFactoryMap(otlpexporter.NewFactory(), fileexporter.NewFactory())
+	exporters, exportersErr := otelcol.MakeFactoryMap(otlpexporter.NewFactory(), otlphttpexporter.NewFactory(), fileexporter.NewFactory())
 	extensions, extensionsErr := otelcol.MakeFactoryMap(filestorage.NewFactory())
 	return otelcol.Factories{
 		Receivers:  receivers,
