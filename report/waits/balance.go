@@ -39,6 +39,9 @@ func ranksOf(world []*process) (ranks []*rank) {
 		if p.Rank == saved.None || anyMPI && p.initialized == 0 && len(p.calls) == 0 {
 			continue
 		}
+		if p.inMPI == saved.None && p.missing > 0 { // it would only seem to wait less
+			continue
+		}
 		r := &rank{process: p, running: max(0, cmp.Or(p.finalized, p.window.End)-cmp.Or(p.initialized, p.window.Start))}
 		inMPI := p.inMPI
 		if inMPI == saved.None {
@@ -112,7 +115,9 @@ func findImbalance(ranks []*rank) *Imbalance {
 		return nil
 	}
 	slow, mean, running := ranks[len(ranks)-1], meanWork(ranks), longestRun(ranks)
-	matters := func(cost int64) bool { return cost >= imbalanceTime && float64(cost) >= imbalanceShare*float64(running) }
+	matters := func(cost int64) bool {
+		return cost >= imbalanceTime && float64(cost) >= imbalanceShare*float64(running)
+	}
 	found := &Imbalance{Slow: slow.Process, Saving: slow.work - mean - unevenEnds(ranks), Running: running}
 	if cost, estimated := changingCost(ranks, mean, running); matters(cost) && (cost > 2*found.Saving || !matters(found.Saving)) {
 		// Where one rank has most of a cost that only the meetings show to matter, it is still the slow one.

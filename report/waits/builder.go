@@ -35,11 +35,13 @@ type process struct {
 	calls                  map[*line]*calls
 	// inMPI is the sidecar's own measure, or saved.None.
 	inMPI, paused int64
-	foldedCalls   bool
-	end           ending
-	notices       map[noticeKey]*notice
-	traffic       traffic
-	uses          []Use
+	// missing counts the spans that it sent and the input lacks, once its end is known.
+	missing     int64
+	foldedCalls bool
+	end         ending
+	notices     map[noticeKey]*notice
+	traffic     traffic
+	uses        []Use
 
 	// From matching.
 	offset   int64 // how far its clock is ahead
@@ -62,6 +64,7 @@ func (b *Builder) Add(span *saved.Span) {
 		b.last = b.processes[span.Process]
 	}
 	p := b.last
+	p.missing--
 	switch span.Role {
 	case "", spans.RoleApplication:
 		p.window = p.window.Join(span.Window)
@@ -73,6 +76,7 @@ func (b *Builder) Add(span *saved.Span) {
 		}
 	case spans.RoleProcess:
 		p.window, p.paused = p.window.Join(span.Window), span.Int(spans.KeyPausedDuration)
+		p.missing += span.Int(spans.KeySpans)
 		p.end.addProcess(span)
 		if span.Has(spans.KeyMPIWaited) {
 			p.inMPI = max(0, span.Int(spans.KeyMPIWaited))

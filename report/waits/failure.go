@@ -25,6 +25,8 @@ const (
 	cutOffWithin = int64(100 * time.Millisecond)
 )
 
+const abort = "MPI_Abort"
+
 // Failure is the first process to die.
 type Failure struct {
 	Rank     *int64 `json:"rank,omitempty"`
@@ -34,7 +36,8 @@ type Failure struct {
 	Signal   string `json:"signal,omitempty"`
 	ExitCode *int64 `json:"exit_code,omitempty"`
 	Position
-	Summary []string `json:"summary"`
+	Summary []string       `json:"summary"`
+	Process *saved.Process `json:"-"`
 }
 
 // ending is how a process ended, and what was open then.
@@ -64,7 +67,7 @@ func (e *ending) addCutOff(span *saved.Span) {
 	switch {
 	case span.Role == spans.RoleApplication:
 		c.Application, into = span.Name, &e.application
-	case span.MPIOperation == "MPI_Abort":
+	case span.MPIOperation == abort:
 		c.depth = 4
 	case span.Kind.IsRegion():
 		c.depth = 3
@@ -122,7 +125,9 @@ func firstFailure(processes []*process) *Failure {
 	}
 	when := func(p *process) int64 {
 		at, position := p.end.time-p.offset, p.lastPosition()
-		if p.end.crashed() || position.Operation == "MPI_Abort" {
+		if position.Operation == abort { // the launcher may end it with the others
+			return p.end.work.Start - p.offset
+		} else if p.end.crashed() {
 			return at
 		}
 		if position.inMPI() {
@@ -136,7 +141,7 @@ func firstFailure(processes []*process) *Failure {
 		return at
 	}
 	first := slices.MinFunc(dead, func(p, q *process) int { return cmp.Compare(when(p), when(q)) })
-	f := &Failure{World: first.World, Host: first.Host, PID: first.PID, Signal: first.end.signal, Position: first.lastPosition()}
+	f := &Failure{Process: first.Process, World: first.World, Host: first.Host, PID: first.PID, Signal: first.end.signal, Position: first.lastPosition()}
 	if first.Rank != saved.None {
 		f.Rank = &first.Rank
 	}
@@ -151,6 +156,8 @@ func firstFailure(processes []*process) *Failure {
 func (f *Failure) describeDeath(p *process) string {
 	var how string
 	switch e := &p.end; {
+	case f.Operation == abort:
+		how = "gave up"
 	case e.signal != "" && e.wasEnded():
 		how = "was ended by " + e.signal
 	case e.signal != "":
@@ -190,7 +197,7 @@ func describeOthers(first *process, dead []*process) string {
 	switch {
 	case len(signals) > 1 || signal == "":
 		return capitalized(who) + " ended after it."
-	case signal != first.end.signal:
+	case signal != first.end.signal, first.lastPosition().Operation == abort:
 		return fmt.Sprintf("After it, %s ended %s.", signal, who)
 	case first.end.wasEnded():
 		return fmt.Sprintf("%s also ended %s, as when a job is cancelled or runs out of time or memory.", signal, who)
