@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"math/bits"
 	"os"
 	"time"
 
@@ -22,13 +23,13 @@ type clock struct {
 	firstMonotonic int64
 	anchorTicks    uint64
 	anchorNanos    int64
-	nanosPerTick   float64
-	wallOffset     int64 // what we take wall time to be, less monotonic time
+	nanosPerTick   uint64 // times 2^32: converting to and from floating point is slow for each record
+	wallOffset     int64  // what we take wall time to be, less monotonic time
 	wall           func() time.Time
 }
 
 func newClock(usesTSC bool) clock {
-	c := clock{usesTSC: usesTSC, nanosPerTick: 1, wall: wallClock()}
+	c := clock{usesTSC: usesTSC, nanosPerTick: 1 << 32, wall: wallClock()}
 	c.firstTicks, c.firstMonotonic = c.read()
 	c.wallOffset = c.trueOffset()
 	c.anchorTicks, c.anchorNanos = c.firstTicks, c.firstMonotonic+c.wallOffset
@@ -74,7 +75,7 @@ func (c *clock) trueOffset() int64 {
 func (c *clock) anchor() uint64 {
 	ticks, monotonic := c.read()
 	if ticks > c.firstTicks {
-		c.nanosPerTick = float64(monotonic-c.firstMonotonic) / float64(ticks-c.firstTicks)
+		c.nanosPerTick = uint64(float64(monotonic-c.firstMonotonic) / float64(ticks-c.firstTicks) * (1 << 32))
 	}
 	step := c.trueOffset() - c.wallOffset
 	if step < int64(time.Second) { // a leap ahead is a machine that slept
@@ -87,5 +88,8 @@ func (c *clock) anchor() uint64 {
 }
 
 func (c *clock) nanos(ticks uint64) int64 {
-	return c.anchorNanos + int64(float64(int64(ticks-c.anchorTicks))*c.nanosPerTick)
+	since := ticks - c.anchorTicks
+	high, low := bits.Mul64(since, c.nanosPerTick)
+	high -= c.nanosPerTick & uint64(int64(since)>>63) // which makes the product signed
+	return c.anchorNanos + int64(high<<32|low>>32)
 }

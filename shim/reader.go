@@ -109,12 +109,7 @@ func (r *Reader) Drain(consume func(*Entry)) {
 		if len(r.ready) > 1 {
 			until = r.ready[1].next.Time
 		}
-		more := true
-		for more && c.next.Time <= until {
-			r.deliver(c, consume)
-			more = r.peek(c, horizon)
-		}
-		if more {
+		if r.deliverRun(c, until, horizon, consume) {
 			r.reinsert(c)
 		} else {
 			r.ready = r.ready[:copy(r.ready, r.ready[1:])]
@@ -180,15 +175,28 @@ func (r *Reader) peek(c *cursor, horizon uint64) bool {
 	return false
 }
 
-func (r *Reader) deliver(c *cursor, consume func(*Entry)) {
-	c.next.Nanos = max(c.next.Nanos, r.startNanos, r.clock.nanos(max(c.next.Time, r.start)))
-	consume(&c.next)
-	c.next.Text = c.next.Text[:0]
-	c.tail++
-	if c.tail-c.published >= publishEvery {
-		c.published = c.tail
-		c.ring.Tail.Store(c.tail)
+// deliverRun hands over c.next and the records after it up to a time, and says whether another is due.
+func (r *Reader) deliverRun(c *cursor, until, horizon uint64, consume func(*Entry)) bool {
+	for next, time := &c.next, c.next.Time; time <= until; {
+		next.Nanos = max(next.Nanos, r.startNanos, r.clock.nanos(max(time, r.start)))
+		consume(next)
+		next.Text = next.Text[:0]
+		if c.tail++; c.tail-c.published >= publishEvery {
+			c.published = c.tail
+			c.ring.Tail.Store(c.tail)
+		}
+		// The usual record is judged where it lies, since reading its copy back would stall. The
+		// program could change it in between, but no decoder trusts what a record holds.
+		record := &c.records[c.tail%RingRecords]
+		if time = record.Time; c.tail != c.head && record.sound(c.tail) && record.Kind != RecordText && time <= horizon {
+			next.Record = *record
+		} else if r.peek(c, horizon) {
+			time = next.Time
+		} else {
+			return false
+		}
 	}
+	return true
 }
 
 // Unrecorded returns what the library could only count. It is for the end of the run.

@@ -95,7 +95,7 @@ func (b *budget) count(spans int, now int64) {
 
 // admitsAlone says whether the latest event is worth sending outside any burst.
 func (b *budget) admitsAlone(latest *totals.Latest, spans int) bool {
-	outlier := latest.Duration >= minOutlier && latest.Mean > 0 && latest.Duration/outlierFactor > latest.Mean
+	outlier := latest.Duration >= minOutlier && latest.Exceeds(outlierFactor)
 	return latest.Record && (outlier || !b.outliersOnly) && b.records.take(spans, latest.End) ||
 		outlier && b.outliers.take(spans, latest.End)
 }

@@ -57,11 +57,11 @@ func (r *Row) book(sum *Sum, how Move) {
 	r.Sent.add(sum, int64(how))
 }
 
-func sumOf(t *event.Timing) Sum {
+func amountOf(t *event.Timing) (count, busy int64) {
 	if t.Count > 0 {
-		return Sum{Count: t.Count, Busy: t.Busy}
+		return t.Count, t.Busy
 	}
-	return Sum{Count: 1, Busy: t.End - t.Start}
+	return 1, t.End - t.Start
 }
 
 // Rows adds operations up by class. The zero value is empty.
@@ -97,10 +97,15 @@ func (rs *Rows) cover(start, end int64) {
 
 func (rs *Rows) book(class *event.Class, op *event.Operation, how Move) *Row {
 	row := rs.row(class)
-	sum := sumOf(&op.Timing)
-	sum.Bytes, sum.Remapped = int64(op.Bytes), op.Remapped
-	row.book(&sum, how)
-	row.HasBytes, row.Incomplete = row.HasBytes || op.HasBytes, row.Incomplete || op.Incomplete && how == arrive
+	count, busy := amountOf(&op.Timing)
+	row.HasBytes = row.HasBytes || op.HasBytes
+	if how != arrive {
+		row.book(&Sum{Count: count, Busy: busy, Bytes: int64(op.Bytes), Remapped: op.Remapped}, how)
+		return row
+	}
+	sum := &row.Unsent // field by field: a Sum on the stack would stall the hot path
+	sum.Count, sum.Busy, sum.Bytes, sum.Remapped = sum.Count+count, sum.Busy+busy, sum.Bytes+int64(op.Bytes), sum.Remapped+op.Remapped
+	row.Incomplete = row.Incomplete || op.Incomplete
 	return row
 }
 

@@ -70,10 +70,10 @@ type Entry struct {
 type Latest struct {
 	// Duration and End include a nowait region's kernel, which outlives it.
 	Duration, End int64
-	// Mean is that of the earlier events but the first, or 0.
-	Mean int64
 	// Record says that it is the first, or the slowest since.
 	Record bool
+
+	others, lasted int64
 }
 
 // Table is the event.Handler that adds up.
@@ -130,7 +130,9 @@ func (t *Table) MoveRegion(r *event.Region, how Move) {
 	if r.Kind == event.NoRegion && len(r.Operations) > 0 {
 		key.Kind, key.Shape = r.Operations[0].Kind, OperationShape
 	}
-	e, end, sum := t.find(&key, r.Scope), r.End, sumOf(&r.Timing)
+	var sum Sum
+	sum.Count, sum.Busy = amountOf(&r.Timing)
+	e, end := t.find(&key, r.Scope), r.End
 	e.DeviceType, e.TypeInferred = r.DeviceType, r.TypeInferred
 	for i := range r.Operations {
 		op := &r.Operations[i]
@@ -146,7 +148,8 @@ func (t *Table) MoveRegion(r *event.Region, how Move) {
 func (t *Table) MoveCall(c *event.Call, how Move) {
 	var key Key
 	key.Site, key.Name, key.Shape, key.Device = c.Site, c.Function, CallShape, c.Message.Peer
-	sum := sumOf(&c.Timing)
+	var sum Sum
+	sum.Count, sum.Busy = amountOf(&c.Timing)
 	if c.Polls > 0 {
 		key.Shape, sum.Busy, sum.Remapped = PollShape, c.PollTime, c.Polls
 	}
@@ -157,7 +160,7 @@ func (t *Table) MoveCall(c *event.Call, how Move) {
 
 // MoveScope is MoveRegion for a scope.
 func (t *Table) MoveScope(s *event.Scope, how Move) {
-	key, sum := Key{Shape: StepShape}, sumOf(&s.Timing)
+	key, sum := Key{Shape: StepShape}, Sum{Count: 1, Busy: s.End - s.Start}
 	switch s.Kind {
 	case event.ApplicationScope:
 		key.Shape, key.Name = SpanShape, t.limitName(s.Name)
@@ -181,21 +184,24 @@ func (t *Table) book(e *Entry, sum *Sum, start, end int64, how Move) {
 		e.listed, t.changed = true, append(t.changed, e)
 	}
 	if how == arrive {
-		if t.Latest = e.compare(end-start, end); t.Histograms != nil {
+		e.compare(&t.Latest, end-start, end)
+		if t.Histograms != nil {
 			t.Histograms.addOwn(e, sum)
 		}
 	}
 }
 
-func (e *Entry) compare(duration, end int64) Latest {
-	latest := Latest{Duration: duration, End: end, Record: e.events == 0 || duration > e.slowest}
-	if e.events > 1 {
-		latest.Mean = e.lasted / (e.events - 1)
-	}
+func (e *Entry) compare(latest *Latest, duration, end int64) {
+	latest.Duration, latest.End, latest.Record = duration, end, e.events == 0 || duration > e.slowest
+	latest.others, latest.lasted = e.events-1, e.lasted
 	if e.events++; e.events > 1 {
 		e.lasted, e.slowest = e.lasted+duration, max(e.slowest, duration)
 	}
-	return latest
+}
+
+// Exceeds says whether the event took so many times the mean of the earlier ones but the first.
+func (l *Latest) Exceeds(times int64) bool {
+	return l.others > 0 && l.Duration/times > l.lasted/l.others
 }
 
 func (e *Entry) markSent() {

@@ -34,21 +34,27 @@ type pipeline struct {
 	waits    waits
 	// contents is the trace to open first, once the run has ended as several.
 	contents spans.TraceID
-	consumed uint
-	revised  int64 // when the findings were last sent
+	consume  func(*shim.Entry)
+	added    uint
+	// seldom sends the findings only with the sums.
+	seldom  bool
+	revised int64 // when the findings were last sent
 }
 
 const (
-	// diskCheckRecords is few enough that a burst cannot run from "near the disk limit" to past it.
-	diskCheckRecords = 64
-	reviseEvery      = int64(2 * time.Second)
+	diskCheckSpans = 16
+	reviseEvery    = int64(2 * time.Second)
 )
 
 // newPipeline gives announce the lines that would be the same on every rank.
 func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter, announce func(line string)) *pipeline {
 	recorder := profile.New(reader.Start())
+	p := &pipeline{
+		reader: reader, totals: totals.New(), analysis: analysis.New(), profile: recorder, exporter: out,
+		announce: announce, seldom: cfg.OutliersOnly && cfg.File == "",
+	}
 	options := spans.Options{
-		Sink: out, Lost: out.Lost, Notify: announce, Totals: totals.New(), Profile: recorder.Encode, ToFile: cfg.File != "",
+		Sink: p, Lost: out.Lost, Notify: announce, Totals: p.totals, Profile: recorder.Encode, ToFile: cfg.File != "",
 		Service: cfg.ServiceName, RunID: cfg.Launch.RunID + cfg.Launch.World, Seed: rand.Uint64(),
 		Launched: cfg.Launch.Launcher != "", Rank: cfg.Launch.Rank, Size: cfg.Launch.Size, Traces: cfg.Traces,
 		SampleRatio: cfg.Sampler.Ratio, ParentBased: cfg.Sampler.ParentBased,
@@ -58,11 +64,8 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		options.Parent = event.Outside{Trace: parent.TraceID(), Span: spans.NumberOf(parent.SpanID()), Sampled: parent.IsSampled()}
 		options.TraceState = parent.TraceState().String()
 	}
-	meter := newMeter(cfg, &options, out, reader.Start())
-	p := &pipeline{
-		reader: reader, totals: options.Totals, analysis: analysis.New(), profile: recorder,
-		builder: spans.NewBuilder(options), exporter: out, meter: meter, announce: announce,
-	}
+	p.meter = newMeter(cfg, &options, out, reader.Start())
+	p.builder = spans.NewBuilder(options)
 	p.mapper = mapping.New(mapping.Options{
 		Handler: event.Handlers{&p.waits, p.analysis, options.Totals, recorder, p.builder},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
@@ -93,8 +96,10 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	if cfg.Content {
 		p.analysis.ExpectContent()
 	}
+	p.consume = p.mapper.Consume
 	if options.StepsBySite {
 		p.steps = &mapping.StepsAt{Mapper: p.mapper, File: cfg.Step.File, Line: cfg.Step.Line}
+		p.consume = p.steps.Consume
 	}
 	p.builder.Start(p.mapper.Process())
 	return p
@@ -124,28 +129,31 @@ func (p *pipeline) plan(cfg config.Config) shim.Plan {
 	return plan
 }
 
-func (p *pipeline) consume(entry *shim.Entry) {
-	if p.consumed++; p.consumed%diskCheckRecords == 0 {
+// Add implements spans.Sink. It asks after the disk often enough that a burst cannot run from "near the
+// limit" to past it.
+func (p *pipeline) Add(span *spans.Span) {
+	p.exporter.Add(span)
+	if p.added++; p.added%diskCheckSpans == 0 {
 		p.builder.FoldEverything(p.exporter.NearDiskLimit())
-	}
-	if p.steps != nil {
-		p.steps.Consume(entry)
-	} else {
-		p.mapper.Consume(entry)
 	}
 }
 
 func (p *pipeline) drain() {
 	p.builder.FoldEverything(p.exporter.NearDiskLimit())
 	p.reader.Drain(p.consume)
-	now := p.reader.Now()
+	p.tick(p.reader.Now())
+}
+
+// tick does what is due by this time.
+func (p *pipeline) tick(now int64) {
 	p.mapper.Tick(now)
 	p.announceOpen(now)
-	if now-p.revised > reviseEvery {
+	summed := p.builder.Tick(now)
+	if summed || !p.seldom && now-p.revised > reviseEvery {
 		p.revised = now
 		p.builder.SendFindings(p.analysis.Revise(false), now)
 	}
-	if p.builder.Tick(now) {
+	if summed {
 		p.exporter.Flush()
 	}
 	p.exporter.Tick(time.Now())

@@ -1,6 +1,8 @@
 package offload
 
 import (
+	"slices"
+
 	"github.com/google/btree"
 
 	"github.com/omptel/omptel/event"
@@ -10,6 +12,7 @@ import (
 const (
 	maxAllocations = 4_000_000
 	maxFreedRanges = 1 << 16
+	youngBuffers   = 8
 )
 
 func contains(a *event.Buffer, device int32, address uint64) bool {
@@ -25,12 +28,16 @@ func hostRangeOf(a *event.Buffer) hostRange { return hostRange{a.Host, a.Bytes, 
 
 // allocations are the live buffers, in order, because a copy may start anywhere inside one.
 type allocations struct {
+	// Most buffers are freed soon, so the latest are kept apart from the tree, oldest first.
+	young  []*event.Buffer
 	live   *btree.BTreeG[*event.Buffer]
 	recent *event.Buffer
 	probe  event.Buffer
 	spare  pool.Of[event.Buffer]
 	freed  map[hostRange]struct{}
-	lastID uint64
+	// lastFreed is in freed too.
+	lastFreed hostRange
+	lastID    uint64
 }
 
 func newAllocations() allocations {
@@ -50,6 +57,11 @@ func (t *allocations) containing(device int32, address uint64) *event.Buffer {
 	if t.recent != nil && contains(t.recent, device, address) {
 		return t.recent
 	}
+	for _, buffer := range slices.Backward(t.young) {
+		if contains(buffer, device, address) {
+			return buffer
+		}
+	}
 	var found *event.Buffer
 	t.probe.Device, t.probe.Address = device, address
 	t.live.DescendLessOrEqual(&t.probe, func(below *event.Buffer) bool {
@@ -64,32 +76,61 @@ func (t *allocations) containing(device int32, address uint64) *event.Buffer {
 // enter adds a buffer to the table, and returns the table's copy of it.
 func (m *Decoder) enter(buffer *event.Buffer) *event.Buffer {
 	t := &m.allocations
-	if t.live.Len() >= maxAllocations {
-		m.lost.Add(event.LostAllocations, 1)
-		return nil
-	}
-	entry := t.spare.Get()
-	*entry = *buffer
-	if old, replaced := t.live.ReplaceOrInsert(entry); replaced { // its delete was not reported
+	if old := t.take(buffer.Device, buffer.Address); old != nil { // its delete was not reported
 		m.devices.subtractBytes(old.Device, old.Bytes)
 		t.spare.Put(old)
 	}
-	m.devices.addBytes(entry.Device, entry.Bytes)
-	t.recent = entry
+	if t.live.Len()+len(t.young) >= maxAllocations {
+		m.lost.Add(event.LostAllocations, 1)
+		return nil
+	}
+	if len(t.young) == youngBuffers {
+		t.live.ReplaceOrInsert(t.young[0])
+		t.young = slices.Delete(t.young, 0, 1)
+	}
+	entry := t.spare.Get()
+	*entry = *buffer
+	m.devices.addBytes(buffer.Device, buffer.Bytes)
+	t.young, t.recent = append(t.young, entry), entry
 	return entry
+}
+
+// take removes the buffer that starts at this address, if there is one.
+func (t *allocations) take(device int32, address uint64) (entry *event.Buffer) {
+	t.recent = nil
+	for at, buffer := range t.young {
+		if buffer.Address == address && buffer.Device == device {
+			t.young = t.young[:at+copy(t.young[at:], t.young[at+1:])]
+			return buffer
+		}
+	}
+	if t.probe.Device, t.probe.Address = device, address; t.live.Len() > 0 && t.live.Has(&t.probe) {
+		entry, _ = t.live.Delete(&t.probe) // which reshapes the tree even if it finds nothing
+	}
+	return entry
+}
+
+// wasFreed says whether the buffer's host range was mapped and freed before.
+func (t *allocations) wasFreed(buffer *event.Buffer) bool {
+	key := hostRangeOf(buffer)
+	if key != t.lastFreed {
+		if _, found := t.freed[key]; !found {
+			return false
+		}
+		t.lastFreed = key
+	}
+	return true
 }
 
 // remove takes the buffer that starts at this address out of the table and into freed.
 func (m *Decoder) remove(device int32, address uint64, freed *event.Buffer) bool {
 	t := &m.allocations
-	t.probe.Device, t.probe.Address = device, address
-	entry, found := t.live.Delete(&t.probe)
-	if !found {
+	entry := t.take(device, address)
+	if entry == nil {
 		return false
 	}
 	*freed = *entry
 	t.spare.Put(entry)
-	t.recent = nil
 	m.devices.subtractBytes(device, freed.Bytes)
 	if !freed.Explicit && !freed.Remapped {
 		if len(t.freed) == maxFreedRanges {
@@ -101,4 +142,11 @@ func (m *Decoder) remove(device int32, address uint64, freed *event.Buffer) bool
 }
 
 // Live yields the buffers that have not been freed.
-func (m *Decoder) Live(yield func(*event.Buffer) bool) { m.allocations.live.Ascend(yield) }
+func (m *Decoder) Live(yield func(*event.Buffer) bool) {
+	t := &m.allocations
+	for _, buffer := range t.young {
+		t.live.ReplaceOrInsert(buffer)
+	}
+	t.young = t.young[:0]
+	t.live.Ascend(yield)
+}

@@ -38,7 +38,7 @@ func (m *Decoder) allocateAtEnd(r *region, op *event.Operation) {
 		Origin: op.Item, Device: op.Dest, Explicit: op.SrcAddress == 0, Global: op.Global, Runtime: op.Runtime,
 	}
 	if !buffer.Explicit {
-		_, buffer.Remapped = m.allocations.freed[hostRangeOf(&buffer)]
+		buffer.Remapped = m.allocations.wasFreed(&buffer)
 		m.supersedeUnaddressed(&buffer)
 	}
 	join(op, &buffer)

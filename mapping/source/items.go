@@ -38,7 +38,7 @@ func (r *Resolver) addItems(items *Items, e *shim.Entry) {
 		}
 		if name != "" && end >= each.Address && len(items.list) < shim.MaxItems {
 			items.list = append(items.list, item{start: each.Address, end: end, order: len(items.list), name: name})
-			items.sorted = false
+			items.list[len(items.list)-1].reach, items.sorted = end, len(items.list) == 1
 		}
 	}
 }
