@@ -1,5 +1,5 @@
-// Package report sums saved spans up by line, variable, device and rank, lists what the sidecars
-// found, and compares the ranks. It keeps totals, never spans, so a folded run and an unfolded one
+// Package report sums saved spans up by line, function, variable, device and rank, joins what the
+// sidecars found and measured, and compares the ranks. It keeps totals, never spans, so a folded run and an unfolded one
 // give the same answers.
 //
 // Each span goes to process.add. Then summarize makes a Run of each run's processes, with one call

@@ -35,8 +35,9 @@ type point struct {
 
 // edge is the gaps between two points.
 type edge struct {
+	pointKey // of to, which saves a load
+	to       *point
 	tally
-	to *point
 }
 
 type edgeKey struct {
@@ -104,7 +105,7 @@ func (t *timeline) point(key pointKey) *point {
 
 func (t *timeline) edge(from *point, site *event.Site, name string) (*tally, *point) {
 	for _, e := range from.next {
-		if e.to.site == site && e.to.name == name {
+		if e.site == site && e.name == name {
 			return &e.tally, e.to
 		}
 	}
@@ -115,7 +116,7 @@ func (t *timeline) edge(from *point, site *event.Site, name string) (*tally, *po
 		if len(t.edges) == maxEdges {
 			return &t.rest, to
 		}
-		e = &edge{tally{after: from, before: to}, to}
+		e = &edge{key.to, to, tally{after: from, before: to}}
 		t.edges[key], t.tallies = e, append(t.tallies, &e.tally)
 		if len(from.next) < nearEdges {
 			from.next = append(from.next, e)

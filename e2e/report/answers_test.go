@@ -203,3 +203,20 @@ func TestStepNeedsAFileAndALine(t *testing.T) {
 		expect.Contains(t, run.Stderr, "--step")
 	}
 }
+
+func TestTimeBesideAnotherThreadsKernelIsNoGap(t *testing.T) {
+	t.Parallel()
+	run := omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, "testdata/overlap.c")).MustRun()
+	var slept float64
+	_, err := fmt.Sscan(run.Stdout, &slept)
+	testkit.Must(t, err)
+	a := answersFor(t, run.Dir)
+	near(t, "the sleep", a.hostPart(t, func(p hostPart) bool { return p.After.Line == 23 && p.Before.Line == 28 }).Seconds, slept, 0.05)
+	var host float64
+	for _, part := range a.Host {
+		host += part.Seconds
+	}
+	if host > a.Wall-1.8 {
+		t.Errorf("%g s of %g s are called the host's, though kernels ran for 1.8 s: %+v", host, a.Wall, a.Host)
+	}
+}
