@@ -8,6 +8,7 @@ import (
 
 	"github.com/omptel/omptel/internal/terminal"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/report/waits"
 )
 
 const maxReadingNotes = 20
@@ -19,13 +20,14 @@ type Builder struct {
 
 	processes map[*saved.Process]*process
 	runs      map[string]*interned
+	waits     *waits.Builder
 	warnings  []string
 	unlisted  int // warnings past maxReadingNotes
 }
 
 // NewBuilder returns a Builder that has seen no span.
 func NewBuilder() *Builder {
-	return &Builder{processes: map[*saved.Process]*process{}, runs: map[string]*interned{}}
+	return &Builder{processes: map[*saved.Process]*process{}, runs: map[string]*interned{}, waits: waits.New()}
 }
 
 // Add counts one span.
@@ -38,7 +40,11 @@ func (b *Builder) Add(span *saved.Span) {
 		b.processes[span.Process] = newProcess(span.Process, b.runs[run])
 	}
 	b.processes[span.Process].add(span)
+	b.waits.Add(span)
 }
+
+// ClockOffsets returns the nanoseconds to add to each process's times, for all to be on one clock.
+func (b *Builder) ClockOffsets() map[*saved.Process]int64 { return b.waits.Offsets() }
 
 func (b *Builder) runOf(p *saved.Process) string {
 	if b.AsOneRun {
@@ -66,7 +72,7 @@ func (b *Builder) Report() *Report {
 	}
 	report := &Report{Operations: map[string]Total{}, Findings: []Finding{}}
 	for _, processes := range byRun {
-		run := summarize(processes)
+		run := summarize(processes, b.waits.Run(identities(processes)))
 		run.Notes = append(run.Notes, b.warnings...)
 		if b.unlisted > 0 {
 			run.Notes = append(run.Notes, fmt.Sprintf("While reading: %d more warnings, which are on standard error.", b.unlisted))

@@ -3,8 +3,8 @@
 // give the same answers.
 //
 // Each span goes to process.add. Then summarize makes a Run of each run's processes, with one call
-// for each part. A new finding across ranks is an entry in finders, and a new kind of partial data
-// one in gaps.
+// for each part. A new finding across ranks belongs in package waits, and a new kind of partial
+// data is an entry in gaps.
 //
 // The package is a stage of the omptel program, not a public API: it may change in any release.
 // The JSON keys of its types are public, and docs/report.md lists them.

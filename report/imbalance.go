@@ -1,124 +1,231 @@
 package report
 
+// This file words the waiting that package waits finds, and names the code that causes it.
+
 import (
 	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/report/waits"
 	"github.com/omptel/omptel/spans"
 )
 
-// The typical rank must wait this much longer than the slow one, and this share of its run.
-const (
-	longWait  = Duration(50 * time.Millisecond)
-	waitShare = 0.2
-)
+// LateSender is the Finding.Kind of a send for which receives wait.
+const LateSender = "late_sender"
 
-// waiter is a rank and its time in MPI. Start-up is left out: it is the launcher's, not the program's.
-type waiter struct {
-	*process
-	waiting Total
-	calling saved.Window
-	running Duration
-}
+const estimatedNote = " These are estimates, from the steps or windows whose spans were kept."
 
-// imbalances judges each world alone, since a spawned one runs another program.
-func imbalances(processes []*process) (all []Finding) {
+// waitFindings judges each world alone, since a spawned one runs another program.
+func waitFindings(found []waits.World, processes []*process) (all []Finding) {
+	byIdentity := map[*saved.Process]*process{}
+	for _, p := range processes {
+		byIdentity[p.Process] = p
+	}
 	for _, world := range worlds(processes) {
-		all = append(all, imbalance(world)...)
+		if world[0].Format == 1 {
+			all = append(all, releasedImbalance(world)...)
+		}
+	}
+	for _, world := range found {
+		if world.Imbalance != nil {
+			all = append(all, imbalance(world.Imbalance, byIdentity))
+		}
+		for i := range world.LateSenders {
+			all = append(all, lateSender(&world.LateSenders[i]))
+		}
 	}
 	return all
 }
 
-// imbalance looks for a rank that holds the others up. Ranks that meet in MPI all take equally long,
-// so the slow one is the one that waits least. Comparing it with the median leaves alone a program
-// in which one rank only hands out work.
-func imbalance(processes []*process) []Finding {
-	ranks := waiters(processes)
-	if len(ranks) < 2 {
-		return nil
+func identities(processes []*process) []*saved.Process {
+	all := make([]*saved.Process, len(processes))
+	for i, p := range processes {
+		all[i] = p.Process
 	}
-	slow, others := ranks[0], ranks[1:]
-	typical := others[(len(others)-1)/2]
-	// A rank whose trace stops early, as after a crash, has had less time to wait in.
-	missing := max(0, Duration(typical.calling.End-slow.calling.End))
-	excess := typical.waiting.Time - slow.waiting.Time - missing
-	if excess < longWait || excess.Seconds() < waitShare*typical.running.Seconds() {
-		return nil
-	}
-
-	f := Finding{Kind: Imbalance, Rank: &slow.Rank, Processes: int64(len(ranks))}
-	for _, other := range others {
-		f.Count += other.waiting.Count
-		f.Time += other.waiting.Time - slow.waiting.Time
-	}
-	f.Evidence = fmt.Sprintf("A typical rank spends %s of its %s waiting in MPI for %s",
-		units.Seconds(excess.Seconds()), units.Seconds(typical.running.Seconds()), saved.RankName(slow.Rank, slow.World))
-	f.Advice = fmt.Sprintf("Give rank %d less of the work, or check whether its device or its node is slower than the others.", slow.Rank)
-
-	slowCosts, typicalCosts := slow.lineCosts(), typical.lineCosts()
-	if at, extra := widestGap(slowCosts, typicalCosts); at.mpiCall == "" && extra >= excess/2 {
-		f.Site = at.site
-		f.Evidence += fmt.Sprintf(", which takes %s longer on this line.", units.Seconds(extra.Seconds()))
-	} else {
-		at, _ = widestGap(typicalCosts, slowCosts)
-		f.Site = at.site
-		f.Evidence += fmt.Sprintf(", most of all in %s; %s.", cmp.Or(at.mpiCall, "MPI"), hostCause(slow, typical, excess))
-	}
-	return []Finding{f}
+	return all
 }
 
-// hostCause names the application span, if any, in which the slow rank loses most of the excess.
-func hostCause(slow, typical waiter, excess Duration) string {
-	cause, most := "no offload region explains it", excess/2
+func firstDeadFirst(failure *waits.Failure, processes []*process) []*process {
+	at := slices.IndexFunc(processes, func(p *process) bool { return failure != nil && p.Process == failure.Process })
+	if at < 0 {
+		return processes
+	}
+	return slices.Concat(processes[at:at+1], processes[:at], processes[at+1:])
+}
+
+func nanoseconds(n int64) string { return units.Seconds(Duration(n).Seconds()) }
+
+func lateSender(late *waits.LateSender) Finding {
+	f := Finding{
+		Kind: LateSender, Site: late.Site, Rank: &late.Sender.Rank, Count: late.Count, Time: Duration(late.Time), Saving: Duration(late.Saving),
+		Processes: late.Receivers, Estimated: late.Estimated,
+		Advice: "Send earlier, before the work that the message does not depend on, or give the receiver other work to do between an `MPI_Irecv` and its wait.",
+	}
+	f.Evidence = fmt.Sprintf("%s waited for this %s to begin. The longest to wait is %s, mostly for %s: %s of its %s, in %s%s.",
+		units.Plural(late.Count, "receive", "receives"), late.Operation, saved.RankName(late.Receiver.Rank, late.Receiver.World),
+		saved.RankName(late.Sender.Rank, late.Sender.World), nanoseconds(late.Longest), nanoseconds(late.Running),
+		late.ReceiveOperation, waits.At(late.ReceiveSite))
+	if late.Estimated {
+		f.Evidence += estimatedNote
+	}
+	return f
+}
+
+func imbalance(found *waits.Imbalance, processes map[*saved.Process]*process) Finding {
+	f := Finding{
+		Kind: Imbalance, Count: found.Calls, Time: Duration(found.Lost), Saving: Duration(found.Saving),
+		Processes: int64(len(found.Ranks)), Estimated: found.Estimated,
+	}
+	var cause code
+	if found.Changes {
+		cause = mostVariedCode(found, processes)
+		f.Evidence = fmt.Sprintf("The slowest rank changes from step to step. On average a rank spends %s of its %s waiting for it.",
+			nanoseconds(found.Saving), nanoseconds(found.Running))
+		if cause.where != "" {
+			f.Evidence += " The time varies most " + cause.where + "."
+		}
+		f.Advice = "Share each step's work out evenly, or let ranks go on past a slow one, with fewer collectives or nonblocking ones."
+	} else {
+		f.Rank = &found.Slow.Rank
+		cause = slowestCode(processes[found.Slow], processes[found.Typical])
+		f.Evidence, f.Advice = wordSlowRank(found)
+		if cause.time > 0 {
+			f.Evidence += fmt.Sprintf(" It takes %s longer %s%s.", nanoseconds(int64(cause.time)), cause.where,
+				slowestSpan(processes[found.Slow], processes[found.Typical], Duration(found.Excess)))
+		}
+	}
+	if f.Site = cause.site; cause.part.Kind == Gap {
+		f.After, f.Before = cause.part.After, cause.part.Before
+	}
+	if found.Estimated {
+		f.Evidence += estimatedNote
+	}
+	return f
+}
+
+func wordSlowRank(found *waits.Imbalance) (evidence, advice string) {
+	slow := saved.RankName(found.Slow.Rank, found.Slow.World)
+	if 2*len(found.Waiting) >= len(found.Ranks) {
+		return fmt.Sprintf("A typical rank spends %s of its %s waiting for %s.", nanoseconds(found.Excess), nanoseconds(found.Running), slow),
+			fmt.Sprintf("Give rank %d less of the work, or check whether its device or its node is slower than the others.", found.Slow.Rank)
+	}
+	var ranks []int64
+	for _, p := range found.Waiting {
+		ranks = append(ranks, p.Rank)
+	}
+	waiting := waits.RankList(ranks)
+	return fmt.Sprintf("There is too little work for %s: %s of %s go to waiting for the others, of which the slowest is %s.",
+		waiting, nanoseconds(found.Excess), nanoseconds(found.Running), slow), fmt.Sprintf("Give %s more of the work.", waiting)
+}
+
+// code is a region or some host code, with one rank's time in it.
+type code struct {
+	site           saved.Site // for host code, what ran before it
+	where          string
+	part           HostPart
+	count          int64
+	time, shortest Duration
+}
+
+type codeKey struct {
+	region saved.Site
+	host   Key
+}
+
+// work returns what the process did between MPI_Init and MPI_Finalize, outside MPI.
+func (p *process) work() map[codeKey]*code {
+	all := map[codeKey]*code{}
+	for at, cost := range p.lineCosts() {
+		if at.mpiCall == "" {
+			all[codeKey{region: at.site}] = &code{site: at.site, time: cost.Time}
+		}
+	}
+	for a, t := range p.tallies {
+		if c := all[codeKey{region: a.site}]; a.kind == event.Target && c != nil {
+			c.count, c.shortest = c.count+t.Count, cmp.Or(c.shortest, t.shortest)
+		}
+	}
+	for _, part := range p.hostParts() {
+		c := &code{site: part.Site, part: part, count: part.Count, time: part.Time, shortest: part.Shortest}
+		switch {
+		case part.Kind == Parallel:
+			all[codeKey{host: part.Key()}] = c
+		case part.Kind == Gap && !isStartUp(part.Before.Construct) && part.After.Construct != "MPI_Finalize":
+			c.site, all[codeKey{host: part.Key()}] = part.After.Site, c
+		}
+	}
+	return all
+}
+
+func (c code) worded() code {
+	switch c.part.Kind {
+	case "":
+		c.where = "in the offload" + waits.At(c.site)
+	case Gap:
+		c.where = "in host code " + c.part.Describe()
+	default:
+		c.where = c.part.Describe()
+	}
+	return c
+}
+
+// slowestCode returns the code in which one rank spent the most time beyond what another did, with that time.
+func slowestCode(slow, typical *process) (slowest code) {
+	usual := typical.work()
+	for key, c := range slow.work() {
+		if other := usual[key]; other != nil {
+			c.time -= other.time
+		}
+		if cmp.Or(cmp.Compare(c.time, slowest.time), slowest.site.Compare(c.site)) > 0 {
+			slowest = *c
+		}
+	}
+	return slowest.worded()
+}
+
+// slowestSpan names the application span, if any, in which the slow rank loses most of the excess.
+func slowestSpan(slow, typical *process, excess Duration) (words string) {
+	most := excess / 2
 	for _, name := range slices.Sorted(maps.Keys(slow.application)) {
 		if extra := slow.application[name].Time - typical.application[name].Time; extra > most && name != spans.OtherNames {
-			cause, most = fmt.Sprintf("rank %d takes %s longer in %q", slow.Rank, units.Seconds(extra.Seconds()), name), extra
+			words, most = fmt.Sprintf(", inside %q", name), extra
 		}
 	}
-	return cause
+	return words
 }
 
-// waiters returns the ranks that called MPI, the least waiting first. One whose spans are known to be
-// missing would only seem to wait less.
-func waiters(processes []*process) []waiter {
-	var ranks []waiter
-	for _, p := range processes {
-		w := waiter{process: p, running: Duration(p.window.Length())}
-		for a, t := range p.tallies {
-			switch {
-			case !a.mpi:
-			case isStartUp(a.operation):
-				w.running -= t.Time
-			default:
-				w.waiting, w.calling = w.waiting.plus(t.Total), w.calling.Join(t.window)
+// mostVariedCode returns the code with the most time beyond its shortest run's, or nothing if that
+// cannot be the cause. The slowest rank's extra work is at least the wall time that is lost.
+func mostVariedCode(found *waits.Imbalance, processes map[*saved.Process]*process) (varied code) {
+	sums := map[codeKey]*code{}
+	for _, identity := range found.Ranks {
+		for key, c := range processes[identity].work() {
+			if sum := sums[key]; sum == nil {
+				sums[key] = c
+			} else if sum.count, sum.time = sum.count+c.count, sum.time+c.time; c.shortest > 0 {
+				sum.shortest = min(cmp.Or(sum.shortest, c.shortest), c.shortest)
 			}
 		}
-		if p.Rank != saved.None && w.waiting.Count > 0 && p.spans >= p.coverage.sentSpans {
-			ranks = append(ranks, w)
+	}
+	for _, c := range sums {
+		c.time -= Duration(c.count) * c.shortest
+		polls := c.part.Kind == Gap && c.part.After == c.part.Before && isPoll(c.part.After.Construct)
+		if c.count > 0 && !polls && cmp.Or(cmp.Compare(c.time, varied.time), varied.site.Compare(c.site)) > 0 {
+			varied = *c
 		}
 	}
-	slices.SortStableFunc(ranks, func(a, b waiter) int { return cmp.Compare(a.waiting.Time, b.waiting.Time) })
-	return ranks
+	if varied.time < Duration(found.Saving)/2 {
+		return code{}
+	}
+	return varied.worded()
 }
 
-func isStartUp(mpiCall string) bool { return strings.HasPrefix(mpiCall, "MPI_Init") }
-
-// widestGap returns the line on which one rank spent the most time beyond what another did.
-func widestGap(one, another map[lineKey]*Cost) (widest lineKey, gap Duration) {
-	for at, cost := range one {
-		extra := cost.Time
-		if other := another[at]; other != nil {
-			extra -= other.Time
-		}
-		if !isStartUp(at.mpiCall) && (extra > gap || extra == gap && at.site.Compare(widest.site) < 0) {
-			widest, gap = at, extra
-		}
-	}
-	return widest, gap
+func isPoll(call string) bool {
+	return strings.HasPrefix(call, "MPI_Test") || call == "MPI_Iprobe" || call == "MPI_Improbe"
 }

@@ -13,7 +13,7 @@ import (
 // notes says what a reader must know to trust the figures of a run, the gravest first.
 func notes(run *Run, processes []*process) []string {
 	all := []string{
-		noteOnFirst(processes, (*process).abnormalEnd),
+		noteOnFirst(firstDeadFirst(run.Failure, processes), (*process).abnormalEnd),
 		lossNote(run.Lost),
 		clockNote(run),
 		sourceNote(run.Lines),

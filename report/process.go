@@ -27,6 +27,8 @@ type tally struct {
 	Total
 	window  saved.Window
 	format1 *format1.Detail
+	// shortest is that of a region's whole spans.
+	shortest Duration
 }
 
 // process is all that is kept of one process's spans.
@@ -110,6 +112,9 @@ func (p *process) addOperation(span *saved.Span) {
 	t.window = t.window.Join(span.Window)
 	switch {
 	case span.Kind.IsRegion():
+		if !span.Folded && (t.shortest == 0 || Duration(span.Duration) < t.shortest) {
+			t.shortest = Duration(span.Duration)
+		}
 		if kind := span.Text(spans.KeyDeviceType); kind != "" {
 			p.deviceTypes[span.Device] = kind
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/report/waits"
 )
 
 // Report is all that is known about the input. Its first three fields span all runs.
@@ -39,6 +40,8 @@ type Run struct {
 	Application     map[string]Total `json:"application_spans"`
 	PeakDeviceBytes int64            `json:"peak_device_bytes"`
 	Lost            map[string]int64 `json:"lost"`
+
+	waits.Run
 
 	// Saving is the wall time that mending every finding would save.
 	Saving    Duration         `json:"saving_seconds"`
@@ -151,6 +154,11 @@ type Finding struct {
 	Saving    Duration `json:"saving_seconds"`
 	Processes int64    `json:"processes"`
 	Changed   *Changed `json:"changed,omitempty"`
+	// After and Before bound the host code in which a slow rank loses its time.
+	After  *Mark `json:"after,omitempty"`
+	Before *Mark `json:"before,omitempty"`
+	// Estimated says that the figures come from the spans that were kept.
+	Estimated bool `json:"estimated,omitempty"`
 	// Sampling is N if only one range in N was followed, which makes the figures estimates.
 	Sampling int64  `json:"sampling,omitempty"`
 	Evidence string `json:"evidence"`

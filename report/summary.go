@@ -9,6 +9,7 @@ import (
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/report/waits"
 )
 
 // summary gathers the rows of one run.
@@ -26,7 +27,7 @@ type lineSum struct {
 	moved map[string]Total // by variable
 }
 
-func summarize(processes []*process) Run {
+func summarize(processes []*process, together waits.Run) Run {
 	s := summary{
 		run: Run{
 			ID: processes[0].Run, Service: processes[0].Service, TimeSource: timeSource(processes),
@@ -47,14 +48,15 @@ func summarize(processes []*process) Run {
 		s.addActivities(p)
 	}
 	run := s.run
+	run.Run = together
 	run.Start, run.WallTime = time.Unix(0, whole.Start).UTC(), Duration(whole.Length())
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
 	run.Functions, run.Files = s.functions.sorted(run.Lines), s.files.sorted(run.Lines)
 	run.Host, run.SpanTree, run.Steps = hostTimes(processes, run.Processes), spanTree(processes), stepTimes(processes)
 	run.Waste = wasteTotals(processes)
-	run.Findings, run.Saving = findings(processes, run.WallTime)
+	run.Findings, run.Saving = findings(&run, processes)
 	run.Partial, run.Notes = partial(processes)
-	run.Notes = append(run.Notes, notes(&run, processes)...)
+	run.Notes = slices.Concat(run.Notes, notes(&run, processes), run.Remarks)
 	if site, count := suggestStep(processes); site != nil && run.Launches == 1 {
 		run.SuggestedStep, run.Notes = site, append(run.Notes, stepNote(site, count))
 	}
