@@ -1,3 +1,7 @@
+#ifndef __clang__ // which unrolls by itself
+#pragma GCC optimize("unroll-loops")
+#endif
+
 #include "content_hash.h"
 
 #include <errno.h>
@@ -6,6 +10,7 @@
 #include <unistd.h>
 
 #define XXH_INLINE_ALL
+#define XXH_PREFETCH_DIST 1024
 #ifdef __x86_64__ // NEON needs no such choice
 #include <immintrin.h>
 #define XXH_X86DISPATCH
@@ -18,7 +23,7 @@
 #endif
 #include "../third_party/xxhash/xxhash.h"
 
-enum { SMALLEST_PAGE = 4096, PROBES = 128, STRETCH_BYTES = PROBES * 2 * SMALLEST_PAGE };
+enum { SMALLEST_PAGE = 4096, PROBES = 512, STRETCH_BYTES = PROBES * 2 * SMALLEST_PAGE };
 
 #ifdef XXH_X86DISPATCH
 XXH_TARGET_AVX2 static uint64_t hash_with_avx2(const void *start, size_t bytes) {
@@ -48,6 +53,8 @@ static bool is_readable(pid_t self, uintptr_t start, uintptr_t end) {
     uintptr_t next = page + SMALLEST_PAGE;
     probes[count] =
         next < end ? (struct iovec){(void *)(next - 1), 2} : (struct iovec){(void *)(end - 1), 1};
+    __builtin_prefetch((void *)(next - 1)); // never faults; the kernel would wait for each in turn
+    __builtin_prefetch((void *)next);
     bytes += probes[count++].iov_len;
   }
   errno = EFAULT; // a short count sets none
