@@ -131,12 +131,12 @@ var (
 	fortranFile  = regexp.MustCompile(`(?i)\.f\w*$`)
 )
 
-// asClause gives the sections as a clause's list. No callback tells the size of an element, so the
-// compiler is left to work it out.
-func (n *narrowing) asClause(item *event.Item) string {
+// asUpdates gives a directive for each section, since one may not name an array twice. No callback
+// tells the size of an element, so the compiler is left to work it out.
+func (n *narrowing) asUpdates(item *event.Item, direction string) string {
 	match := arraySection.FindStringSubmatch(item.Variable)
 	if match == nil || item.Site != nil && fortranFile.MatchString(item.Site.File) {
-		return "..."
+		return "a `target update " + direction + "` for just that part"
 	}
 	array, lower := match[1], strings.TrimSpace(match[2])
 	var list []string
@@ -149,7 +149,7 @@ func (n *narrowing) asClause(item *event.Item) string {
 		if lower != "" && lower != "0" {
 			start = "(" + lower + ")+" + start
 		}
-		list = append(list, array+"["+start+":"+length+"]")
+		list = append(list, "`target update "+direction+"("+array+"["+start+":"+length+"])`")
 	}
-	return strings.Join(list, ", ")
+	return strings.Join(list, " and ")
 }

@@ -211,9 +211,7 @@ func (d *content) remember(m *mirror, op *event.Operation, key mirrorKey, side d
 }
 
 func (d *content) forget() {
-	for m := range d.live.values {
-		d.spare.Put(m)
-	}
+	d.live.each(d.spare.Put)
 	for _, m := range d.freed {
 		d.spare.Put(m)
 	}

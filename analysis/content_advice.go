@@ -96,28 +96,34 @@ func (line *contentLine) dropSends() string {
 
 func (line *contentLine) dropFetches() string {
 	c, w := &line.fetches, wordsFor(line.item)
+	why := ": the host has these bytes already."
+	if c.repeated == 0 && isMapping(c.how) {
+		why = ": no kernel changed {name}."
+	}
 	switch always, sends := c.needless.Count == c.all.Count, line.sends.all.Count > 0; {
 	case !isMapping(c.how) && always:
-		return w.say("Remove " + directive(c.how, "from") + " at {site}: the host has these bytes already.")
+		return w.say("Remove " + directive(c.how, "from") + " at {site}" + why)
 	case !isMapping(c.how):
 		return w.say("Run " + directive(c.how, "from") + " at {site} only when either side has changed {name}, as with `if(changed)`.")
 	case !always:
 		return w.say("Fetch {name} at {site} only when either side has changed it: use `target update from({item}) if(changed)` " +
 			"inside a `target data` region, in place of the map's `from`.")
 	case sends && line.buffers.Count == 0:
-		return w.say("Write `map(always, to: {item})` in place of `always, tofrom` at {site}: no kernel changed {name}.")
+		return w.say("Write `map(always, to: {item})` in place of `always, tofrom` at {site}" + why)
 	case sends:
-		return w.say("Write `map(to: {item})` in place of `tofrom` at {site}: no kernel changed {name}.")
+		return w.say("Write `map(to: {item})` in place of `tofrom` at {site}" + why)
 	case c.how == event.TargetExitData && line.buffers.Count == 0:
-		return w.say("Write `map(release: {item})` in place of `from` at {site}: the host has these bytes already.")
+		return w.say("Write `map(release: {item})` in place of `from` at {site}" + why)
 	}
-	return w.say("Write `map(alloc: {item})` in place of `from` at {site}: the host has these bytes already.")
+	return w.say("Write `map(alloc: {item})` in place of `from` at {site}" + why)
 }
 
 // canStayMapped says whether a line only ever fills new buffers with what the old ones held.
 func (d *content) canStayMapped(line *contentLine) bool {
 	c := &line.sends
-	return d.trustsSends(line) && line.remapped > 0 && line.origin != nil &&
+	// The runtime packs small firstprivate variables into a buffer that has no name and cannot be mapped.
+	packed := isMapping(c.how) && line.item.Variable == "" && c.all.Bytes < arrayBytes*c.all.Count
+	return !packed && d.trustsSends(line) && line.remapped > 0 && line.origin != nil &&
 		isMost(c.needless.Count, c.all.Count) && c.needless.Count+c.first == c.all.Count
 }
 
@@ -161,9 +167,9 @@ func (line *contentLine) oversized(c *copies, direction string) Finding {
 	case c.how == event.NoRegion:
 		advice += ": change the offsets and the length of the `omp_target_memcpy`."
 	case c.how == event.TargetUpdate:
-		advice += ": write `target update " + direction + "({sections})`."
+		advice += ": write {updates}."
 	default:
-		advice += ": put `target data map(alloc: {item})` around the loop, and replace the map's copies with `target update " + direction + "({sections})`"
+		advice += ": put `target data map(alloc: {item})` around the loop, and replace the map's copies with {updates}"
 		if other := map[string]string{"to": "from", "from": "to"}[direction]; line.sends.all.Count > 0 && line.fetches.all.Count > 0 {
 			advice += " and `target update " + other + "({item})`"
 		}
@@ -175,10 +181,10 @@ func (line *contentLine) oversized(c *copies, direction string) Finding {
 	if direction == "to" {
 		advice = line.ifUnwritten(advice)
 	}
-	w = w.with("{bytes}", n.inWords()).with("{sections}", n.asClause(line.item))
+	w = w.with("{bytes}", n.inWords()).with("{updates}", n.asUpdates(line.item, direction))
 	return Finding{
 		Kind: OversizedTransfer, Cost: c.changes.compared, Saving: n.saving, Change: n.Change, update: c.how == event.TargetUpdate,
-		Evidence: w.say(fmt.Sprintf("%s of {name} changed between copies, all in {bytes}, but all %s were copied %s times.",
+		Evidence: w.say(fmt.Sprintf("In this run %s of {name} changed between copies, all in {bytes}, but all %s were copied %s times.",
 			units.Percent(n.Share), units.Bytes(c.changes.bytes), units.Count(c.changes.compared.Count))),
 		Advice: w.say(advice),
 	}

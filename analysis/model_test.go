@@ -13,7 +13,7 @@ import (
 	"github.com/omptel/omptel/internal/expect"
 )
 
-const programs = 1200
+const programs = 2400
 
 func randomProgram(seed uint64) (program, lines []*statement) {
 	g := generator{Rand: rand.New(rand.NewPCG(seed, 0))}
@@ -76,7 +76,7 @@ func isUnused(op event.Operation, later []event.Operation) bool {
 }
 
 func TestWasteAgreesWithAPlainModel(t *testing.T) {
-	for seed := range uint64(programs / 4) {
+	for seed := range uint64(programs / 8) {
 		program, _ := randomProgram(seed)
 		m := execute(program)
 		want := plainWaste(m.log)

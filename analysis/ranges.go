@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"math"
+	"slices"
 
 	"github.com/google/btree"
 
@@ -27,41 +28,60 @@ func sideOf(op *event.Operation) (int32, deviceRange) {
 
 func (r deviceRange) isValid() bool { return r.start != 0 && r.start < r.end }
 
+func (r deviceRange) overlaps(other deviceRange) bool {
+	return r.buffer == other.buffer && r.start < other.end && other.start < r.end
+}
+
 type piece[T any] struct {
 	deviceRange
 	value T
 }
 
+// fewRanges is how many are kept in a plain list. Between two kernels there are seldom more.
+const fewRanges = 8
+
 // ranges holds values for ranges that do not overlap.
 type ranges[T any] struct {
-	tree  *btree.BTreeG[piece[T]]
+	few   []piece[T]
+	more  *btree.BTreeG[piece[T]]
 	found []piece[T]
 }
 
+func (t *ranges[T]) hasMore() bool { return t.more != nil && t.more.Len() > 0 }
+
 func (t *ranges[T]) len() int {
-	if t.tree == nil {
-		return 0
+	if t.hasMore() {
+		return len(t.few) + t.more.Len()
 	}
-	return t.tree.Len()
+	return len(t.few)
 }
 
 func (t *ranges[T]) put(r deviceRange, value T) {
-	if t.tree == nil {
-		t.tree = btree.NewG(8, func(a, b piece[T]) bool { return a.buffer < b.buffer || a.buffer == b.buffer && a.start < b.start })
+	if len(t.few) < fewRanges {
+		t.few = append(t.few, piece[T]{r, value})
+		return
 	}
-	t.tree.ReplaceOrInsert(piece[T]{r, value})
+	if t.more == nil {
+		t.more = btree.NewG(8, func(a, b piece[T]) bool { return a.buffer < b.buffer || a.buffer == b.buffer && a.start < b.start })
+	}
+	t.more.ReplaceOrInsert(piece[T]{r, value})
 }
 
 // overlapping returns a slice that lasts until the next call of it or of take.
 func (t *ranges[T]) overlapping(r deviceRange) []piece[T] {
 	t.found = t.found[:0]
-	if t.len() > 0 {
-		t.tree.DescendLessOrEqual(piece[T]{deviceRange: deviceRange{buffer: r.buffer, start: r.end - 1}}, func(p piece[T]) bool {
-			overlaps := p.buffer == r.buffer && p.end > r.start
-			if overlaps {
-				t.found = append(t.found, p)
+	for _, p := range t.few {
+		if p.overlaps(r) {
+			t.found = append(t.found, p)
+		}
+	}
+	if t.hasMore() {
+		t.more.DescendLessOrEqual(piece[T]{deviceRange: deviceRange{buffer: r.buffer, start: r.end - 1}}, func(p piece[T]) bool {
+			if !p.overlaps(r) {
+				return false
 			}
-			return overlaps
+			t.found = append(t.found, p)
+			return true
 		})
 	}
 	return t.found
@@ -69,20 +89,29 @@ func (t *ranges[T]) overlapping(r deviceRange) []piece[T] {
 
 // take is overlapping, and removes those.
 func (t *ranges[T]) take(r deviceRange) []piece[T] {
-	for _, p := range t.overlapping(r) {
-		t.tree.Delete(p)
+	if len(t.overlapping(r)) > 0 {
+		t.few = slices.DeleteFunc(t.few, func(p piece[T]) bool { return p.overlaps(r) })
+		for i := 0; i < len(t.found) && t.hasMore(); i++ {
+			t.more.Delete(t.found[i])
+		}
 	}
 	return t.found
 }
 
 func (t *ranges[T]) clear() {
-	if t.len() > 0 {
-		t.tree.Clear(true)
+	if t.few = t.few[:0]; t.hasMore() {
+		t.more.Clear(true)
 	}
 }
 
-func (t *ranges[T]) values(yield func(T) bool) {
-	if t.len() > 0 {
-		t.tree.Ascend(func(p piece[T]) bool { return yield(p.value) })
+func (t *ranges[T]) each(do func(T)) {
+	for _, p := range t.few {
+		do(p.value)
+	}
+	if t.hasMore() {
+		t.more.Ascend(func(p piece[T]) bool {
+			do(p.value)
+			return true
+		})
 	}
 }

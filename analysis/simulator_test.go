@@ -59,6 +59,9 @@ func (g *generator) statements(depth int) (list []*statement) {
 			verb: verb(g.IntN(int(removed))), array: g.IntN(2) * g.IntN(arrays), device: g.IntN(8) / 7, end: blocks,
 			mapped: true, to: g.IntN(5) > 0, from: g.IntN(2) > 0, value: g.IntN(4) - 1, passes: 1 + g.IntN(6),
 		}
+		if g.IntN(4) == 0 {
+			s.verb = targetRegion
+		}
 		if depth == 0 {
 			s.verb = dataRegion - verb(g.IntN(3)/2)
 		}
