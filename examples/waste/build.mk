@@ -1,6 +1,6 @@
 .PHONY: waste
-waste: $(OUT)/waste $(OUT)/mended
-EXAMPLES += $(OUT)/waste $(OUT)/mended
+waste: $(OUT)/waste $(OUT)/mended $(OUT)/halo
+EXAMPLES += $(OUT)/waste $(OUT)/mended $(OUT)/halo
 
-$(OUT)/waste $(OUT)/mended: $(OUT)/%: waste/%.c $(SETTINGS)
+$(OUT)/waste $(OUT)/mended $(OUT)/halo: $(OUT)/%: waste/%.c $(SETTINGS)
 	$(COMPILE_C) $<
