@@ -8,6 +8,7 @@ import (
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
@@ -45,9 +46,36 @@ func BenchmarkScale(b *testing.B) {
 	}
 }
 
+// BenchmarkAgainstRelease reports on a real run of a million spans, with the built command and with
+// the one that OMPTEL_TEST_RELEASE names.
+func BenchmarkAgainstRelease(b *testing.B) {
+	release := os.Getenv("OMPTEL_TEST_RELEASE")
+	if release == "" {
+		b.Skip("OMPTEL_TEST_RELEASE does not name an earlier release's omptel")
+	}
+	const regions = "166667" // of six spans each
+	program := testkit.Compile(b, filepath.Join(testkit.Root(b), "bench/programs/launch.c"))
+	folder := testkit.Command(b, program, regions, "1").Traced().Env("OMPTEL_FILE=trace.jsonl", "OMPTEL_SPAN_RATE=unlimited").MustRun().Dir
+	for b.Loop() {
+		start := time.Now()
+		before, _ := measureWith(b, release, folder, "text")
+		between := time.Now()
+		after, peak := measure(b, folder, "text")
+		b.ReportMetric(time.Since(between).Seconds()/between.Sub(start).Seconds(), "x-wall")
+		b.ReportMetric(after/before, "x-cpu")
+		b.ReportMetric(after, "cpu-s")
+		b.ReportMetric(peak, "peak-MB")
+	}
+}
+
 func measure(b *testing.B, folder, format string) (cpuSeconds, peakMB float64) {
 	b.Helper()
-	cmd := exec.Command(testkit.Omptel(b), "report", folder, "--format", format)
+	return measureWith(b, testkit.Omptel(b), folder, format)
+}
+
+func measureWith(b *testing.B, omptel, folder, format string) (cpuSeconds, peakMB float64) {
+	b.Helper()
+	cmd := exec.Command(omptel, "report", folder, "--format", format)
 	cmd.Stderr = os.Stderr
 	must(b, cmd.Run())
 	state := cmd.ProcessState

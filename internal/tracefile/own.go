@@ -70,6 +70,9 @@ func (d *ownDecoder) span(s *Span) {
 	if d.skip(`,"parentSpanId":"`) {
 		s.Parent = d.spanID()
 	}
+	if d.skip(`,"flags":`) { // where the collector's file exporter has them
+		d.digits(math.MaxUint32)
+	}
 	if d.skip(`,"name":"`) {
 		s.Name = d.text()
 	}
