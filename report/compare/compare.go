@@ -1,0 +1,271 @@
+package compare
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"path"
+	"slices"
+
+	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/report/saved"
+)
+
+// fewestSteps is the least that have quartiles.
+const fewestSteps = 4
+
+// amount is a mean over the ranks. Its time is nanoseconds.
+type amount struct{ time, calls, bytes float64 }
+
+func (r Run) mean(time report.Duration, calls, bytes int64) amount {
+	ranks := float64(r.Ranks)
+	return amount{float64(time) / ranks, float64(calls) / ranks, float64(bytes) / ranks}
+}
+
+// comparer fills a Comparison in.
+type comparer struct {
+	*Comparison
+	before, after *report.Run
+	steps         float64                   // the later run's over the earlier's, or 1
+	sites         map[saved.Site]saved.Site // the earlier run's, where the later has them
+}
+
+// Runs compares two runs.
+func Runs(before, after *report.Run) *Comparison {
+	c := comparer{
+		Comparison: &Comparison{Runs: Pair[Run]{describe(before), describe(after)}, WallTime: Pair[report.Duration]{before.WallTime, after.WallTime}},
+		before:     before, after: after, steps: 1, sites: map[saved.Site]saved.Site{},
+	}
+	c.compareWallTimes()
+	c.compareLines()
+	c.compareHost()
+	c.compareVariables()
+	c.compareFindings()
+	return c.Comparison
+}
+
+func describe(run *report.Run) Run {
+	r := Run{ID: run.ID, Service: run.Service, Start: run.Start, Ranks: run.Ranks(), Partial: run.Partial, Report: run}
+	r.Unfinished = run.Failure != nil || run.Hang != nil || slices.Contains(run.Partial, "process spans")
+	if run.Steps != nil {
+		r.Steps = run.Steps.Count
+	}
+	return r
+}
+
+func (c *comparer) compareWallTimes() {
+	fair := c.WallTime.Before
+	if before, after := c.before.Steps, c.after.Steps; before != nil && after != nil {
+		c.steps = float64(after.Count) / float64(before.Count)
+		fair += report.Duration(after.Count-before.Count) * before.Mean // start-up and exit happen once
+		if min(before.Count, after.Count) >= fewestSteps {
+			c.Spread = new(report.Duration(after.Count) * max(before.Spread, after.Spread))
+		}
+	}
+	c.Change = c.WallTime.After - fair
+	c.Noise = c.Spread != nil && max(c.Change, -c.Change) <= *c.Spread
+	c.SpeedUp = float64(max(1, fair)) / float64(max(1, c.WallTime.After))
+	c.Efficiency = c.SpeedUp * float64(c.Runs.Before.Ranks) / float64(c.Runs.After.Ranks)
+}
+
+// growth is how much of the change in the number of steps something took part in: all if it runs in
+// each step, and none if it runs once.
+func (c *comparer) growth(before, after amount) float64 {
+	if before.calls == 0 {
+		return 1
+	}
+	if after.calls == 0 && before.calls < float64(c.Runs.Before.Steps) {
+		return 1
+	} else if after.calls == 0 {
+		return c.steps
+	}
+	return min(max(after.calls/before.calls, min(1, c.steps)), max(1, c.steps))
+}
+
+func difference(before, after amount, growth float64) Difference {
+	whole := func(x float64) int64 { return int64(math.Ceil(x)) }
+	return Difference{
+		Pair[report.Duration]{report.Duration(before.time), report.Duration(after.time)}, report.Duration(after.time - growth*before.time),
+		Pair[int64]{whole(before.calls), whole(after.calls)}, Pair[int64]{whole(before.bytes), whole(after.bytes)},
+	}
+}
+
+// candidates has the lines first, in their order, and then the parallel regions.
+func (r Run) candidates() (all []*candidate) {
+	for _, line := range r.Report.Lines {
+		all = append(all, newCandidate(point{line.Site, line.Construct}, r.mean(line.Time, line.Calls, line.Transfers().Bytes+line.MPI.Bytes)))
+	}
+	for _, part := range r.Report.Host {
+		if part.Kind == report.Parallel {
+			all = append(all, newCandidate(point{part.Site, part.Kind}, r.mean(part.Time, part.Count, 0)))
+		}
+	}
+	return all
+}
+
+var activities = []struct {
+	name string
+	time func(report.Cost) report.Duration
+}{
+	{"Kernels", func(c report.Cost) report.Duration { return c.Kernels.Time }},
+	{"Copies", func(c report.Cost) report.Duration { return c.Transfers().Time }},
+	{"Allocating and freeing", func(c report.Cost) report.Duration { return c.Allocations.Time }},
+	{"Runtime and waiting", func(c report.Cost) report.Duration { return c.Runtime }},
+	{"MPI", func(c report.Cost) report.Duration { return c.MPI.Time }},
+}
+
+// HostActivity is the name in Activities of the time that no line has.
+const HostActivity = "Host code"
+
+// compareLines also sums them by function, call and activity.
+func (c *comparer) compareLines() {
+	all := Pair[[]*candidate]{c.Runs.Before.candidates(), c.Runs.After.candidates()}
+	match(all, c.steps)
+	costs := map[*candidate]report.Cost{}
+	for i, line := range c.before.Lines {
+		costs[all.Before[i]] = line.Cost
+	}
+	for i, line := range c.after.Lines {
+		costs[all.After[i]] = line.Cost
+	}
+
+	functions, calls, sums := map[saved.Site]*Difference{}, map[string]*Difference{}, map[string]*Difference{}
+	excused := c.WallTime.After - c.WallTime.Before - c.Change // by the steps, and not yet found in a line
+	add := func(at point, was *saved.Site, before, after *candidate) {
+		growth := c.growth(before.amount, after.amount)
+		line := Line{at.Site, at.construct, was, difference(before.amount, after.amount, growth)}
+		c.Lines, excused = append(c.Lines, line), excused-(line.After-line.Before-line.Change)
+		entry(functions, c.after.FunctionOf(at.Site)).add(line.Difference)
+		if costs[before].MPI.Count+costs[after].MPI.Count > 0 {
+			entry(calls, at.construct).add(line.Difference)
+		}
+		for _, activity := range activities {
+			entry(sums, activity.name).add(difference(c.Runs.Before.mean(activity.time(costs[before]), 0, 0), c.Runs.After.mean(activity.time(costs[after]), 0, 0), growth))
+		}
+	}
+	c.Lines = []Line{}
+	for _, after := range all.After[:len(c.after.Lines)] {
+		var was *saved.Site
+		if before := after.partner; before != nil && before.Site != after.Site {
+			was = &before.Site
+		}
+		add(after.point, was, cmp.Or(after.partner, &candidate{}), after)
+	}
+	for i, before := range all.Before {
+		if before.partner != nil {
+			c.sites[before.Site] = before.partner.Site
+		} else if i < len(c.before.Lines) {
+			add(before.point, nil, before, &candidate{})
+		}
+	}
+	host := difference(c.Runs.Before.mean(c.before.HostTime, 0, 0), c.Runs.After.mean(c.after.HostTime, 0, 0), 1)
+	host.Change -= excused
+	sums[HostActivity] = &host
+
+	c.Functions = []Line{}
+	for _, site := range slices.SortedFunc(maps.Keys(functions), saved.Site.Compare) {
+		c.Functions = append(c.Functions, Line{Site: site, Difference: *functions[site]})
+	}
+	largestFirst(c.Lines)
+	largestFirst(c.Functions)
+	c.MPI, c.Activities = byName(calls), byName(sums)
+}
+
+// later returns the later run's site for one of the earlier's. A site that is gone is told from a new one on its line.
+func (c *comparer) later(site saved.Site) saved.Site {
+	if moved, found := c.sites[site]; found || site == (saved.Site{}) {
+		return moved
+	}
+	site.Line = -site.Line
+	return site
+}
+
+// compareHost leaves the list empty unless both runs split their host time, as files of the first release do not.
+func (c *comparer) compareHost() {
+	c.Host = []Host{}
+	isGap := func(part report.HostPart) bool { return part.Kind != report.Parallel }
+	if !slices.ContainsFunc(c.before.Host, isGap) || !slices.ContainsFunc(c.after.Host, isGap) {
+		return
+	}
+	type key struct{ at, from, to point }
+	keyOf := func(part report.HostPart, site func(saved.Site) saved.Site) key {
+		mark := func(m *report.Mark) point {
+			m = cmp.Or(m, &report.Mark{})
+			return point{site(m.Site), m.Construct}
+		}
+		return key{point{site(part.Site), part.Kind}, mark(part.After), mark(part.Before)}
+	}
+	add := func(part report.HostPart, before, after amount) {
+		c.Host = append(c.Host, Host{part.Kind, part.Site, part.After, part.Before, difference(before, after, c.growth(before, after)), part})
+	}
+	earlier := map[key]amount{}
+	for _, part := range c.before.Host {
+		earlier[keyOf(part, c.later)] = c.Runs.Before.mean(part.Time, part.Count, 0)
+	}
+	for _, part := range c.after.Host {
+		at := keyOf(part, func(site saved.Site) saved.Site { return site })
+		add(part, earlier[at], c.Runs.After.mean(part.Time, part.Count, 0))
+		delete(earlier, at)
+	}
+	for _, part := range c.before.Host {
+		if before, gone := earlier[keyOf(part, c.later)]; gone {
+			add(part, before, amount{})
+		}
+	}
+	largestFirst(c.Host)
+}
+
+func (c *comparer) compareVariables() {
+	amounts := map[string]*Pair[amount]{}
+	mean := func(r Run, v report.Variable) amount { return r.mean(v.Time, v.Transfers().Count, v.Transfers().Bytes) }
+	for _, v := range c.before.Variables {
+		entry(amounts, v.Name).Before = mean(c.Runs.Before, v)
+	}
+	for _, v := range c.after.Variables {
+		entry(amounts, v.Name).After = mean(c.Runs.After, v)
+	}
+	differences := map[string]*Difference{}
+	for name, a := range amounts {
+		differences[name] = new(difference(a.Before, a.After, c.growth(a.Before, a.After)))
+	}
+	c.Variables = byName(differences)
+}
+
+func (c *comparer) compareFindings() {
+	type key struct {
+		kind, variable, file string
+		line                 int64
+	}
+	// A finding's site need not be that of a line, so it may also have stayed where it was.
+	keyOf := func(f report.Finding, site saved.Site) key {
+		return key{f.Kind, f.Variable, path.Base(site.File + site.Offset), max(site.Line, -site.Line)}
+	}
+	seen := map[key]*Pair[bool]{}
+	for _, f := range c.before.Findings {
+		entry(seen, keyOf(f, c.later(f.Site))).Before = true
+	}
+	for _, f := range c.after.Findings {
+		entry(seen, keyOf(f, f.Site)).After = true
+	}
+	only := func(all []report.Finding, shared func(report.Finding) bool) []report.Finding {
+		return slices.DeleteFunc(append([]report.Finding{}, all...), shared)
+	}
+	c.Findings.New = only(c.after.Findings, func(f report.Finding) bool { return seen[keyOf(f, f.Site)].Before })
+	c.Findings.Gone = only(c.before.Findings, func(f report.Finding) bool { return seen[keyOf(f, c.later(f.Site))].After })
+}
+
+// byName leaves out what neither run has.
+func byName(differences map[string]*Difference) []Named {
+	all := []Named{}
+	for _, name := range slices.Sorted(maps.Keys(differences)) {
+		if d := *differences[name]; d != (Difference{}) {
+			all = append(all, Named{name, d})
+		}
+	}
+	largestFirst(all)
+	return all
+}
+
+func largestFirst[T interface{ size() report.Duration }](all []T) {
+	slices.SortStableFunc(all, func(a, b T) int { return cmp.Compare(b.size(), a.size()) })
+}
