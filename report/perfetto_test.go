@@ -38,7 +38,7 @@ func timelineOf(t *testing.T, files ...string) timeline {
 	_, err = read(files, writer.Add)
 	must(t, err)
 	var out bytes.Buffer
-	must(t, writer.Write(&out))
+	must(t, writer.Write(&out, nil))
 	var parsed struct{ TraceEvents timeline }
 	must(t, json.Unmarshal(out.Bytes(), &parsed))
 	return parsed.TraceEvents

@@ -49,6 +49,7 @@ offload program into OpenTelemetry spans, and sends them to a collector or a fil
 		newRunCommand(),
 		newSendCommand(),
 		newReportCommand(),
+		newCompareCommand(),
 		newDoctorCommand(),
 		newVersionCommand(),
 		newExportCommand(),

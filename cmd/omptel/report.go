@@ -12,7 +12,9 @@ import (
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/perfetto"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/report/timeline"
 	"github.com/omptel/omptel/report/view"
+	"github.com/omptel/omptel/report/waits"
 )
 
 const (
@@ -64,15 +66,18 @@ func writeReport(stdout io.Writer, input reportInput, output reportOutput) error
 	case "json":
 		render = func(w io.Writer) error { return writeJSON(w, builder.Report()) }
 	case "html":
-		render = func(w io.Writer) error { return view.HTML(w, builder.Report()) }
+		rows := timeline.NewBuilder()
+		add = func(span *saved.Span) { builder.Add(span); rows.Add(span) }
+		render = func(w io.Writer) error { return view.HTML(w, builder.Report(), rows.Pictures(builder.ClockOffsets())) }
 	case "perfetto":
 		events, err := perfetto.New()
 		if err != nil {
 			return err
 		}
 		defer events.Close()
-		add = func(span *saved.Span) { events.Add(span) }
-		render = events.Write
+		clocks := waits.New()
+		add = func(span *saved.Span) { clocks.Add(span); events.Add(span) }
+		render = func(w io.Writer) error { return events.Write(w, clocks.Offsets()) }
 	default:
 		return fmt.Errorf("unknown --format %q: use %s", output.format, reportFormats)
 	}

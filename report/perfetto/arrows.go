@@ -81,6 +81,9 @@ func (t *Timeline) drawArrows(out *events) {
 // A flow binds to the slice around its time, so both times lie just inside their slices. It ends at
 // the end of its head, because a receive is often posted before its message is sent.
 func (t *Timeline) drawArrow(out *events, id int, from, to slice, message bool) {
+	if to.end < from.start { // clocks that drift leave a rest, and no arrow can lead back in time
+		return
+	}
 	name := "launch"
 	if message {
 		name = "message"

@@ -68,9 +68,6 @@ func (t *Timeline) Add(span *saved.Span) {
 	if t.tracks[key] == nil {
 		t.tracks[key] = &track{trackKey: key}
 	}
-	if origin, known := t.origins[span.Process.Run]; !known || span.Start < origin {
-		t.origins[span.Process.Run] = span.Start
-	}
 	t.addArrowEnds(span, len(t.slices))
 	t.slices = append(t.slices, slice{start: span.Start, end: span.End, track: t.tracks[key]})
 	t.err = t.details.Encode(detailsOf(span))
@@ -102,13 +99,21 @@ func detailsOf(span *saved.Span) details {
 	return d
 }
 
-// Write writes the events, one a line.
-func (t *Timeline) Write(w io.Writer) error {
+// Write writes the events, one a line, and can be called once. The offsets are added to their processes' times.
+func (t *Timeline) Write(w io.Writer, offsets map[*saved.Process]int64) error {
 	if err := errors.Join(t.err, t.pending.Flush()); err != nil {
 		return fmt.Errorf("temporary file for perfetto output: %w", err)
 	}
 	if _, err := t.spill.Seek(0, io.SeekStart); err != nil {
 		return err
+	}
+	for i := range t.slices {
+		s := &t.slices[i]
+		process := s.track.process
+		s.start, s.end = s.start+offsets[process], s.end+offsets[process]
+		if origin, known := t.origins[process.Run]; !known || s.start < origin {
+			t.origins[process.Run] = s.start
+		}
 	}
 	assignLanes(t.slices)
 

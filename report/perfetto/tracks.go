@@ -40,10 +40,13 @@ type track struct {
 	pid, firstTID int
 }
 
+// drawnRoles leaves out the spans that only carry figures, and are nothing that the program did.
+var drawnRoles = []string{"", spans.RoleProcess, spans.RoleStep, spans.RoleWindow, spans.RoleApplication, spans.RoleLeak, spans.RoleOpen}
+
 func trackOf(span *saved.Span) (key trackKey, drawn bool) {
 	key.process = span.Process
 	switch {
-	case span.Role == spans.RoleContinuation, span.Role == spans.RoleFinding: // nothing that the program did
+	case !slices.Contains(drawnRoles, span.Role), span.Role == spans.RoleOpen && span.Bool(spans.KeyOpenEnded):
 		return key, false
 	case span.Folded: // only a window around many operations
 		key.kind = foldedTrack

@@ -1,18 +1,35 @@
 package view
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/report/timeline"
 )
 
-const chartBars = 12
+const (
+	chartBars = 12
+	// matrixSide bounds the pixels of the picture of who talks to whom. Past it, ranks are grouped.
+	matrixSide = 256
+)
 
-// chart is a stacked bar chart, as page.js takes it.
+// chart is a figure. Its Kind is one of page.js's painters, which takes its Data.
 type chart struct {
+	Kind, Description, Caption string
+	Data                       any
+}
+
+// bars are stacked.
+type bars struct {
 	Unit    string   `json:"unit"`
 	Upright bool     `json:"upright"` // for more bars than can be labelled
+	Axis    string   `json:"axis"`
 	Labels  []string `json:"labels"`
 	Series  []series `json:"series"`
 }
@@ -25,57 +42,144 @@ type series struct {
 
 // charts returns the chart that goes above a table, by the table's ID.
 func (v runView) charts() map[string]*chart {
-	whole, lines, variables, ranks := timeChart(), timeChart(), byteChart(), timeChart()
-	whole.addTime("", v.Total, v.HostTime, v.UnknownTime)
+	whole, lines, variables, ranks := timeBars(), timeBars(), byteBars(), timeBars()
+	whole.addTime("", v.ranks, v.Total, v.HostTime, v.UnknownTime)
 	for _, line := range v.Lines[:min(len(v.Lines), chartBars)] {
-		name := v.shortLocation(line.Site)
-		if line.MPI.Count > 0 {
-			name = strings.TrimSuffix(line.Construct+" "+name, " "+unknownLocation)
-		}
-		lines.addTime(name, line.Cost, 0, 0)
+		lines.addTime(v.lineLabel(line.Site, line.Construct), v.ranks, line.Cost, 0, 0)
 	}
 	for _, variable := range v.Variables[:min(len(v.Variables), chartBars)] {
 		variables.add(variableName(variable), float64(variable.ToDevice.Bytes), float64(variable.FromDevice.Bytes), float64(variable.BetweenDevices.Bytes))
 	}
 	for _, p := range v.Processes {
-		ranks.addTime(processName(p), p.Cost, p.HostTime, p.UnknownTime)
+		ranks.addTime(processName(p), 1, p.Cost, p.HostTime, p.UnknownTime)
 	}
 	ranks.Upright = len(v.Processes) > chartBars
-
-	charts := map[string]*chart{"time": whole, "lines": lines, "variables": variables, "ranks": ranks}
-	for id, c := range charts {
-		c.Series = slices.DeleteFunc(c.Series, func(s series) bool { return len(s.Values) == 0 || slices.Max(s.Values) == 0 })
-		if len(c.Series) == 0 {
-			delete(charts, id)
-		}
+	mean := ""
+	if v.ranks > 1 {
+		mean = "Means over the ranks."
 	}
-	return charts
+	return map[string]*chart{
+		"time": whole.chart(mean), "lines": lines.chart(firstOf(len(v.Lines), "lines with the most time"), mean),
+		"variables": variables.chart(firstOf(len(v.Variables), "variables with the most time")),
+		"ranks":     ranks.chart(), "steps": v.stepChart(), "messages": v.messageChart(),
+	}
 }
 
-func byteChart() *chart {
-	return &chart{Unit: "bytes", Series: []series{
+func (v runView) lineLabel(site saved.Site, construct string) string {
+	if strings.HasPrefix(construct, "MPI_") {
+		return strings.TrimSuffix(construct+" "+v.shortLocation(site), " "+unknownLocation)
+	}
+	return v.shortLocation(site)
+}
+
+// firstOf says that a chart has only some of its table's rows.
+func firstOf(all int, which string) string {
+	if all <= chartBars {
+		return ""
+	}
+	return fmt.Sprintf("The chart has the %d %s, of %s.", chartBars, which, units.Count(int64(all)))
+}
+
+func (v runView) stepChart() *chart {
+	if v.Steps == nil || len(v.Steps.Times) < 2 {
+		return nil
+	}
+	steps := bars{Unit: "seconds", Upright: true, Axis: "Step", Series: []series{{Name: "Time of a step", Color: "kernels"}}}
+	for _, step := range v.Steps.Times {
+		name := strconv.FormatInt(step.Step, 10)
+		if step.Count > 1 {
+			name += "–" + strconv.FormatInt(step.Step+step.Count-1, 10)
+		}
+		steps.add(name, step.Time.Seconds())
+	}
+	var caption []string
+	if stride := v.Steps.Times[0].Count; stride > 1 {
+		caption = append(caption, fmt.Sprintf("Each bar is the mean of %s steps.", units.Count(stride)))
+	}
+	if v.ranks > 1 {
+		caption = append(caption, "A bar is that of the slowest rank.")
+	}
+	return steps.chart(caption...)
+}
+
+func (v runView) messageChart() *chart {
+	var ranks int64
+	for _, m := range v.Messages {
+		ranks = max(ranks, m.From+1, m.To+1)
+	}
+	if ranks < 2 {
+		return nil
+	}
+	group := (ranks-1)/matrixSide + 1
+	var names []string
+	for i := range (ranks-1)/group + 1 {
+		if names = append(names, strconv.FormatInt(i*group, 10)); group > 1 {
+			names[i] += "–" + strconv.FormatInt(min((i+1)*group, ranks)-1, 10)
+		}
+	}
+	cells, found := [][4]int64{}, map[[2]int64]int{}
+	for _, m := range v.Messages {
+		pair := [2]int64{m.From / group, m.To / group}
+		if _, known := found[pair]; !known {
+			found[pair], cells = len(cells), append(cells, [4]int64{pair[0], pair[1]})
+		}
+		cells[found[pair]][2] += m.Count
+		cells[found[pair]][3] += m.Bytes
+	}
+	return &chart{Kind: "matrix", Description: "The bytes that each rank sent to each other", Data: map[string]any{"names": names, "cells": cells}}
+}
+
+func timelineChart(picture *timeline.Picture) *chart {
+	if picture == nil {
+		return nil
+	}
+	caption := "Drag across it to zoom. Where a pixel holds several things, each has its share of the row."
+	if picture.Averaged > 0 {
+		caption += fmt.Sprintf(" %s folded or short operations are spread over the time around them.", units.Count(picture.Averaged))
+	}
+	return &chart{"timeline", "What each process did over time", caption, picture}
+}
+
+func byteBars() *bars {
+	return &bars{Unit: "bytes", Series: []series{
 		{Name: "To device", Color: "to-device"}, {Name: "From device", Color: "from-device"}, {Name: "Between devices", Color: "between"},
 	}}
 }
 
-// timeChart has its series in the order of addTime's values. MPI is last, so that the ranks' work lines up.
-func timeChart() *chart {
-	return &chart{Unit: "seconds", Series: slices.Concat(
+// timeBars has its series in the order of addTime's values. MPI is last, so that the ranks' work lines up.
+func timeBars() *bars {
+	return &bars{Unit: "seconds", Series: slices.Concat(
 		[]series{{Name: "Kernels", Color: "kernels"}},
-		byteChart().Series,
+		byteBars().Series,
 		[]series{{Name: "Allocating", Color: "allocating"}, {Name: "Runtime", Color: "runtime"}},
 		[]series{{Name: "Host code", Color: "host"}, {Name: "Unknown", Color: "quiet"}, {Name: "MPI", Color: "mpi"}},
 	)}
 }
 
-func (c *chart) addTime(label string, cost report.Cost, host, unknown report.Duration) {
-	c.add(label, cost.Kernels.Time.Seconds(), cost.ToDevice.Time.Seconds(), cost.FromDevice.Time.Seconds(), cost.BetweenDevices.Time.Seconds(),
-		cost.Allocations.Time.Seconds(), cost.Runtime.Seconds(), (host - unknown).Seconds(), unknown.Seconds(), cost.MPI.Time.Seconds())
+// addTime adds the mean of a sum over some ranks.
+func (b *bars) addTime(label string, ranks report.Duration, cost report.Cost, host, unknown report.Duration) {
+	var means []float64
+	for _, sum := range []report.Duration{
+		cost.Kernels.Time, cost.ToDevice.Time, cost.FromDevice.Time, cost.BetweenDevices.Time,
+		cost.Allocations.Time, cost.Runtime, host - unknown, unknown, cost.MPI.Time,
+	} {
+		means = append(means, (sum / ranks).Seconds())
+	}
+	b.add(label, means...)
 }
 
-func (c *chart) add(label string, values ...float64) {
-	c.Labels = append(c.Labels, shortened(label))
+func (b *bars) add(label string, values ...float64) {
+	b.Labels = append(b.Labels, label)
 	for i, value := range values {
-		c.Series[i].Values = append(c.Series[i].Values, value)
+		b.Series[i].Values = append(b.Series[i].Values, value)
 	}
+}
+
+// chart returns nil if no bar has a length.
+func (b *bars) chart(caption ...string) *chart {
+	b.Series = slices.DeleteFunc(b.Series, func(s series) bool { return cmp.Or(s.Values...) == 0 })
+	if len(b.Series) == 0 {
+		return nil
+	}
+	return &chart{"bars", "A bar chart of the table below", strings.TrimSpace(strings.Join(caption, " ")), b}
 }

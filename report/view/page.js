@@ -1,54 +1,5 @@
-"use strict";
-
-const root = document.documentElement;
-const color = (name) => getComputedStyle(root).getPropertyValue("--" + name);
-
-const scales = {
-  seconds: { factor: 1e9, names: ["ns", "µs", "ms", "s"] },
-  bytes: { factor: 1, names: ["B", "kB", "MB", "GB", "TB", "PB"] },
-};
-
-function format(value, unit) {
-  if (value === 0) return "0";
-  const { factor, names } = scales[unit];
-  let scaled = value * factor;
-  let step = 0;
-  for (; scaled >= 999.5 && step < names.length - 1; step++) scaled /= 1000;
-  return `${Number(scaled.toPrecision(3))} ${names[step]}`;
-}
-
-function drawChart(figure) {
-  const { unit, upright, labels, series } = JSON.parse(figure.querySelector("script").textContent);
-  const canvas = figure.querySelector("canvas");
-  const names = { stacked: true, grid: { display: false }, ticks: { autoSkip: upright, autoSkipPadding: 24, maxRotation: 0 } };
-  const values = {
-    stacked: true,
-    max: labels.reduce((most, _, i) => Math.max(most, series.reduce((sum, s) => sum + s.values[i], 0)), 0),
-    grid: { color: color("rule") },
-    ticks: { maxTicksLimit: 8, callback: (value) => format(value, unit) },
-  };
-  figure.style.height = `${upright ? 300 : 76 + 26 * labels.length}px`;
-  Chart.getChart(canvas)?.destroy();
-  new Chart(canvas, {
-    type: "bar",
-    data: {
-      labels,
-      datasets: series.map((s) => ({ label: s.name, data: s.values, backgroundColor: color(s.color) })),
-    },
-    options: {
-      indexAxis: upright ? "x" : "y",
-      animation: false,
-      maintainAspectRatio: false,
-      barPercentage: 1,
-      categoryPercentage: labels.length > 200 ? 1 : 0.75,
-      scales: upright ? { x: names, y: values } : { x: values, y: names },
-      plugins: {
-        legend: { align: "end", labels: { boxWidth: 12, color: color("text") } },
-        tooltip: { callbacks: { label: (bar) => `${bar.dataset.label}: ${format(bar.raw, unit)}` } },
-      },
-    },
-  });
-}
+const painters = { bars: drawBars, matrix: drawMatrix, timeline: drawTimeline };
+const figures = [...document.querySelectorAll("figure")].map((figure) => [figure, JSON.parse(figure.querySelector("script").textContent)]);
 
 // A canvas does not follow the style sheet, so the charts are drawn again.
 function setTheme(dark) {
@@ -56,9 +7,10 @@ function setTheme(dark) {
   document.getElementById("theme").textContent = dark ? "Light theme" : "Dark theme";
   Chart.defaults.color = color("quiet");
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-  document.querySelectorAll("figure").forEach(drawChart);
+  for (const [figure, data] of figures) painters[figure.dataset.kind](figure, data);
 }
 
+// sortBy moves an indented row with the row that it is under.
 function sortBy(heading) {
   const numeric = heading.classList.contains("number");
   const before = heading.getAttribute("aria-sort");
@@ -67,15 +19,73 @@ function sortBy(heading) {
   heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
 
   const words = new Intl.Collator("en", { numeric: true });
-  const compare = (a, b) =>
-    numeric ? a.dataset.value - b.dataset.value : words.compare(a.textContent, b.textContent);
+  const compare = (a, b) => (numeric ? a.dataset.value - b.dataset.value : words.compare(a.textContent, b.textContent));
   const body = heading.closest("table").tBodies[0];
-  const column = heading.cellIndex;
-  body.append(...[...body.rows].sort((a, b) => (descending ? -1 : 1) * compare(a.cells[column], b.cells[column])));
+  const open = [{ depth: -1, children: [] }];
+  for (const row of body.rows) {
+    const node = { row, cell: row.cells[heading.cellIndex], depth: Number(row.cells[0].dataset.indent ?? 0), children: [] };
+    while (open.at(-1).depth >= node.depth) open.pop();
+    open.at(-1).children.push(node);
+    open.push(node);
+  }
+  const sorted = ({ children }) =>
+    children.sort((a, b) => (descending ? -1 : 1) * compare(a.cell, b.cell)).flatMap((node) => [node.row, ...sorted(node)]);
+  body.append(...sorted(open[0]));
+  heading.closest(".scroll").scrollTop = 0;
 }
 
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+const printedRows = 30;
+const tables = [...document.querySelectorAll(".scroll")];
+for (const box of tables) {
+  const headings = [...box.querySelectorAll("th")];
+  const { rows } = box.querySelector("tbody");
+  for (const heading of headings) heading.addEventListener("click", () => sortBy(heading));
+  for (const row of rows) {
+    [...row.cells].forEach((cell, i) => {
+      cell.dataset.heading = headings[i].textContent;
+      if (i > 0 && cell.textContent === "-") cell.classList.add("empty");
+      if (cell.textContent.length > 20) cell.classList.add("long");
+    });
+  }
+  if (rows.length > printedRows) box.after(element("p", "cut quiet note", `The first ${printedRows} of ${rows.length} rows.`));
+  // A scroll bar may be invisible.
+  const more = element("button", "more note", `Show all ${rows.length.toLocaleString("en")} rows`);
+  more.onclick = () => {
+    box.classList.add("whole");
+    more.hidden = true;
+  };
+  box.after(more);
+}
+
+let fittedWidth;
+function fitTables() {
+  if (fittedWidth === root.clientWidth) return;
+  fittedWidth = root.clientWidth;
+  for (const box of tables) box.classList.remove("cards");
+  for (const box of tables.filter((box) => box.scrollWidth > box.clientWidth)) box.classList.add("cards");
+  const fits = tables.map((box) => box.scrollHeight <= box.clientHeight);
+  tables.forEach((box, i) => { box.nextElementSibling.hidden = fits[i]; });
+}
+fitTables();
+addEventListener("resize", fitTables);
+
+const prefersDark = matchMedia("screen and (prefers-color-scheme: dark)");
 setTheme(prefersDark.matches);
 prefersDark.addEventListener("change", (event) => setTheme(event.matches));
 document.getElementById("theme").addEventListener("click", () => setTheme(root.dataset.theme !== "dark"));
-for (const heading of document.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(heading));
+
+// Paper is white and narrower than the screen, and nothing on it can be opened.
+addEventListener("beforeprint", () => {
+  const dark = root.dataset.theme === "dark";
+  const closed = document.querySelectorAll("details:not([open])");
+  const main = document.querySelector("main");
+  for (const details of closed) details.open = true;
+  main.style.width = "770px";
+  if (dark) setTheme(false);
+  for (const chart of Object.values(Chart.instances)) chart.resize();
+  addEventListener("afterprint", () => {
+    for (const details of closed) details.open = false;
+    main.style.width = "";
+    if (dark) setTheme(true);
+  }, { once: true });
+});

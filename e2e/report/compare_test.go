@@ -1,0 +1,107 @@
+package report_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/internal/testkit"
+)
+
+// The kernels wait for the clock, so that load hardly changes their times.
+const twoKernels = `#include <unistd.h>
+int main(void) {
+  for (int step = 0; step < 4; step++) { // EDIT
+#pragma omp target
+    usleep(50000);
+#pragma omp target
+    usleep(400000);
+  }
+}
+`
+
+type comparison struct {
+	Wall  struct{ Before, After float64 } `json:"wall_seconds"`
+	Lines []struct {
+		Line          int64
+		Before, After float64
+		Calls         struct{ Before, After int64 }
+	}
+	Findings struct{ New, Gone []finding }
+}
+
+func compared(t *testing.T, before, after string) (c comparison) {
+	t.Helper()
+	testkit.Must(t, json.Unmarshal([]byte(omptel(t, "compare", "--format", "json", before, after).MustRun().Stdout), &c))
+	return c
+}
+
+func TestCompareFindsASlowerKernelThatMoved(t *testing.T) {
+	var programs []string
+	// The slower kernel moves to where the other one was.
+	for _, text := range []string{twoKernels, strings.NewReplacer("// EDIT", "\n\n", "50000", "300000").Replace(twoKernels)} {
+		source := filepath.Join(t.TempDir(), "solver.c")
+		testkit.Must(t, os.WriteFile(source, []byte(text), 0o600))
+		programs = append(programs, testkit.Compile(t, source))
+	}
+	var runs []*testkit.Process
+	for _, program := range []string{programs[0], programs[0], programs[1]} {
+		runs = append(runs, omptel(t, "run", "--file", "trace.jsonl", "--", program).Start())
+	}
+	before, again, after := runs[0].Wait().Dir, runs[1].Wait().Dir, runs[2].Wait().Dir
+
+	c := compared(t, before, after)
+	if first := c.Lines[0]; len(c.Lines) != 2 || first.Line != 6 || first.Before > 1 || first.After < 1.2 || first.Calls.Before != 4 || c.Wall.After < 2.8 {
+		t.Errorf("want line 6 first, from 0.2 s to 1.2 s, got %+v", c)
+	}
+	omptel(t, "compare", "--fail-above", "20", before, again).MustRun()
+	omptel(t, "compare", "--fail-above", "0", after, before).MustRun()
+	gate := omptel(t, "compare", "--fail-above", " 20% ", before, after).Run()
+	expect.Equal(t, "exit status", gate.ExitCode, 3)
+	expect.Contains(t, gate.Stdout, "slower by", "in the kernel at solver.c:6", "was :4")
+	expect.Contains(t, gate.Stderr, "above 20%")
+
+	var both []byte
+	for _, dir := range []string{before, after} {
+		content, err := os.ReadFile(filepath.Join(dir, "trace.jsonl"))
+		testkit.Must(t, err)
+		both = append(both, content...)
+	}
+	file := filepath.Join(t.TempDir(), "both.jsonl")
+	testkit.Must(t, os.WriteFile(file, both, 0o600))
+	expect.Contains(t, omptel(t, "compare", file, file).MustRun().Stderr, "last two are compared")
+	expect.Contains(t, omptel(t, "report", file).MustRun().Stdout, "(run 1 of 2)", "(run 2 of 2)", "omptel compare")
+}
+
+func TestCompareTakesTheReleasedFormat(t *testing.T) {
+	released, err := filepath.Abs("testdata/released/first/waste.jsonl.gz")
+	testkit.Must(t, err)
+	now := func(source string) string {
+		return omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, source)).MustRun().Dir
+	}
+	same := compared(t, released, now(wasteSource))
+	for _, line := range same.Lines {
+		expect.Equal(t, "calls", line.Calls.After, line.Calls.Before)
+	}
+	expect.Equal(t, "findings that went from the same program", same.Findings.Gone, []finding{})
+	mended := compared(t, released, now(mendedSource))
+	expect.Equal(t, "findings that came and went", []int{len(mended.Findings.New), len(mended.Findings.Gone)}, []int{0, 3})
+}
+
+func TestCompareRefusesWhatItCannotJudge(t *testing.T) {
+	crashed := omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, "testdata/solver.c"), "crash").Run().Dir
+	for message, args := range map[string][]string{
+		"name two runs":        {crashed},
+		"give a percentage":    {"--fail-above", "-5", crashed, crashed},
+		"use text, json or":    {"--format", "perfetto", crashed, crashed},
+		"no such file":         {crashed, "absent"},
+		"the later run failed": {"--fail-above", "20", crashed, crashed},
+	} {
+		result := omptel(t, append([]string{"compare"}, args...)...).Run()
+		expect.Equal(t, message, result.ExitCode, 1)
+		expect.Contains(t, result.Stderr, message)
+	}
+}

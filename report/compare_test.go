@@ -1,0 +1,112 @@
+package report_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/report/compare"
+	"github.com/omptel/omptel/report/view"
+)
+
+func comparisonOf(t *testing.T, before, after []*trace) (*compare.Comparison, string) {
+	t.Helper()
+	c := compare.Runs(&reportOf(t, before...).Runs[0], &reportOf(t, after...).Runs[0])
+	var text strings.Builder
+	must(t, view.ComparisonText(&text, c, 10))
+	return c, strings.Join(strings.Fields(text.String()), " ")
+}
+
+type kernelAt struct {
+	file, function  string
+	line, calls, ms int
+}
+
+func programOf(kernels []kernelAt) []*trace {
+	tr := single()
+	for _, k := range kernels {
+		for range k.calls {
+			tr.operation("submit", time.Duration(k.ms)*ms, attributes{"code.file.path": k.file, "code.function.name": k.function, "code.line.number": k.line})
+		}
+	}
+	return []*trace{tr.end()}
+}
+
+func TestSitesAreMatchedAcrossAnEdit(t *testing.T) {
+	before := []kernelAt{{"a.c", "f", 10, 5, 1}, {"a.c", "f", 20, 5, 2}, {"a.c", "f", 25, 5, 3}, {"a.c", "g", 40, 2, 1}}
+	for edit, c := range map[string]struct {
+		after []kernelAt
+		want  []string
+	}{
+		"a slower kernel moves to the next one's line": {
+			[]kernelAt{{"a.c", "f", 20, 5, 2}, {"a.c", "f", 30, 5, 2}, {"a.c", "f", 35, 5, 3}, {"a.c", "g", 50, 2, 1}}, []string{"20: 5ms to 10ms"},
+		},
+		"a new kernel takes an old one's line": {
+			[]kernelAt{{"a.c", "f", 10, 5, 4}, {"a.c", "f", 13, 5, 1}, {"a.c", "f", 23, 5, 2}, {"a.c", "f", 28, 5, 3}, {"a.c", "g", 43, 2, 1}}, []string{"10: 0s to 20ms"},
+		},
+		"a kernel goes": {
+			[]kernelAt{{"a.c", "f", 10, 5, 1}, {"a.c", "f", 20, 5, 3}, {"a.c", "g", 35, 2, 1}}, []string{"20: 10ms to 0s"},
+		},
+		"functions change their order, and the file its name": {
+			[]kernelAt{{"/b.c", "g", 10, 2, 9}, {"/b.c", "f", 20, 5, 1}, {"/b.c", "f", 30, 5, 2}, {"/b.c", "f", 35, 5, 3}}, []string{"10: 2ms to 18ms"},
+		},
+		"a function is renamed": {append(before[:3:3], kernelAt{"a.c", "h", 44, 2, 2}), []string{"44: 2ms to 4ms"}},
+		"another replaces it":   {append(before[:3:3], kernelAt{"a.c", "h", 44, 7, 1}), []string{"44: 0s to 7ms", "40: 2ms to 0s"}},
+	} {
+		comparison, _ := comparisonOf(t, programOf(before), programOf(c.after))
+		var changed []string
+		for _, l := range comparison.Lines {
+			if l.Change != 0 {
+				changed = append(changed, fmt.Sprintf("%d: %v to %v", l.Line, time.Duration(l.Before), time.Duration(l.After)))
+			}
+		}
+		expect.Equal(t, edit, changed, c.want)
+	}
+}
+
+// steppedRun starts up for 100 ms. Its steps are a kernel, and 1 ms of MPI or, every second time, 3 ms.
+func steppedRun(ranks int64, steps int, kernel time.Duration) (traces []*trace) {
+	for rank := range ranks {
+		tr := newTrace("run", rank)
+		tr.mpi("MPI_Init", 100*ms, line(1))
+		for step := range steps {
+			start := tr.now
+			tr.launch(7, kernel)
+			tr.mpi("MPI_Allreduce", time.Duration(1+step%2*2)*ms, line(8))
+			tr.at("step", start, tr.now, attributes{"omptel.role": "step", "omptel.step": step + 1})
+		}
+		traces = append(traces, tr.end())
+	}
+	return traces
+}
+
+func TestRunsOfOtherSizesAreComparedFairly(t *testing.T) {
+	base := func() []*trace { return steppedRun(2, 20, 18*ms) }
+	c, text := comparisonOf(t, base(), steppedRun(2, 60, 23*ms))
+	expect.Equal(t, "with more steps", []report.Duration{c.Change, c.Lines[0].Change, c.Lines[1].Change, c.Activities[1].Change},
+		[]report.Duration{report.Duration(300 * ms), report.Duration(300 * ms), 0, 0})
+	expect.Contains(t, text, "the steps from 20 to 60", "would have taken 1.30 s", "slower by 300 ms", "300 ms is in the submit at app.c:7")
+
+	c, text = comparisonOf(t, base(), steppedRun(8, 20, 5500*µs))
+	expect.Equal(t, "with more ranks", []float64{c.SpeedUp, c.Efficiency, c.Lines[0].After.Seconds()}, []float64{2, 0.5, 0.11})
+	expect.Contains(t, text, "parallel efficiency of 50.0%", "MPI_Init at app.c:1 (main) scales worst")
+
+	c, text = comparisonOf(t, base(), steppedRun(2, 20, 19*ms))
+	expect.Equal(t, "within the spread", c.Noise, true)
+	expect.Contains(t, text, "+20.0 ms, is noise")
+}
+
+func TestFindingsThatCameOrWent(t *testing.T) {
+	run := func(shift int, other string) []*trace {
+		tr := single()
+		tr.mapLoop(30, 7+shift, "stays", 2000)
+		tr.mapLoop(30, 9+shift, other, 2000)
+		return []*trace{tr.end()}
+	}
+	c, text := comparisonOf(t, run(0, "mended"), run(2, "spoilt"))
+	expect.Equal(t, "findings", []int{len(c.Findings.New), len(c.Findings.Gone)}, []int{1, 1})
+	expect.Contains(t, text, "New findings - repeated mapping of spoilt at /src/app.c:11", "gone - repeated mapping of mended at /src/app.c:9")
+}

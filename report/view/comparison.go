@@ -1,0 +1,182 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/report/compare"
+	"github.com/omptel/omptel/report/saved"
+)
+
+// comparisonView words a comparison.
+type comparisonView struct {
+	*compare.Comparison
+	before, after runView
+}
+
+func newComparisonView(c *compare.Comparison) comparisonView {
+	return comparisonView{c, newRunView(c.Runs.Before.Report), newRunView(c.Runs.After.Report)}
+}
+
+// ComparisonText writes a comparison for a terminal, with at most top rows in a table, or all if top is 0.
+func ComparisonText(w io.Writer, c *compare.Comparison, top int) error {
+	var out strings.Builder
+	a := newComparisonView(c).article(top)
+	fmt.Fprintf(&out, "%s\n%s\n%s\n", a.Title, strings.Repeat("=", min(width(a.Title), proseWidth)), strings.Join(a.Subtitles, "\n"))
+	for _, b := range a.Boxes {
+		if b.Heading != "" {
+			writeNotes(&out, b.Heading, b.Lines)
+			continue
+		}
+		out.WriteString("\n")
+		for _, sentences := range b.Lines {
+			writeProse(&out, "", sentences)
+		}
+	}
+	for _, s := range a.Sections {
+		var findings []string
+		for _, f := range slices.Concat(s.Findings, s.MoreFindings) {
+			findings = append(findings, fmt.Sprintf("%s (%s)", f.heading(), f.Cost))
+		}
+		if top > 0 && len(findings) > top {
+			findings, s.Omitted = findings[:top], len(findings)-top
+		}
+		omitted := s.Omitted
+		if writeNotes(&out, s.Title, findings); len(s.Rows) > 0 {
+			s.Omitted = 0
+			writeTable(&out, s.table)
+		}
+		if omitted > 0 {
+			fmt.Fprintf(&out, "  ... and %s more (--top 0 shows all)\n", units.Count(int64(omitted)))
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// ComparisonHTML writes a comparison as one page that needs no network.
+func ComparisonHTML(w io.Writer, c *compare.Comparison) error {
+	return writePage(w, "compare", newComparisonView(c).article(pageRows))
+}
+
+func (v comparisonView) article(limit int) article {
+	a := article{Title: v.before.Title() + ": before and after", Figures: []figure{
+		{"Before", seconds(v.WallTime.Before)}, {"After", seconds(v.WallTime.After)}, {"Speed-up", fmt.Sprintf("%.2f×", v.SpeedUp)},
+	}}
+	if v.before.Title() != v.after.Title() {
+		a.Title = fmt.Sprintf("From %s to %s", v.before.Title(), v.after.Title())
+	}
+	if v.Runs.Before.Ranks != v.Runs.After.Ranks {
+		a.Figures = append(a.Figures, figure{"Parallel efficiency", units.Percent(v.Efficiency)})
+	}
+	a.addRun("Before", v.Runs.Before, v.before)
+	a.addRun("After", v.Runs.After, v.after)
+	a.Boxes = append(a.Boxes, box{"answer", "", v.answer()})
+
+	a.Sections = []section{
+		findingSection("new", "New findings", wordedAmong(v.after, v.Findings.New)),
+		findingSection("gone", "Findings that are gone", wordedAmong(v.before, v.Findings.Gone)),
+		{table: tableOf("time", "Where the time changed", v.Activities, 0, namedRow("Activity")), Chart: v.wholeChart()},
+		{table: tableOf("functions", "By function", v.Functions, limit, v.functionRow)},
+		{table: tableOf("lines", "By source line", v.Lines, limit, v.lineRow), Chart: v.lineChart()},
+		{table: tableOf("host", "Host code", v.Host, limit, v.hostRow)},
+		{table: tableOf("variables", "By variable", v.Variables, limit, namedRow("Variable"))},
+		{table: tableOf("mpi", "MPI calls", v.MPI, limit, namedRow("Call"))},
+	}
+	return a
+}
+
+// addRun says which run it is, and what makes its figures doubtful.
+func (a *article) addRun(which string, run compare.Run, v runView) {
+	text := fmt.Sprintf("%-7s run %s, started %s UTC", which+":", run.ID, run.Start.Format(time.DateTime))
+	if run.Ranks > 1 {
+		text += ", " + units.Count(run.Ranks) + " ranks"
+	}
+	if run.Steps > 0 {
+		text += ", " + units.Plural(run.Steps, "step", "steps")
+	}
+	alarm, lines := v.Alarm()
+	a.Subtitles = append(a.Subtitles, text)
+	a.Boxes = append(a.Boxes, box{"alarm", which + ": " + alarm, lines}, box{"partial", which + ": partial data", v.Missing()})
+}
+
+// wordedAmong words only some of a run's findings.
+func wordedAmong(v runView, findings []report.Finding) []findingView {
+	run := *v.Run
+	run.Findings = findings
+	v.Run, v.whole = &run, true
+	return v.WordedFindings()
+}
+
+func signed(d report.Duration) string {
+	if d < 0 {
+		return "-" + seconds(-d)
+	}
+	return "+" + seconds(d)
+}
+
+// differenceCells gives a count only once if it is the same in both runs.
+func differenceCells(d compare.Difference) []cell {
+	both := func(heading string, p compare.Pair[int64], format func(int64) string) cell {
+		if p.Before == p.After {
+			return quantity(heading, float64(p.After), format(p.After))
+		}
+		return cell{Heading: heading, Text: format(p.Before) + " → " + format(p.After), Numeric: true, Value: float64(p.After)}
+	}
+	return []cell{
+		quantity("Change", d.Change.Seconds(), signed(d.Change)), duration("Before", d.Before), duration("After", d.After),
+		both("Calls", d.Calls, units.Count), both("Bytes", d.Bytes, units.Bytes),
+	}
+}
+
+func namedRow(heading string) func(compare.Named) []cell {
+	return func(n compare.Named) []cell {
+		return append([]cell{label(heading, cmp.Or(n.Name, "(unnamed)"))}, differenceCells(n.Difference)...)
+	}
+}
+
+func (v comparisonView) functionRow(f compare.Line) []cell {
+	file := v.after.shortLocation(saved.Site{File: cmp.Or(f.File, f.Module)})
+	return append([]cell{label("Function", cmp.Or(f.Function, unknownLocation)), label("File", file)}, differenceCells(f.Difference)[:3]...)
+}
+
+func (v comparisonView) lineRow(line compare.Line) []cell {
+	was := ""
+	switch {
+	case line.Calls.Before == 0:
+		was = "new"
+	case line.Calls.After == 0:
+		was = "gone"
+	case line.Was != nil && v.before.shortLocation(*line.Was) != v.after.shortLocation(line.Site):
+		was = "was " + strings.TrimPrefix(v.before.shortLocation(*line.Was), v.after.shortLocation(saved.Site{File: line.File}))
+	}
+	cells := []cell{label("Line", v.after.shortLocation(line.Site)), label("Edit", was), label("Function", line.Function).onPageOnly(), label("What", line.Construct)}
+	return append(cells, differenceCells(line.Difference)...)
+}
+
+func (v comparisonView) hostRow(h compare.Host) []cell {
+	where := label("Where", h.Part.DescribeWith(v.after.shortLocation))
+	where.prose = true
+	return append(differenceCells(h.Difference)[:3], where)
+}
+
+func (v comparisonView) wholeChart() *chart {
+	whole := timeBars()
+	whole.addTime("Before", v.before.ranks, v.before.Total, v.before.HostTime, v.before.UnknownTime)
+	whole.addTime("After", v.after.ranks, v.after.Total, v.after.HostTime, v.after.UnknownTime)
+	return whole.chart()
+}
+
+func (v comparisonView) lineChart() *chart {
+	changes := bars{Unit: "seconds", Series: []series{{Name: "Slower", Color: "from-device"}, {Name: "Faster", Color: "allocating"}}}
+	for _, line := range v.Lines[:min(len(v.Lines), chartBars)] {
+		changes.add(v.after.lineLabel(line.Site, line.Construct), max(0, line.Change).Seconds(), min(0, line.Change).Seconds())
+	}
+	return changes.chart(firstOf(len(v.Lines), "lines that changed most"))
+}

@@ -1,0 +1,124 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/report/compare"
+)
+
+// cause is a line or a part of the host's time.
+type cause struct {
+	where string
+	compare.Difference
+}
+
+// answer gives the verdict and its causes, a paragraph each.
+func (v comparisonView) answer() []string {
+	return slices.DeleteFunc([]string{v.verdict(), v.explanation(), v.scaling(), v.basis()}, func(text string) bool { return text == "" })
+}
+
+func (v comparisonView) verdict() string {
+	text := fmt.Sprintf("The wall time went from %s to %s", seconds(v.WallTime.Before), seconds(v.WallTime.After))
+	if raw := v.WallTime.After - v.WallTime.Before; raw != v.Change {
+		text += fmt.Sprintf(", but the steps from %s to %s. With as many steps, the earlier run would have taken %s",
+			units.Count(v.Runs.Before.Steps), units.Count(v.Runs.After.Steps), seconds(v.WallTime.After-v.Change))
+	}
+	if v.Runs.Before.Unfinished || v.Runs.After.Unfinished {
+		return text + ". A run did not finish, so that says little about speed."
+	}
+	switch change := 1/v.SpeedUp - 1; {
+	case v.Noise:
+		return text + fmt.Sprintf(". The difference, %s, is noise: the steps' own spread comes to %s.", signed(v.Change), seconds(*v.Spread))
+	case change > 0:
+		text += fmt.Sprintf(": the later run is slower by %s, or %s.", seconds(v.Change), units.Percent(change))
+	default:
+		text += fmt.Sprintf(": the later run is faster by %s, a speed-up of %.2f.", seconds(-v.Change), v.SpeedUp)
+	}
+	if v.Spread == nil && v.SpeedUp > 0.8 && v.SpeedUp < 1.25 {
+		text += " That may be noise, which can be told only if both runs have steps."
+	}
+	return text
+}
+
+func (v comparisonView) causes() (all []cause) {
+	for _, line := range v.Lines {
+		mark := report.Mark{Site: line.Site, Construct: line.Construct}
+		where := "in " + mark.Describe(v.after.shortLocation)
+		if line.Function != "" {
+			where += " (" + line.Function + ")"
+		}
+		all = append(all, cause{where, line.Difference})
+	}
+	for _, part := range v.Host {
+		where := part.Part.DescribeWith(v.after.shortLocation)
+		if part.Kind != report.Parallel && part.Kind != report.Other {
+			where = "in host code " + where
+		}
+		all = append(all, cause{where, part.Difference})
+	}
+	if at := slices.IndexFunc(v.Activities, func(a compare.Named) bool { return a.Name == compare.HostActivity }); at >= 0 && len(v.Host) == 0 {
+		all = append(all, cause{"in host code", v.Activities[at].Difference})
+	}
+	return all
+}
+
+// explanation names up to three causes, each of at least a tenth of the change, and the largest against it.
+func (v comparisonView) explanation() string {
+	if v.Noise {
+		return ""
+	}
+	along := func(c cause) report.Duration { return c.Change * report.Duration(cmp.Compare(v.Change, 0)) }
+	causes := v.causes()
+	slices.SortStableFunc(causes, func(a, b cause) int { return cmp.Compare(along(b), along(a)) })
+	least := max(v.Change, -v.Change, 10) / 10
+	var named []string
+	for _, c := range causes[:min(len(causes), 3)] {
+		if along(c) >= least {
+			named = append(named, seconds(along(c))+" is "+c.where)
+		}
+	}
+	if len(named) == 0 {
+		return "No one line accounts for a tenth of the change."
+	}
+	text := "Of that, " + listed(named, len(named)) + "."
+	if last := causes[len(causes)-1]; -along(last) >= least {
+		text += fmt.Sprintf(" The time %s went the other way, by %s.", last.where, seconds(-along(last)))
+	}
+	return text
+}
+
+func (v comparisonView) scaling() string {
+	before, after := v.Runs.Before.Ranks, v.Runs.After.Ranks
+	if before == after {
+		return ""
+	}
+	text := fmt.Sprintf("From %s to %s the speed-up is %.2f, a parallel efficiency of %s. If the problem's size followed the ranks, the efficiency is %s.",
+		units.Plural(before, "rank", "ranks"), units.Count(after), v.SpeedUp, units.Percent(v.Efficiency), units.Percent(v.SpeedUp))
+	if causes := v.causes(); after > before && v.Efficiency < 0.95 && len(causes) > 0 {
+		excess := func(c cause) report.Duration {
+			return c.After - report.Duration(float64(c.After-c.Change)*float64(before)/float64(after))
+		}
+		worst := slices.MaxFunc(causes, func(a, b cause) int { return cmp.Compare(excess(a), excess(b)) })
+		text += fmt.Sprintf(" The time %s scales worst: it is %s over the ideal.", worst.where, seconds(max(0, excess(worst))))
+	}
+	return text
+}
+
+func (v comparisonView) basis() string {
+	var sentences []string
+	if max(v.Runs.Before.Ranks, v.Runs.After.Ranks) > 1 {
+		sentences = append(sentences, "Figures are means over the ranks.")
+	}
+	if v.WallTime.After-v.WallTime.Before != v.Change {
+		sentences = append(sentences, "Each change allows for the numbers of steps.")
+	}
+	if v.before.TimeSource != v.after.TimeSource {
+		sentences = append(sentences, "The runs' kernels and copies were not timed by the same clock, so compare whole lines, not their parts.")
+	}
+	return strings.Join(sentences, " ")
+}
