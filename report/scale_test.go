@@ -12,19 +12,22 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/omptel/omptel/analysis/profile"
+	vocabulary "github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/internal/testkit"
 )
 
-// BenchmarkScale runs the built command on 100,000 spans and on a million. It reports the ratio of
-// their CPU times, which other load disturbs least, and the larger run's peak memory.
+// BenchmarkScale runs the built command on 100,000 spans and on a million: ten times the spans,
+// ranks or sites. It reports the ratio of their CPU times, which other load disturbs least, and the larger run's peak memory.
 func BenchmarkScale(b *testing.B) {
 	for _, shape := range []struct {
 		name string
 		make func(spans int) string
 	}{
-		{"one process", func(spans int) string { return writeRun(b, 1, spans) }},
+		{"spans", func(spans int) string { return writeRun(b, 1, spans, 200) }},
 		// No two spans of a rank share a line and an operation, so nothing can be summed.
-		{"1000 spans a rank", func(spans int) string { return writeRun(b, spans/1000, 1000) }},
+		{"ranks", func(spans int) string { return writeRun(b, spans/1000, 1000, 200) }},
+		{"sites", func(spans int) string { return writeRun(b, 50, spans/50, spans) }},
 	} {
 		small, large := shape.make(100_000), shape.make(1_000_000)
 		for _, format := range []string{"text", "html", "perfetto"} {
@@ -37,7 +40,7 @@ func BenchmarkScale(b *testing.B) {
 					}
 					slices.Sort(short)
 					long, peak := measure(b, large, format)
-					b.ReportMetric(long/short[1], "x-time-for-10x-spans")
+					b.ReportMetric(long/short[1], "x-time-for-10x")
 					b.ReportMetric(long, "cpu-s")
 					b.ReportMetric(peak, "peak-MB")
 				}
@@ -82,7 +85,7 @@ func measureWith(b *testing.B, omptel, folder, format string) (cpuSeconds, peakM
 	return (state.UserTime() + state.SystemTime()).Seconds(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
 }
 
-func writeRun(b *testing.B, ranks, spansEach int) (folder string) {
+func writeRun(b *testing.B, ranks, spansEach, sites int) (folder string) {
 	b.Helper()
 	const spansInRegion, regionsInBatch = 6, 200
 	folder = b.TempDir()
@@ -90,9 +93,19 @@ func writeRun(b *testing.B, ranks, spansEach int) (folder string) {
 		file, err := os.Create(filepath.Join(folder, fmt.Sprintf("trace.%d.jsonl", rank)))
 		must(b, err)
 		tr := newTrace("run", rank)
-		for left := spansEach / spansInRegion; left > 0; left -= regionsInBatch {
-			for at := range min(left, regionsInBatch) {
-				tr.mapLoop(1, at+1, "u[0:n]", 8000)
+		regions, recorder := spansEach/spansInRegion, profile.New(0)
+		for done := 0; done < regions; {
+			for last := min(done+regionsInBatch, regions); done < last; done++ {
+				tr.now += 10 * µs
+				region := vocabulary.Region{Kind: vocabulary.Target, Site: &vocabulary.Site{File: "/src/app.c", Line: done%sites + 1, Function: "main"}}
+				region.Start = int64(tr.now)
+				tr.mapLoop(1, region.Site.Line, "u[0:n]", 8000)
+				if region.End = int64(tr.now); done < sites {
+					recorder.HostDone(&region)
+				}
+			}
+			if done == regions {
+				tr.end(attributes{"omptel.profile": recorder.Encode(int64(tr.now))})
 			}
 			_, err := file.Write(tr.encode(b))
 			must(b, err)
