@@ -192,3 +192,22 @@ func TestModuleRefusesWithTheCause(t *testing.T) {
 		}
 	})
 }
+
+func TestModuleSetsUpWhatRunDoes(t *testing.T) {
+	s := lmodSite(t)
+	loaded, without := s.environmentAfter("module load omptel"), s.environmentAfter("true")
+	// Given a script, run cannot tell what will be needed either.
+	run := s.environmentAfter(`env() { "$OMPTEL" run -- env "$@"; }`, "OMPTEL="+command(s.prefix))
+	compared := 0
+	for name, value := range run {
+		if value != without[name] && name != "OMPTEL" && !strings.HasPrefix(name, "_") {
+			compared++
+			if loaded[name] != value {
+				t.Errorf("run sets %s=%s, and the module %q", name, value, loaded[name])
+			}
+		}
+	}
+	if compared == 0 {
+		t.Errorf("run set nothing: %v", run)
+	}
+}
