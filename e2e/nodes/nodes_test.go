@@ -66,6 +66,7 @@ func TestJobAcrossNodes(t *testing.T) {
 		return len(stored) >= len(sent)
 	})
 	checkNothingIsLost(t, sent, stored)
+	checkClocks(t, stored, jaeger.file)
 }
 
 func checkNothingIsLost(t *testing.T, sent, stored testkit.Spans) {
