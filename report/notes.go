@@ -18,6 +18,7 @@ func notes(run *Run, processes []*process) []string {
 		clockNote(run),
 		sourceNote(run.Lines),
 		noteOnFirst(processes, (*process).cutProfile),
+		hashingNote(run),
 		contentNote(run, processes),
 	}
 	if run.FoldedSpans > 0 {

@@ -60,6 +60,8 @@ type Run struct {
 	Devices       []Device    `json:"devices"`
 	Processes     []Process   `json:"processes"`
 
+	// Hashed says that the runtime's time includes the hashing of copies.
+	Hashed bool `json:"-"`
 	// Launches is above 1 if Builder.AsOneRun has joined several.
 	Launches int `json:"-"`
 	// LargestMPI and LargestApplication go with MPI and Application.

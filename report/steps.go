@@ -40,6 +40,8 @@ type SlowStep struct {
 type Difference struct {
 	HostPart
 	Rank *int64 `json:"rank,omitempty"`
+	// Step may be the one before, whose delay another rank felt in this one.
+	Step int64 `json:"step"`
 }
 
 // StepTime is the slowest rank's mean time for Count steps from Step on.
@@ -122,7 +124,7 @@ func stepTimes(processes []*process) *Steps {
 			step := entry(slow, int64(one.Step))
 			step.Step, step.Time = int64(one.Step), max(step.Time, Duration(one.Time))
 			for _, extra := range numbered(extras, i+1) {
-				step.Different = append(step.Different, Difference{extra.expand(), p.rank()})
+				step.Different = append(step.Different, Difference{extra.expand(), p.rank(), step.Step})
 			}
 		}
 	}

@@ -117,6 +117,7 @@ func (s *summary) addProcess(p *process) {
 	run.Total.add(row.Cost)
 	run.HostTime += row.HostTime
 	run.UnknownTime += row.UnknownTime
+	run.Hashed = run.Hashed || p.waste.hashed
 	run.Spans += p.spans
 	run.FoldedSpans += p.foldedSpans
 	run.PeakDeviceBytes = max(run.PeakDeviceBytes, p.peak)

@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
+
 	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
@@ -322,4 +324,95 @@ func TestFoldersAreShownOnlyToTellFilesApart(t *testing.T) {
 		tr.operation("target", µs, attributes{"code.file.path": file, "code.line.number": i + 1})
 	}
 	expect.Contains(t, textOf(t, reportOf(t, tr.end()), 0), " main.c:1 ", " main.c:2 ", " /home/ocean/step.c:3 ", " /home/ice/step.c:4 ")
+}
+
+func TestLinesAreSummedByFunctionAndFile(t *testing.T) {
+	var ranks []*trace
+	for rank := range int64(2) {
+		tr := newTrace("run", rank)
+		tr.mapLoop(1, 10, "u[0:n]", 8000)
+		tr.mpi("MPI_Send", time.Duration(1+2*rank)*ms, line(11), attributes{"code.file.path": "../src/app.c"})
+		tr.mpi("MPI_Recv", ms, line(20), attributes{"code.function.name": "halo"})
+		tr.mpi("MPI_Recv", µs, line(5), attributes{"code.file.path": "/src/io.c"})
+		ranks = append(ranks, tr.end())
+	}
+	r := reportOf(t, ranks...)
+	brief := func(groups []report.Group) (all []string) {
+		for _, g := range groups {
+			all = append(all, fmt.Sprintln(g.File, g.Function, g.Calls, time.Duration(g.Time), time.Duration(g.LargestTime), *g.LargestRank))
+		}
+		return all
+	}
+	expect.Equal(t, "functions", brief(r.Runs[0].Functions),
+		[]string{"/src/app.c main 4 4.03ms 3.015ms 1\n", "/src/app.c halo 2 2ms 1ms 0\n", "/src/io.c main 2 2µs 1µs 0\n"})
+	expect.Equal(t, "files", brief(r.Runs[0].Files), []string{"/src/app.c  6 6.03ms 4.015ms 1\n", "/src/io.c  2 2µs 1µs 0\n"})
+	expect.Contains(t, words(textOf(t, r, 0)), "By function Function Mean Largest Rank", "app.c:11 MPI_Send 2.00 ms 3.00 ms 1", "app.c:10 target 15.0 µs 15.0 µs 0 0.5% u")
+}
+
+func words(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func TestFindingsGoBySavingAndShareALine(t *testing.T) {
+	var ranks []*trace
+	for rank := range int64(2) {
+		tr := newTrace("run", rank).with(format2)
+		find := func(kind string, at int, variable string, cost, saving time.Duration) {
+			tr.next(kind, 0, line(at), attributes{
+				"omptel.role": "finding", "omptel.finding.kind": kind, "omp.variable": variable, "omptel.finding.count": 1, "omptel.finding.revision": 1,
+				"omptel.finding.duration": int64(cost), "omptel.finding.saving": int64(saving), "omptel.finding.advice": "Mend " + variable + ".",
+			})
+		}
+		find("round_trip", 1, "costly", 900*ms, 50*ms)
+		find("duplicate_transfer", 2, "a", 200*ms, 200*ms)
+		find("duplicate_transfer", 2, "b", 100*ms, 100*ms)
+		find("unused_transfer", 3, "c", ms, ms)
+		find("unused_transfer", 4, "d", ms, ms)
+		tr.move("transfer_to_device", 1, "a", 8, false).SetEndTimestamp(pcommon.Timestamp(epoch + 200*ms))
+		tr.now = time.Second
+		ranks = append(ranks, tr.end(attributes{"omptel.waste.round_trip.count": 3}))
+	}
+	r := reportOf(t, ranks...)
+	run := r.Runs[0]
+	expect.Equal(t, "findings, saving and waste", []any{len(run.Findings), run.Findings[0].Variable, run.Saving, len(run.Waste), run.Waste["round_trip"].Count},
+		[]any{5, "a", report.Duration(352 * ms), 4, int64(6)})
+	expect.Contains(t, words(textOf(t, r, 10)),
+		"Try first: mend the duplicate transfer of a and b at app.c:2, which would save 300 ms, 30.0% of the wall time. Mending all findings would save 35.2%.",
+		"Mend a. The like holds for b. 2. round trip of costly",
+		"Mend costly. Trivial, each saving under 1%: unused transfer of c at app.c:3 and unused transfer of d at app.c:4", "--content")
+	expect.Contains(t, textOf(t, r, 0), "Mend d.")
+}
+
+func TestStepsComeFromSpansWhereThereIsNoProfile(t *testing.T) {
+	tr := single()
+	for i, length := range []time.Duration{2, 9, 1, 4} {
+		tr.next("step", length*ms, attributes{"omptel.role": "step", "omptel.step": i + 1})
+	}
+	s := reportOf(t, tr.end()).Runs[0].Steps
+	expect.Equal(t, "steps", []int64{s.Count, int64(s.Median), int64(s.Slowest), s.SlowestStep}, []int64{4, 3e6, 9e6, 2})
+}
+
+func TestADamagedProfileIsNotBelieved(t *testing.T) {
+	withProfile := func(profile string) *report.Report {
+		tr := single().with(format2)
+		tr.launch(1, ms)
+		return reportOf(t, tr.end(attributes{"omptel.profile": profile}))
+	}
+	cut := withProfile(`{"time":1000,"host":[{"af`).Runs[0]
+	expect.Equal(t, "host", cut.Host, []report.HostPart{})
+	expect.Contains(t, strings.Join(cut.Notes, "\n"), "cut short")
+
+	text := textOf(t, withProfile(`{"time":9,"points":[{"name":"\u001b[2J","file":7}],"host":[{"after":1,"before":-3,"time":5},{"at":1,"time":-1}],`+
+		`"spans":[{"name":"\u001b[2J","parent":1,"time":4}],"loops":[{"at":9}],"steps":{"count":2,"slowest":[{"extra":[{"at":4}]}],"times":[1]}}`), 0)
+	if strings.Contains(text, "\x1b") {
+		t.Errorf("an escape in %q", text)
+	}
+}
+
+func TestTheUserAndTheJobAreShown(t *testing.T) {
+	r := reportOf(t, single().with(attributes{
+		"process.owner": "ada", "hpc.scheduler": "slurm", "hpc.job.id": "77", "hpc.job.account": "physics", "hpc.job.partition": "gpu",
+	}).end())
+	expect.Contains(t, textOf(t, r, 0), "User ada, slurm job 77, account physics, partition gpu\n")
+	encoded, err := json.Marshal(r)
+	must(t, err)
+	expect.Contains(t, string(encoded), `"user":"ada","job":{"scheduler":"slurm","id":"77","account":"physics","partition":"gpu"}`)
 }

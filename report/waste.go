@@ -39,16 +39,23 @@ func wasteTotals(processes []*process) map[string]Total {
 	return totals
 }
 
+func hashingNote(run *Run) string {
+	if !run.Hashed {
+		return ""
+	}
+	return "The time spent hashing copies for `--content` shows as runtime. Measure speed without it."
+}
+
 func contentNote(run *Run, processes []*process) string {
 	var unhashed int64
-	var ended, hashed bool
+	var ended bool
 	for _, p := range processes {
-		unhashed, ended, hashed = unhashed+p.waste.unhashed, ended || p.ended, hashed || p.waste.hashed
+		unhashed, ended = unhashed+p.waste.unhashed, ended || p.ended
 	}
 	switch share := float64(run.Total.Transfers().Time) / float64(max(1, run.Total.Time+run.HostTime)); {
 	case unhashed > 0:
 		return units.Plural(unhashed, "copy was", "copies were") + " not hashed (nowait, asynchronous or unreadable), and so not checked for waste."
-	case ended && !hashed && share >= contentHintShare:
+	case ended && !run.Hashed && share >= contentHintShare:
 		return fmt.Sprintf("Copies take %s of the time. `omptel run --content` would tell which of them move data that has not changed.", units.Percent(share))
 	}
 	return ""

@@ -48,13 +48,16 @@ func (v runView) bounds() []bound {
 	startUp := func(call string) bool {
 		return strings.HasPrefix(call, "MPI_Init") || strings.HasPrefix(call, "MPI_Finalize")
 	}
+	runtime := v.lineBound("the offload runtime", "make fewer, larger regions there.", func(l *report.Line) report.Duration { return l.Runtime })
+	if v.Hashed {
+		runtime.name, runtime.advice = "hashing for `--content` and the offload runtime", "measure speed without `--content`."
+	}
 	all := []bound{
+		runtime,
 		v.lineBound("kernels", "tune that kernel, or run it less often.",
 			func(l *report.Line) report.Duration { return l.Kernels.Time }),
 		v.lineBound("copying and allocating", "keep the data of that line on the device, or move less of it.",
 			func(l *report.Line) report.Duration { return l.Transfers().Time + l.Allocations.Time }),
-		v.lineBound("the offload runtime", "make fewer, larger regions there.",
-			func(l *report.Line) report.Duration { return l.Runtime }),
 		v.lineBound("MPI", "make that call less often, or overlap it with work. Check too that no two ranks share a core.",
 			func(l *report.Line) report.Duration { return pick(!startUp(l.Construct), l.MPI.Time) }),
 	}
@@ -163,16 +166,20 @@ func (v runView) stepSentences() string {
 		return text + fmt.Sprintf(" The slowest took %s.", seconds(steps.Slowest))
 	}
 	text += fmt.Sprintf(" Step %d took %s", steps.SlowestStep, seconds(steps.Slowest))
-	if different := steps.Slow[0].Different; len(different) > 0 {
-		text += ": " + v.difference(different[0])
+	if len(steps.Slow[0].Different) > 0 {
+		text += ": " + v.difference(steps.Slow[0])
 	}
 	return text + "."
 }
 
-func (v runView) difference(d report.Difference) string {
+func (v runView) difference(step report.SlowStep) string {
+	d := step.Different[0]
 	text := fmt.Sprintf("%s more %s", seconds(d.Time), d.DescribeWith(v.shortLocation))
 	if d.Rank != nil && v.ranks > 1 {
 		text += fmt.Sprintf(", on rank %d", *d.Rank)
+	}
+	if d.Step != step.Step {
+		text += fmt.Sprintf(" in step %d", d.Step)
 	}
 	return text
 }
@@ -185,7 +192,16 @@ func (v runView) firstAdvice(first bound) string {
 		}
 		return "Try first: " + first.advice
 	}
-	text := fmt.Sprintf("Try first: mend the %s, which would save %s.", v.shortHeading(notable[0]), v.savingText(notable[0].saving))
+	what := v.shortHeading(notable[0])
+	if f := notable[0].all[0]; len(notable[0].all) == 1 {
+		if f.After != nil {
+			what = kindName(f.Kind) + " " + report.HostPart{Kind: report.Gap, After: f.After, Before: f.Before}.DescribeWith(v.shortLocation)
+		}
+		if f.Rank != nil {
+			what += fmt.Sprintf(" on rank %d", *f.Rank)
+		}
+	}
+	text := fmt.Sprintf("Try first: mend the %s, which would save %s.", what, v.savingText(notable[0].saving))
 	if v.wallShare(v.Saving-notable[0].saving) >= negligibleShare {
 		text += fmt.Sprintf(" Mending all findings would save %s.", units.Percent(v.wallShare(v.Saving)))
 	}

@@ -175,7 +175,7 @@ func (v runView) stepTable() table {
 	t := tableOf("steps", "The slowest steps", slow, 0, func(step report.SlowStep) []cell {
 		cause := label("What was different", "")
 		if cause.prose = true; len(step.Different) > 0 && v.isSlow(step.Time) {
-			cause.Text = v.difference(step.Different[0])
+			cause.Text = v.difference(step)
 		}
 		return []cell{label("Step", strconv.FormatInt(step.Step, 10)), duration("Time", step.Time), cause}
 	})

@@ -123,6 +123,9 @@ func (v runView) Figures() []figure {
 	if v.PeakDeviceBytes > 0 {
 		figures = append(figures, figure{"Peak device memory", units.Bytes(v.PeakDeviceBytes)})
 	}
+	if v.ranks > 1 {
+		figures = append(figures, figure{"Balance", fmt.Sprintf("%.2f", v.Balance)})
+	}
 	return figures
 }
 
