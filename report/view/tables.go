@@ -244,7 +244,7 @@ func movedBy(line report.Line) cell {
 }
 
 func (v runView) variableRow(variable report.Variable) []cell {
-	return slices.Concat([]cell{label("Variable", variableName(variable))}, v.times(variable.Time, variable.Largest)[:1], []cell{
+	return slices.Concat([]cell{label("Variable", variableName(variable))}, v.times(variable.Time, variable.Largest), []cell{
 		count("Allocations", variable.Allocations.Count), count("Copies", variable.Transfers().Count),
 		size("To device", variable.ToDevice.Bytes), size("From device", variable.FromDevice.Bytes),
 		size("Between", variable.BetweenDevices.Bytes), bandwidth(variable.Transfers()),
