@@ -31,7 +31,7 @@ func (b *bench) savings() {
 	program, omptel := b.compileOffload("bench/programs/copies.c"), filepath.Join(b.prefix, "bin", "omptel")
 	rounds := min(b.runs, 5)
 	fmt.Printf("The time that following the advice saves, against saving_seconds, medians of %d:\n", rounds)
-	for _, way := range []string{"duplicate", "returning", "unused", "oversized", "remapped"} {
+	for _, way := range []string{"duplicate", "refetched", "unused", "oversized", "remapped"} {
 		var saved, promised []float64
 		for round := range rounds {
 			file := filepath.Join(b.scratch, fmt.Sprint(way, round, ".jsonl"))

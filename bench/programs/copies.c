@@ -1,6 +1,6 @@
 // Wastes copies in one way, or is mended as the report advises. Prints the seconds of that part.
 //
-//     copies duplicate | returning | unused | oversized | remapped  wasteful | mended
+//     copies duplicate | refetched | unused | oversized | remapped  wasteful | mended
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +27,7 @@ static void duplicate(double *u, int wasteful) {
   }
 }
 
-static void returning(double *u, int wasteful) {
+static void refetched(double *u, int wasteful) {
 #pragma omp target data map(to : u[0 : N])
   for (int step = 0; step < STEPS; step++) {
 #pragma omp target
@@ -68,8 +68,8 @@ static void remapped(double *u, int wasteful) {
 }
 
 int main(int argc, char **argv) {
-  const char *names[] = {"duplicate", "returning", "unused", "oversized", "remapped"};
-  void (*ways[])(double *, int) = {duplicate, returning, unused, oversized, remapped};
+  const char *names[] = {"duplicate", "refetched", "unused", "oversized", "remapped"};
+  void (*ways[])(double *, int) = {duplicate, refetched, unused, oversized, remapped};
   double *u = malloc(N * sizeof *u);
   for (int i = 0; i < N; i++) {
     u[i] = i;

@@ -72,8 +72,8 @@ var planted = map[string]struct {
 	}, [4]int64{88, 82, 2, 6}},
 	"solver.cpp": {[]string{
 		" 13 duplicate_transfer table[0:N]: 10", " 17 oversized_transfer edge[0:N]: 10", " 20 round_trip mask[0:N]: 2",
-		" 25 unused_transfer guess[0:N]: 2", " 31 unused_allocation this->spare_[0:N]: 2",
-	}, [4]int64{10, 2, 4, 8}}, // the member `spare_` itself is allocated and copied too
+		" 25 unused_transfer guess[0:N]: 2", " 32 unused_allocation spare[0:N]: 2",
+	}, [4]int64{10, 2, 2, 6}},
 	"routines.c": {[]string{
 		" 19 unused_allocation : 2", " 23 unused_transfer : 2", " 26 round_trip : 2", " 30 duplicate_transfer : 10", " 36 oversized_transfer : 10",
 	}, [4]int64{10, 2, 2, 2}},

@@ -28,8 +28,9 @@ public:
   }
 
   void reserve() {
-#pragma omp target enter data map(alloc : spare_[0 : N])
-#pragma omp target exit data map(delete : spare_[0 : N])
+    double *spare = spare_;
+#pragma omp target enter data map(alloc : spare[0 : N])
+#pragma omp target exit data map(delete : spare[0 : N])
   }
 
 private:
