@@ -50,26 +50,18 @@ type Options struct {
 	TraceSpans int
 }
 
-// Builder is the event.Handler that sends each event as spans, or leaves it to the sums. It is
-// for one goroutine.
+// Builder makes the spans of one process: through its dispatcher those of events, and itself those
+// about the whole run. It is for one goroutine.
 type Builder struct {
-	options  Options
-	draft    draft
-	nodes    nodes
-	router   router
-	pacer    pacer
-	contents contents
-	folder   folder
-	process  *node
-
-	steps, unsampledSteps, unsampled int64
-	profiledAge                      int64   // of the process, when its profile was last sent
-	announced                        [2]bool // folding, for the rate and for the disk
+	dispatcher
+	process *node
+	// profiledAge is the process's when its profile was last sent.
+	profiledAge int64
 }
 
 // NewBuilder returns a Builder for one process.
 func NewBuilder(options Options) *Builder {
-	b := &Builder{options: options}
+	b := &Builder{dispatcher: dispatcher{options: options}}
 	b.draft = draft{
 		options: &b.options, ids: newIDs(options.RunID, options.Seed), names: names{known: map[nameParts]string{}},
 		process: options.Service, death: "the process died", sentAllocations: map[uint64]spanRef{},
@@ -105,175 +97,6 @@ func (b *Builder) FoldEverything(all bool) { b.pacer.budget.closed = all }
 
 // DiedOf sets the status message of the spans inside which the process died.
 func (b *Builder) DiedOf(cause string) { b.draft.death = cause }
-
-// StepBegins must come before the step's events.
-func (b *Builder) StepBegins(s *event.Scope) {
-	n := b.nodes.of(s)
-	if b.steps++; !n.sampled {
-		b.unsampledSteps++
-	}
-	b.pacer.begin(n.step, s.Step, s.Start)
-}
-
-// Region implements event.Handler.
-func (b *Builder) Region(r *event.Region) {
-	n := b.nodes.of(r.Scope)
-	died := r.Died || len(r.Operations) > 0 && r.Operations[len(r.Operations)-1].Died
-	spans := len(r.Operations) + min(int(r.Kind), 1)
-	if v := b.judge(n, spans, died); len(r.SurplusFreed) == 0 && n.step.holds(v, spans) {
-		b.holdIn(n).addRegion(n, r, v)
-	} else {
-		b.region(n, r, v)
-	}
-}
-
-func (b *Builder) region(n *node, r *event.Region, v verdict) {
-	if b.takes(n, v) {
-		b.options.Totals.MoveRegion(r, totals.Send)
-	}
-	if v >= sendAlone && n.sampled {
-		b.draft.region(r, "")
-		b.router.sendAt(b.router.route(n))
-		if s := n.step; s != nil && r.Kind.IsRegion() && r.End-r.Start > s.longest.end-s.longest.start {
-			span := &b.draft.spans[0]
-			s.longest = landmark{span.Name, r.Start, r.End, spanRef{span.Trace, span.ID}}
-		}
-	}
-	b.draft.forgetFreed(r)
-}
-
-// Surplus implements event.Handler. Package totals has summed the operation up for its region.
-func (b *Builder) Surplus(*event.Region, *event.Operation) {}
-
-// Call implements event.Handler.
-func (b *Builder) Call(c *event.Call) {
-	n := b.nodes.of(c.Scope)
-	if v := b.judge(n, 1, c.Incomplete || c.Error != ""); n.step.holds(v, 1) {
-		b.holdIn(n).addCall(n, c, v)
-	} else {
-		b.call(n, c, v)
-	}
-}
-
-func (b *Builder) call(n *node, c *event.Call, v verdict) {
-	if !b.takes(n, v) {
-		return
-	}
-	if b.options.Totals.MoveCall(c, totals.Send); n.sampled {
-		span := b.draft.call(c)
-		b.draft.linkMessages(span, c, func(peer int) (TraceID, bool) {
-			trace, linked := b.router.homeOfPeer(peer, n)
-			// The send began before the call ended, but perhaps in the next window.
-			return trace, linked && v == send && (b.router.window == nil || c.End < b.router.window.to)
-		})
-		at := b.router.route(n)
-		if !at.home && b.router.window == nil { // the send is unlikely to be at home either
-			b.draft.unlinkMessages(span, c)
-		}
-		b.draft.addMessageList(span)
-		b.router.sendAt(at)
-	}
-}
-
-// ScopeEnd implements event.Handler.
-func (b *Builder) ScopeEnd(s *event.Scope) {
-	n := b.nodes.end(s)
-	if s.Kind == event.OutsideScope {
-		b.nodes.spare.Put(n)
-		return
-	}
-	v := b.judge(n, 1, n.routed || s.Shared || s.Incomplete)
-	// What is held under a scope needs its node, and so does the pacer a step's.
-	if n.step.holds(v, 1) || n.step != nil && n.step.fate == undecided && (n.holds || s.Kind == event.StepScope) {
-		b.holdIn(n).addScopeEnd(n, v)
-	} else {
-		b.scopeEnd(n, v)
-	}
-}
-
-func (b *Builder) scopeEnd(n *node, v verdict) {
-	if n.routed {
-		v = send
-	}
-	sent := b.takes(n.parent, v)
-	if sent {
-		b.options.Totals.MoveScope(n.Scope, totals.Send)
-	}
-	if sent && n.sampled {
-		b.router.sendScope(n, nil)
-	}
-	if n.Kind == event.StepScope && n.sampled {
-		b.contents.noteStep(n, sent)
-	}
-	b.nodes.spare.Put(n)
-}
-
-// judge decides on the event that package totals has just added, and sets the router's window.
-func (b *Builder) judge(under *node, spans int, always bool) (v verdict) {
-	if !under.sampled {
-		b.unsampled++
-		return send // to nowhere, and so not to the sums
-	}
-	v, b.router.window = b.pacer.judge(under, &b.options.Totals.Latest, spans)
-	if always {
-		v = max(v, sendAlone)
-	}
-	if v < send && b.folder.since == 0 {
-		b.folder.since = b.options.Totals.Latest.End
-	}
-	return v
-}
-
-// takes says whether the event stays out of the sums.
-func (b *Builder) takes(under *node, v verdict) bool {
-	if v < sendAlone {
-		under.thin()
-		b.announceFolding()
-	}
-	return v >= sendAlone
-}
-
-func (b *Builder) holdIn(n *node) *held {
-	for above := n; above != nil && !above.holds; above = above.parent {
-		above.holds = true
-	}
-	h := n.step.held
-	h.since = cmp.Or(h.since, b.options.Totals.Latest.End)
-	return h
-}
-
-// release passes on the events of a step whose fate has been decided.
-func (b *Builder) release(s *step) {
-	h := s.held
-	b.router.window = nil
-	for i := range h.events {
-		e := &h.events[i]
-		v := e.verdict
-		if s.fate == kept && !b.pacer.budget.closed {
-			v = send
-		}
-		switch r, c := h.unpack(e); {
-		case r != nil:
-			b.region(e.node, r, v)
-		case c != nil:
-			b.call(e.node, c, v)
-		default:
-			b.scopeEnd(e.node, v)
-		}
-	}
-}
-
-func (b *Builder) announceFolding() {
-	switch budget := &b.pacer.budget; {
-	case budget.closed && !b.announced[1]:
-		b.announced[1] = true
-		b.options.Notify("OMPTEL_DISK_LIMIT is nearly reached: further spans are folded into sums, and totals stay exact")
-	case !budget.closed && !b.announced[0] && !budget.outliersOnly:
-		b.announced[0] = true
-		b.options.Notify(fmt.Sprintf("more than %.4g spans a second: the rest are folded into sums, and totals stay exact "+
-			"(OMPTEL_SPAN_RATE=unlimited sends every span)", budget.rate))
-	}
-}
 
 // Tick sends the sums and closes the overflow trace when they are due, and says whether it sent
 // the sums. It is to be called several times a second.
