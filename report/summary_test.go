@@ -383,8 +383,8 @@ func TestFindingsGoBySavingAndShareALine(t *testing.T) {
 
 func TestStepsComeFromSpansWhereThereIsNoProfile(t *testing.T) {
 	tr := single()
-	for i, length := range []time.Duration{2, 9, 1, 4} {
-		tr.next("step", length*ms, attributes{"omptel.role": "step", "omptel.step": i + 1})
+	for i, length := range []time.Duration{2 * ms, 9 * ms, ms, 4 * ms} {
+		tr.next("step", length, attributes{"omptel.role": "step", "omptel.step": i + 1})
 	}
 	s := reportOf(t, tr.end()).Runs[0].Steps
 	expect.Equal(t, "steps", []int64{s.Count, int64(s.Median), int64(s.Slowest), s.SlowestStep}, []int64{4, 3e6, 9e6, 2})

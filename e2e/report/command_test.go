@@ -43,7 +43,7 @@ func TestRunReportCoversOnlyItsOwnRun(t *testing.T) {
 func TestRunReportAfterACrash(t *testing.T) {
 	run := omptel(t, "run", "--report", "--", testkit.Compile(t, "testdata/solver.c"), "crash").Run()
 	expect.Equal(t, "signal", run.Signal, syscall.SIGABRT)
-	expect.Contains(t, run.Stderr, "solver.c:17", "SIGABRT", "No findings.")
+	expect.Contains(t, run.Stderr, "solver.c:17", "The run failed", "died of SIGABRT")
 }
 
 func TestRunReportIsSilentOnAnUntracedRank(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -48,9 +49,10 @@ func writeRun(out *strings.Builder, v runView, top int) {
 	}
 	var figures []string
 	for _, f := range v.Figures() {
-		figures = append(figures, f.Label+": "+f.Value)
+		figures = append(figures, f.Label+": "+f.Value+"  ")
 	}
-	fmt.Fprintf(out, "\n%s\n", strings.Join(figures, "   "))
+	out.WriteString("\n")
+	writeWrapped(out, "", figures)
 	if len(v.Findings) > 0 {
 		writeFindings(out, v, top)
 	} else if alarm == "" {
@@ -132,10 +134,17 @@ func writeFindings(out *strings.Builder, v runView, top int) {
 	}
 }
 
-// writeProse wraps text, with the later lines indented as far as the prefix of the first.
+// wordOrCode keeps what stands between backticks on one line, so that it can be copied.
+var wordOrCode = regexp.MustCompile("(?:`[^`]{1,80}`|\\S)+")
+
 func writeProse(out *strings.Builder, prefix, text string) {
+	writeWrapped(out, prefix, wordOrCode.FindAllString(text, -1))
+}
+
+// writeWrapped indents the later lines as far as the prefix of the first.
+func writeWrapped(out *strings.Builder, prefix string, words []string) {
 	line := prefix
-	for word := range strings.FieldsSeq(text) {
+	for _, word := range words {
 		if len(line) > len(prefix) && width(line)+width(word) > proseWidth {
 			fmt.Fprintln(out, strings.TrimRight(line, " "))
 			line = strings.Repeat(" ", len(prefix))
