@@ -79,9 +79,13 @@ func (v comparisonView) article(limit int) article {
 	a.addRun("After", v.Runs.After, v.after)
 	a.Boxes = append(a.Boxes, box{"answer", "", v.answer()})
 
+	gone := wordedAmong(v.before, v.Findings.Gone)
+	for i := range gone {
+		gone[i].Advice = ""
+	}
 	a.Sections = []section{
 		findingSection("new", "New findings", wordedAmong(v.after, v.Findings.New)),
-		findingSection("gone", "Findings that are gone", wordedAmong(v.before, v.Findings.Gone)),
+		findingSection("gone", "Findings that are gone", gone),
 		{table: tableOf("time", "Where the time changed", v.Activities, 0, namedRow("Activity")), Chart: v.wholeChart()},
 		{table: tableOf("functions", "By function", v.Functions, limit, v.functionRow)},
 		{table: tableOf("lines", "By source line", v.Lines, limit, v.lineRow), Chart: v.lineChart()},

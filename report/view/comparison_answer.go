@@ -28,7 +28,7 @@ func (v comparisonView) verdict() string {
 		text += fmt.Sprintf(", but the steps from %s to %s. With as many steps, the earlier run would have taken %s",
 			units.Count(v.Runs.Before.Steps), units.Count(v.Runs.After.Steps), seconds(v.WallTime.After-v.Change))
 	}
-	if v.Runs.Before.Unfinished || v.Runs.After.Unfinished {
+	if v.unfinished() {
 		return text + ". A run did not finish, so that says little about speed."
 	}
 	switch change := 1/v.SpeedUp - 1; {
@@ -44,6 +44,8 @@ func (v comparisonView) verdict() string {
 	}
 	return text
 }
+
+func (v comparisonView) unfinished() bool { return v.Runs.Before.Unfinished || v.Runs.After.Unfinished }
 
 func (v comparisonView) causes() (all []cause) {
 	for _, line := range v.Lines {
@@ -69,7 +71,7 @@ func (v comparisonView) causes() (all []cause) {
 
 // explanation names up to three causes, each of at least a tenth of the change, and the largest against it.
 func (v comparisonView) explanation() string {
-	if v.Noise {
+	if v.Noise || v.unfinished() {
 		return ""
 	}
 	along := func(c cause) report.Duration { return c.Change * report.Duration(cmp.Compare(v.Change, 0)) }
@@ -79,22 +81,26 @@ func (v comparisonView) explanation() string {
 	var named []string
 	for _, c := range causes[:min(len(causes), 3)] {
 		if along(c) >= least {
-			named = append(named, seconds(along(c))+" is "+c.where)
+			named = append(named, seconds(along(c))+" "+c.where)
 		}
 	}
 	if len(named) == 0 {
 		return "No one line accounts for a tenth of the change."
 	}
-	text := "Of that, " + listed(named, len(named)) + "."
+	did, against := "lost", "gained"
+	if v.Change < 0 {
+		did, against = against, did
+	}
+	text := fmt.Sprintf("It %s %s.", did, listed(named, len(named)))
 	if last := causes[len(causes)-1]; -along(last) >= least {
-		text += fmt.Sprintf(" The time %s went the other way, by %s.", last.where, seconds(-along(last)))
+		text += fmt.Sprintf(" It %s %s %s.", against, seconds(-along(last)), last.where)
 	}
 	return text
 }
 
 func (v comparisonView) scaling() string {
 	before, after := v.Runs.Before.Ranks, v.Runs.After.Ranks
-	if before == after {
+	if before == after || v.unfinished() {
 		return ""
 	}
 	text := fmt.Sprintf("From %s to %s the speed-up is %.2f, a parallel efficiency of %s. If the problem's size followed the ranks, the efficiency is %s.",

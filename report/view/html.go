@@ -84,6 +84,9 @@ func (v runView) article(picture *timeline.Picture) article {
 		tables = slices.Concat(tables[at:at+1], tables[:at], tables[at+1:])
 	}
 	for _, t := range tables {
+		if t.ID == "steps" && charts[t.ID] != nil {
+			t.Title = "Each step, and the slowest"
+		}
 		a.Sections = append(a.Sections, section{table: t, Chart: charts[t.ID]})
 	}
 	a.Sections = append(a.Sections, section{table: table{ID: "notes", Title: "Notes"}, Lines: v.OtherNotes()})

@@ -48,6 +48,7 @@ for (const box of tables) {
     });
   }
   if (rows.length > printedRows) box.after(element("p", "cut quiet note", `The first ${printedRows} of ${rows.length} rows.`));
+  box.classList.toggle("whole", rows.length <= 8);
   // A scroll bar may be invisible.
   const more = element("button", "more note", `Show all ${rows.length.toLocaleString("en")} rows`);
   more.onclick = () => {
