@@ -16,7 +16,7 @@ func notes(run *Run, processes []*process) []string {
 		noteOnFirst(firstDeadFirst(run.Failure, processes), (*process).abnormalEnd),
 		lossNote(run.Lost),
 		clockNote(run),
-		sourceNote(run.Lines),
+		sourceNote(run),
 		noteOnFirst(processes, (*process).cutProfile),
 		hashingNote(run),
 		contentNote(run, processes),
@@ -93,11 +93,10 @@ func clockNote(run *Run) string {
 	return "Kernels and transfers are in host time. " + caveat
 }
 
-func sourceNote(lines []Line) string {
-	for _, line := range lines {
-		if line.File == "" && strings.HasPrefix(line.Construct, "target") {
-			return "Some regions have no source line. Compile with -g for lines and variable names."
-		}
+func sourceNote(run *Run) string {
+	if slices.ContainsFunc(run.Lines, func(l Line) bool { return l.File == "" && strings.HasPrefix(l.Construct, "target") }) ||
+		slices.ContainsFunc(run.Host, func(h HostPart) bool { return h.File == "" && h.Kind == Parallel }) {
+		return "Some regions have no source line. Compile with -g for lines and variable names."
 	}
 	return ""
 }
