@@ -13,14 +13,17 @@ type Buckets struct {
 		bound int64
 		index int
 	}
-	count int
+	// bounds begins with -1, so that a bucket's lower one is at its index.
+	bounds []int64
+	count  int
 }
 
 // NewBuckets takes the inclusive upper bounds in nanoseconds, each at least an eighth above the
 // one before. One more bucket takes the rest.
 func NewBuckets(bounds []int64) *Buckets {
 	b := &Buckets{count: len(bounds) + 1}
-	bounds = append(slices.Clone(bounds), math.MaxInt64)
+	b.bounds = slices.Concat([]int64{-1}, bounds, []int64{math.MaxInt64})
+	bounds = b.bounds[1:]
 	for cell := range cellOf(math.MaxInt64) + 1 {
 		shift := max(cell/8-1, 0)
 		index, _ := slices.BinarySearch(bounds, int64(cell-8*shift)<<shift)
@@ -34,9 +37,6 @@ func cellOf(duration int64) int {
 	return (8*shift + int(duration>>shift)) & 511
 }
 
-// Count is the number of buckets.
-func (b *Buckets) Count() int { return b.count }
-
 func (b *Buckets) indexOf(duration int64) int {
 	cell := &b.cells[cellOf(duration)]
 	return cell.index + int(uint64(cell.bound-duration)>>63) // no branch: durations straddle bounds
@@ -44,6 +44,12 @@ func (b *Buckets) indexOf(duration int64) int {
 
 // Histogram is the distribution of some durations, in nanoseconds.
 type Histogram struct {
+	// Most durations are no record, and fall in the same two buckets: lower and the next, which meet
+	// at middle. Those from low on and under low+width are only noted, which needs no look-up.
+	low, middle              int64
+	width, noted, notedAbove uint64
+	lower, missed            int
+
 	// Counts begins at the bucket First, and covers only the range that has been needed.
 	Counts   []uint64
 	First    int
@@ -64,11 +70,30 @@ type Exemplar struct {
 // NewHistogram returns an empty one.
 func NewHistogram() *Histogram { return &Histogram{Min: math.MaxInt64, slowest: -1} }
 
+// aimAt makes the usual durations those around one that has been counted.
+func (h *Histogram) aimAt(duration int64, b *Buckets) {
+	h.lower = b.indexOf(duration)
+	if h.lower > 0 && duration-b.bounds[h.lower] < b.bounds[h.lower+1]-duration || h.lower == b.count-1 {
+		h.lower--
+	}
+	h.low, h.middle = max(b.bounds[h.lower]+1, h.Min), b.bounds[h.lower+1]
+	h.width = uint64(min(b.bounds[h.lower+2], h.slowest)-h.low) + 1
+}
+
+// Settle moves what was only noted into Counts, which is whole only after it.
+func (h *Histogram) Settle(b *Buckets) {
+	if h.noted > 0 {
+		h.count(h.lower, h.noted-h.notedAbove, b)
+		h.count(h.lower+1, h.notedAbove, b)
+		h.noted, h.notedAbove = 0, 0
+	}
+}
+
 // Empty says that it has no event.
 func (h *Histogram) Empty() bool { return h.Min > h.Max }
 
 // NextInterval begins the search for the next exemplar.
-func (h *Histogram) NextInterval() { h.Exemplar, h.slowest = Exemplar{}, -1 }
+func (h *Histogram) NextInterval() { h.Exemplar, h.slowest, h.width = Exemplar{}, -1, 0 }
 
 // Offer keeps the exemplar if it is the slowest.
 func (h *Histogram) Offer(e Exemplar) {

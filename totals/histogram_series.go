@@ -163,21 +163,55 @@ func (h *Histograms) addOwn(e *Entry, sum *Sum) {
 	m.bytes.Sum += sum.Bytes
 }
 
-// add is the hot path, and leaves all that is rare to addSum.
+// note is addOperation for a usual operation, and false for any other. It is the hot path, and must
+// stay small enough to be inlined.
+func (m *meters) note(op *event.Operation) bool {
+	s, duration := m.time, op.End-op.Start
+	if s == nil || op.Count != 0 || uint64(duration-s.low) >= s.width {
+		return false
+	}
+	if m.bytes != nil {
+		m.bytes.Sum += int64(op.Bytes)
+	} else if op.HasBytes {
+		return false
+	}
+	s.noted++
+	s.notedAbove += uint64(s.middle-duration) >> 63
+	s.Sum += duration
+	return true
+}
+
+// add leaves all that is rare to addSum.
 func (h *Histograms) add(s *Series, duration int64) {
 	g := s.Histogram
-	if at := uint(h.Buckets.indexOf(duration) - g.First); duration >= g.Min && duration <= g.slowest && at < uint(len(g.Counts)) {
-		g.Counts[at]++
+	if uint64(duration-g.low) < g.width {
+		g.noted++
+		g.notedAbove += uint64(g.middle-duration) >> 63
 		s.Sum += duration
 		return
 	}
-	h.addSum(s, 1, duration)
+	if at := uint(h.Buckets.indexOf(duration) - g.First); duration >= g.Min && duration <= g.slowest && at < uint(len(g.Counts)) {
+		g.Counts[at]++
+		s.Sum += duration
+	} else {
+		h.addSum(s, 1, duration)
+	}
+	const review = 32
+	if g.missed++; g.missed%review == 0 {
+		usual := g.noted > 2*review
+		if g.Settle(h.Buckets); !usual {
+			g.aimAt(max(duration, 0), h.Buckets)
+		}
+	}
 }
 
 // addSum puts events that are known only as a sum into the bucket of their mean.
 func (h *Histograms) addSum(s *Series, events, busy int64) {
 	busy = max(busy, 0)
-	mean := busy / events
+	mean := busy
+	if events > 1 {
+		mean /= events
+	}
 	s.Sum += busy
 	s.count(h.Buckets.indexOf(mean), uint64(events), h.Buckets)
 	s.Min, s.Max = min(s.Min, mean), max(s.Max, mean)

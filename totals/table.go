@@ -136,7 +136,7 @@ func (t *Table) MoveRegion(r *event.Region, how Move) {
 	e.DeviceType, e.TypeInferred = r.DeviceType, r.TypeInferred
 	for i := range r.Operations {
 		op := &r.Operations[i]
-		if row := e.book(&op.Class, op, how); t.Histograms != nil && how == arrive {
+		if row := e.book(&op.Class, op, how); t.Histograms != nil && how == arrive && !row.meters.note(op) {
 			t.Histograms.addOperation(row, e, op)
 		}
 		end = max(end, op.End)
