@@ -43,6 +43,8 @@ type Config struct {
 	// Metrics is nil if none are to be sent. NoSpans says that nothing else is.
 	Metrics *Metrics
 	NoSpans bool
+	// BadMetrics says that metrics were asked for, with an endpoint or certificate that is not valid.
+	BadMetrics bool
 	// Collector is where spans are sent. It is nil if they are not to be sent, or if its
 	// settings are bad.
 	Collector *Collector
@@ -94,6 +96,9 @@ type Limits struct {
 
 // Traces reports whether OMPTEL_RANKS selects the rank.
 func (c Config) Traces(rank int) bool { return c.ranks.contains(rank) }
+
+// SendsLittle reports that the span rate is so low that memory matters more than throughput.
+func (c Config) SendsLittle() bool { return c.OutliersOnly || c.SpanRate > 0 && c.SpanRate <= 10_000 }
 
 // Speaks reports whether this process prints the notices that hold for the whole launch.
 // That is the lowest traced rank, or rank 0 if none is traced, unless OMPTEL_LOG leaves notices out.

@@ -77,6 +77,9 @@ func (e *environment) destinations(c *Config, process Process) {
 		}
 	}
 	c.NoSpans, c.Metrics = !wantsOTLP && c.File == "", e.metrics()
+	if c.BadMetrics = c.Metrics != nil && c.Metrics.Collector == nil; c.BadMetrics {
+		c.Metrics = nil
+	}
 	c.Disabled = c.Disabled || c.NoSpans && c.Metrics == nil
 	c.NoSpool = read(e, oneOf("on", "off"), "on", "OMPTEL_SPOOL") == "off"
 	c.SpoolDir = absolute(read(e, anyPath(), "omptel-spool", "OMPTEL_SPOOL_DIR"))

@@ -39,8 +39,5 @@ func (e *environment) metrics() *Metrics {
 		Exemplars:   read(e, oneOf("trace_based", "always_on", "always_off"), "trace_based", "OTEL_METRICS_EXEMPLAR_FILTER") != "always_off",
 		Series:      read(e, wholeNumber(2), "2000", "OMPTEL_METRIC_SERIES"),
 	}
-	if m.Collector == nil {
-		return nil
-	}
 	return m
 }

@@ -9,6 +9,7 @@ import (
 
 const (
 	memoryBytes = 8 << 20
+	frugalBytes = 192 << 10
 	slotBytes   = batchBytes + maxSpanBytes
 	maxSlots    = 1024
 )
@@ -21,6 +22,8 @@ type backlog struct {
 	// bytes counts all the batches, and memory the buffers of those in memory.
 	bytes, memory int
 	buffers       bufferPool
+	// frugal takes to the file from frugalBytes on, where it can.
+	frugal bool
 
 	// The file is a ring of slots, since batches leave it in the order in which they came.
 	file                 *os.File
@@ -29,7 +32,9 @@ type backlog struct {
 
 // push adds a batch at the back, or returns false if there is no space.
 func (q *backlog) push(b *batch, mayUseFile bool) bool {
-	if q.memory+cap(b.encoded) > memoryBytes && (!mayUseFile || !q.store(b)) {
+	needed := q.memory + cap(b.encoded)
+	stored := mayUseFile && (needed > memoryBytes || q.frugal && needed > frugalBytes) && q.store(b)
+	if !stored && needed > memoryBytes {
 		return false
 	}
 	q.insert(len(q.batches), b)

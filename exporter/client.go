@@ -65,11 +65,15 @@ type client struct {
 
 const userAgent = "omptel"
 
-func newClient(collector *config.Collector) *client {
+// newClient saves memory if the requests are small.
+func newClient(collector *config.Collector, small bool) *client {
 	if collector.Protocol != "grpc" {
 		return &client{newHTTPTransport(collector), collector}
 	}
-	t := &grpcTransport{collector: collector}
+	t := &grpcTransport{collector: collector, writeBytes: 256 << 10}
+	if small {
+		t.writeBytes = smallBatchBytes
+	}
 	_, _ = t.connect() // now, so that a short program need not wait at exit; upload reports any error
 	return &client{t, collector}
 }
@@ -104,7 +108,7 @@ func (c *client) uploadTraces(ctx context.Context, traces ptrace.Traces) outcome
 
 // Try makes one attempt to send spans, and keeps nothing. Its error is one line with no secret.
 func Try(ctx context.Context, collector *config.Collector, traces ptrace.Traces) error {
-	client := newClient(collector)
+	client := newClient(collector, true)
 	defer client.close()
 	if result := client.uploadTraces(ctx, traces); result.verdict != accepted || result.rejected > 0 {
 		return errors.New(cmp.Or(result.cause, "it rejected the spans"))

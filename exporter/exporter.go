@@ -25,6 +25,8 @@ type Options struct {
 const (
 	// batchBytes keeps a batch in the processor's cache, and far under the servers' 4 MiB.
 	batchBytes = 512 << 10
+	// smallBatchBytes is for a process that sends few spans.
+	smallBatchBytes = 64 << 10
 	// diskPatience is how long the caller waits for the router before spans are dropped.
 	diskPatience = 5 * time.Second
 	// closeGrace is how long a slow disk may hold Close past its deadline.
@@ -72,14 +74,18 @@ func New(options Options) *Exporter {
 	if options.Log == config.LogOff {
 		options.Notify = func(string) {}
 	}
+	largest, buffers := int64(batchBytes), 16
+	if options.SendsLittle() {
+		largest, buffers = smallBatchBytes, 2
+	}
 	orders := make(chan order, 4)
 	e := &Exporter{
 		options: options,
 		// Small batches let a small limit be approached in small steps.
-		batchSize: int(min(max(options.DiskLimit/64, 2<<10), batchBytes)),
+		batchSize: int(min(max(options.DiskLimit/64, 2<<10), largest)),
 		identity:  &identity{resource: options.ResourceAttributes},
 		orders:    orders,
-		buffers:   make(bufferPool, 16),
+		buffers:   make(bufferPool, buffers),
 		ledger:    &ledger{limit: options.DiskLimit},
 	}
 	e.ledger.filePath.Store(&options.File)

@@ -16,13 +16,22 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/encoding/gzip"
+	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 
 	"github.com/omptel/omptel/config"
 )
 
+// gRPC's own pool has no size between 32 KiB and 1 MiB, and clears a whole buffer for each request.
+func init() {
+	const framing = 16 << 10
+	experimental.SetDefaultBufferPool(mem.NewTieredBufferPool(256, 4<<10, 16<<10, 32<<10, smallBatchBytes+framing, batchBytes+framing))
+}
+
 type grpcTransport struct {
-	collector *config.Collector
+	collector  *config.Collector
+	writeBytes int
 
 	mutex      sync.Mutex
 	connection *grpcConnection
@@ -62,7 +71,7 @@ func (t *grpcTransport) connect() (*grpcConnection, error) {
 		grpc.WithTransportCredentials(security),
 		grpc.WithUserAgent(userAgent),
 		grpc.WithDisableServiceConfig(), // spares a DNS query before the first request
-		grpc.WithWriteBufferSize(256 << 10),
+		grpc.WithWriteBufferSize(t.writeBytes),
 	}
 	if t.collector.Host != "" {
 		options = append(options, grpc.WithAuthority(t.collector.Host))

@@ -45,7 +45,7 @@ type Metrics struct {
 func (e *Exporter) Metrics() *Metrics {
 	m := &Metrics{exporter: e, sent: make(chan struct{})}
 	close(m.sent)
-	m.client = sync.OnceValue(func() *client { return newClient(e.options.Metrics.Collector) })
+	m.client = sync.OnceValue(func() *client { return newClient(e.options.Metrics.Collector, true) })
 	m.running, m.stop = context.WithCancel(context.Background())
 	m.exiting, m.hurry = context.WithCancel(m.running)
 	return m
@@ -194,7 +194,7 @@ func (m *Metrics) Close(deadline time.Time) {
 
 // TryMetrics is Try for a request of no metrics.
 func TryMetrics(ctx context.Context, collector *config.Collector) error {
-	client := newClient(collector)
+	client := newClient(collector, true)
 	defer client.close()
 	if result := client.upload(ctx, request{metrics: &metricdata.ResourceMetrics{}}); result.verdict != accepted {
 		return errors.New(result.cause)

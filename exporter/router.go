@@ -61,12 +61,12 @@ func newRouter(options Options, ledger *ledger, buffers bufferPool) *router {
 		ledger:  ledger,
 		buffers: buffers,
 		notices: notices{Options: options, ledger: ledger, began: time.Now()},
-		backlog: backlog{buffers: buffers, slots: min(options.DiskLimit/slotBytes, maxSlots)},
+		backlog: backlog{buffers: buffers, frugal: options.SendsLittle(), slots: min(options.DiskLimit/slotBytes, maxSlots)},
 		results: make(chan *upload, maxUploads),
 	}
 	r.spool = spool{dir: options.SpoolDir, off: options.NoSpool, ledger: ledger, notices: &r.notices}
 	if options.Collector != nil {
-		r.client = newClient(options.Collector)
+		r.client = newClient(options.Collector, options.SendsLittle())
 	}
 	if options.File != "" {
 		r.file = &traceFile{wanted: options.File, path: options.File, pid: options.PID, ledger: ledger, notices: &r.notices}

@@ -56,7 +56,7 @@ type sender struct {
 func Send(ctx context.Context, collector *config.Collector, files []string, totals *SendTotals, warn func(line string)) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	s := &sender{client: newClient(collector), totals: totals, warn: warn, stop: stop}
+	s := &sender{client: newClient(collector, false), totals: totals, warn: warn, stop: stop}
 	defer s.client.close()
 
 	var started atomic.Int64

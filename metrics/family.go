@@ -93,8 +93,8 @@ func (f *family) read(delta bool, now int64) []point {
 }
 
 // trimmed copies a histogram that is not empty, without the empty buckets at its ends.
-func trimmed(h *totals.Histogram) *totals.Histogram {
-	copied := *h
+func trimmed(h *totals.Histogram) *totals.Distribution {
+	copied := h.Distribution
 	for copied.Counts[0] == 0 {
 		copied.Counts, copied.First = copied.Counts[1:], copied.First+1
 	}

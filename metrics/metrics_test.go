@@ -182,3 +182,30 @@ func TestEventsAllocateNothing(t *testing.T) {
 		}
 	}), 0)
 }
+
+func TestUsualDurationsOfOperationsLandInTheirBuckets(t *testing.T) {
+	r, random := newRig(Options{Series: 10, Delta: true}), rand.New(rand.NewPCG(3, 4))
+	r.region.Operations = []event.Operation{{Class: event.Class{Kind: event.ToDevice, Name: "a"}, Bytes: 8, HasBytes: true}}
+	bounds := explicitBounds()
+	for range 3 {
+		want, sum := make([]uint64, len(bounds)+1), int64(0)
+		for _, usual := range []int64{1000, 3, 30_000, 1e12} {
+			for range 1000 {
+				duration := usual - 2 + random.Int64N(5)
+				if random.IntN(10) == 0 {
+					duration *= 5
+				}
+				index, _ := slices.BinarySearch(bounds, duration)
+				want[index], sum, r.region.Operations[0].End = want[index]+1, sum+duration, duration
+				r.run(1, 1)
+			}
+		}
+		read := slices.Collect(r.Read(State{}).Requests)[0]
+		copies := slices.MaxFunc(read[0].Data.(metricdata.Histogram[float64]).DataPoints,
+			func(a, b metricdata.HistogramDataPoint[float64]) int { return int(a.Sum - b.Sum) })
+		if !slices.Equal(copies.BucketCounts, want) || copies.Sum != float64(sum)/1e9 {
+			t.Errorf("got %+v, want the counts %v", copies, want)
+		}
+		expect.Equal(t, "bytes", read[1].Data.(metricdata.Sum[int64]).DataPoints[0].Value, 8*4000)
+	}
+}

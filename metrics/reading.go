@@ -33,7 +33,7 @@ var (
 )
 
 // requestPoints bounds a request, and so the memory that the OTLP client needs to encode it.
-const requestPoints = 200
+const requestPoints = 64
 
 // Reading is a compact copy of the metrics, which another goroutine may use.
 type Reading struct {
@@ -48,7 +48,7 @@ type point struct {
 	labels     *totals.Labels
 	at         *totals.Location
 	since, sum int64
-	histogram  *totals.Histogram
+	histogram  *totals.Distribution
 }
 
 // Requests yields the metrics in parts, each of which is made only when it is asked for.

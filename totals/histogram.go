@@ -42,22 +42,26 @@ func (b *Buckets) indexOf(duration int64) int {
 	return cell.index + int(uint64(cell.bound-duration)>>63) // no branch: durations straddle bounds
 }
 
-// Histogram is the distribution of some durations, in nanoseconds.
-type Histogram struct {
-	// Most durations are no record, and fall in the same two buckets: lower and the next, which meet
-	// at middle. Those from low on and under low+width are only noted, which needs no look-up.
-	low, middle              int64
-	width, noted, notedAbove uint64
-	lower, missed            int
-
+// Distribution is that of some durations, in nanoseconds.
+type Distribution struct {
 	// Counts begins at the bucket First, and covers only the range that has been needed.
 	Counts   []uint64
 	First    int
 	Min, Max int64
 	// Exemplar is the slowest since NextInterval of those that were sent as spans.
 	Exemplar Exemplar
+}
+
+// Histogram collects a Distribution.
+type Histogram struct {
+	// Most durations are no record, and fall in the same two buckets: lower and the next, which meet
+	// at middle. Those from low on and under low+width are only noted, which needs no look-up.
+	low, middle              int64
+	width, noted, notedAbove uint64
+	lower, missed            int32
 	// slowest is that of all since NextInterval.
 	slowest int64
+	Distribution
 }
 
 // Exemplar is an event that was sent as a span. The zero value is none.
@@ -68,23 +72,25 @@ type Exemplar struct {
 }
 
 // NewHistogram returns an empty one.
-func NewHistogram() *Histogram { return &Histogram{Min: math.MaxInt64, slowest: -1} }
+func NewHistogram() *Histogram {
+	return &Histogram{slowest: -1, Distribution: Distribution{Min: math.MaxInt64}}
+}
 
 // aimAt makes the usual durations those around one that has been counted.
 func (h *Histogram) aimAt(duration int64, b *Buckets) {
-	h.lower = b.indexOf(duration)
-	if h.lower > 0 && duration-b.bounds[h.lower] < b.bounds[h.lower+1]-duration || h.lower == b.count-1 {
-		h.lower--
+	lower := b.indexOf(duration)
+	if lower > 0 && duration-b.bounds[lower] < b.bounds[lower+1]-duration || lower == b.count-1 {
+		lower--
 	}
-	h.low, h.middle = max(b.bounds[h.lower]+1, h.Min), b.bounds[h.lower+1]
-	h.width = uint64(min(b.bounds[h.lower+2], h.slowest)-h.low) + 1
+	h.lower, h.low, h.middle = int32(lower), max(b.bounds[lower]+1, h.Min), b.bounds[lower+1]
+	h.width = uint64(min(b.bounds[lower+2], h.slowest)-h.low) + 1
 }
 
 // Settle moves what was only noted into Counts, which is whole only after it.
 func (h *Histogram) Settle(b *Buckets) {
 	if h.noted > 0 {
-		h.count(h.lower, h.noted-h.notedAbove, b)
-		h.count(h.lower+1, h.notedAbove, b)
+		h.count(int(h.lower), h.noted-h.notedAbove, b)
+		h.count(int(h.lower)+1, h.notedAbove, b)
 		h.noted, h.notedAbove = 0, 0
 	}
 }
@@ -104,11 +110,8 @@ func (h *Histogram) Offer(e Exemplar) {
 
 // cover widens Counts, by enough that it seldom has to.
 func (h *Histogram) cover(index int, b *Buckets) {
-	const few, margin = 24, 8
-	low, high := 0, b.count
-	if b.count > few {
-		low, high = max(index-margin, 0), min(index+margin, b.count)
-	}
+	margin := max(b.count/48, 2)
+	low, high := max(index-margin, 0), min(index+margin+1, b.count)
 	if h.Counts == nil {
 		h.First = low
 	}

@@ -126,6 +126,9 @@ func (rs *Rows) row(class *event.Class) *Row {
 	if plain := (event.Class{Kind: class.Kind, Src: event.NoDevice, Dest: event.NoDevice}); len(rs.List) >= maxClasses && *class != plain {
 		return rs.row(&plain)
 	}
+	if count := len(rs.List); count == cap(rs.List) && count < 8 { // most sites have few, and append would double
+		rs.List = append(make([]Row, 0, count+1), rs.List...)
+	}
 	rs.List, rs.next = append(rs.List, Row{Class: *class}), 0
 	return &rs.List[len(rs.List)-1]
 }

@@ -108,7 +108,8 @@ func slowMotion(t *testing.T, prometheus *server) string {
 	origin := time.Now().Add(-24 * time.Hour).Truncate(block)
 	stretch := func(stamp pcommon.Timestamp) pcommon.Timestamp {
 		elapsed := stamp.AsTime().Sub(start)
-		return pcommon.NewTimestampFromTime(origin.Add(elapsed/realInterval*interval + elapsed%realInterval))
+		const factor = int64(interval / realInterval)
+		return pcommon.NewTimestampFromTime(origin.Add(time.Duration(int64(elapsed.Truncate(realInterval))*factor) + elapsed%realInterval))
 	}
 	restamp := func(p interface {
 		StartTimestamp() pcommon.Timestamp

@@ -137,6 +137,12 @@ func TestNoMetricsUnlessAsked(t *testing.T) {
 	}
 }
 
+func TestBadEndpointIsAnError(t *testing.T) {
+	r := receive(t)
+	expect.Contains(t, work(t, 1, "exit").To(r).Env(otlpMetrics+"ENDPOINT=no url").MustRun().Stderr, "no metrics are sent")
+	expect.Equal(t, "regions", len(r.Spans().Operation("target")), 1)
+}
+
 func TestOutageCostsOnlyResolution(t *testing.T) {
 	r, release := receive(t), filepath.Join(t.TempDir(), "release")
 	var refusals atomic.Int64

@@ -42,6 +42,9 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	for _, problem := range problems {
 		announce(problem)
 	}
+	if cfg.BadMetrics && cfg.Log == config.LogErrors && cfg.Launch.Rank == 0 && len(problems) > 0 {
+		warn("no metrics are sent, since their endpoint or certificate is not valid: omptel doctor says why")
+	}
 	supervisor := supervise.Join(process.PID)
 	defer supervisor.Close()
 	planPipe := os.NewFile(shim.FDPlan, "plan")
@@ -49,6 +52,9 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 		return shim.Plan{}.Send(planPipe)
 	}
 
+	if cfg.SendsLittle() {
+		keepHeapSmall()
+	}
 	program := watchProgram(process.PID, supervisor)
 	p := newPipeline(reader, cfg, newExporter(cfg, process, version, func(line string) { warn("%s", line) }), announce)
 	p.coverage = watchCoverage(program, cfg.Launch.Launcher != "")
@@ -63,7 +69,8 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	if lost := p.finish(end, awake.Now().Add(cfg.ExitTimeout)); lost != "" {
 		warn("the trace has lost detail: %s", lost)
 	}
-	if p.contents != (spans.TraceID{}) && supervise.IsSupervised() && !cfg.NoSpans {
+	if p.contents != (spans.TraceID{}) && supervise.IsSupervised() && !cfg.NoSpans &&
+		(cfg.Collector != nil || cfg.Launch.Launcher != "") {
 		announce(fmt.Sprintf("run %s was sent as several traces; open %v first", cfg.Launch.RunID, p.contents))
 	}
 	if path := p.exporter.FilePath(); path != "" {
