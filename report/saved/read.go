@@ -36,7 +36,7 @@ func Read(files []string, options Options, each func(*Span)) error {
 
 // ReadInputs is Read for inputs of any kind, which have total bytes, or 0 if that is not known.
 func ReadInputs(inputs []tracefile.Input, total int64, options Options, each func(*Span)) error {
-	r := reader{run: options.Run, each: each, seed: maphash.MakeSeed(), seen: map[uint64]struct{}{}, processes: map[Process]*Process{}}
+	r := reader{run: options.Run, each: each, seed: maphash.MakeSeed(), processes: map[Process]*Process{}}
 	source := new(tracefile.SpanReader)
 	var barren []error
 	var done int64
@@ -61,9 +61,9 @@ func ReadInputs(inputs []tracefile.Input, total int64, options Options, each fun
 		}
 	}
 	var failure error
-	if len(r.seen) == 0 && r.otherRun != "" {
+	if r.seen.count == 0 && r.otherRun != "" {
 		failure = fmt.Errorf("the input has no run %s: it has others, such as %s", r.run, r.otherRun)
-	} else if last := len(barren) - 1; len(r.seen) == 0 && last >= 0 {
+	} else if last := len(barren) - 1; r.seen.count == 0 && last >= 0 {
 		barren, failure = barren[:last], barren[last]
 	}
 	for _, reason := range barren {
@@ -78,7 +78,7 @@ type reader struct {
 	processes     map[Process]*Process
 	// seen holds hashes, a quarter of the size of the identities. Among a hundred million spans,
 	// the odds that any two share one are 1 in 3,000.
-	seen map[uint64]struct{}
+	seen hashSet
 	seed maphash.Seed
 	span Span
 
@@ -105,9 +105,8 @@ func (r *reader) add(batch *tracefile.Batch) {
 		return
 	}
 	for i := range batch.Spans {
-		raw, known := &batch.Spans[i], len(r.seen)
-		r.seen[maphash.Comparable(r.seed, identity{process, raw.Trace, raw.ID})] = struct{}{}
-		if len(r.seen) == known {
+		raw := &batch.Spans[i]
+		if !r.seen.add(maphash.Comparable(r.seed, identity{process, raw.Trace, raw.ID})) {
 			continue
 		}
 		r.span.decode(process, raw)
