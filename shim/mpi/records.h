@@ -77,7 +77,7 @@ struct mpi_begin {
   uint64_t code; // the return address
   uint64_t comm;
   uint64_t handle; // the message to fetch, or the only request of a wait
-  int32_t dest; // or the root
+  int32_t dest;    // or the root
   int32_t tag;
   int32_t source;
   int32_t source_tag;

@@ -1,0 +1,73 @@
+// Four ranks that take steps of sleep, with the fault that the first argument names. Sleeping keeps
+// the balance the same however many cores there are. A second argument makes the later steps fold.
+#include <mpi.h>
+#include <omptel.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { STEPS = 16, WORK = 40000 };
+
+static const char *fault;
+static int rank;
+
+static bool is(const char *name) { return strcmp(fault, name) == 0; }
+
+static void kernel(int microseconds) {
+#pragma omp target // KERNEL
+  usleep(microseconds);
+}
+
+static int work(int step) {
+  bool slow = (is("kernel") || is("polling")) && rank == 2 || is("rotating") && rank == step % 4 ||
+              is("minority") && rank != 1;
+  return is("few") && rank == 2 && step % 8 == 5 ? 6 * WORK
+         : slow                                  ? WORK * 3 / 2
+         : is("minority")                        ? WORK / 2
+                                                 : WORK;
+}
+
+static void meet(void) {
+  if (is("polling") || is("even polling")) {
+    MPI_Request request;
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;) {
+      usleep(100);
+    }
+  } else {
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
+// Every rank has the same work, but rank 0 may do it before it sends what rank 1 needs for its own.
+static void relay(void) {
+  char data[1000] = {0};
+  if (rank == 0) {
+    usleep(is("late") ? WORK : 0);
+    MPI_Send(data, sizeof data, MPI_CHAR, 1, 0, MPI_COMM_WORLD); // SEND
+  } else if (rank == 1) {
+    MPI_Recv(data, sizeof data, MPI_CHAR, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  usleep(is("late") && rank == 0 ? 0 : WORK);
+}
+
+int main(int argc, char **argv) {
+  fault = argv[1];
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  kernel(0);
+  for (int step = 0; step < STEPS; step++) {
+    omptel_step();
+    if (is("late") || is("early")) {
+      relay();
+    } else {
+      kernel(work(step));
+    }
+    usleep(is("host") && rank == 3 ? WORK / 2 : 0);
+    for (int i = 0; argc > 2 && i < 1000; i++) {
+      MPI_Barrier(MPI_COMM_SELF);
+    }
+    meet();
+  }
+  MPI_Finalize();
+}

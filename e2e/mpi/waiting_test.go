@@ -1,0 +1,282 @@
+package mpi_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/internal/testkit"
+)
+
+type site struct {
+	File, Module, Operation string
+	Line                    int
+}
+
+// answers is a run of `omptel report --format json`.
+type answers struct {
+	Balance  float64
+	Folded   int                            `json:"folded_spans"`
+	MPI      map[string]struct{ Count int } `json:"mpi"`
+	Findings []struct {
+		site
+		Kind, Evidence string
+		Rank           *int
+		Saving         float64 `json:"saving_seconds"`
+		Estimated      bool
+		After          site
+	}
+	Failure *struct {
+		site
+		Rank        int
+		Signal      string
+		Application string `json:"application_span"`
+		After       site
+	}
+	Hang *struct {
+		Live, Deadlock bool
+		Odd            []int `json:"odd_ranks"`
+		Ranks          []struct {
+			site
+			Rank       int
+			WaitingFor []int `json:"waiting_for"`
+		}
+	}
+	Messages []struct{ From, To, Count, Bytes int }
+	Sizes    []struct {
+		UpTo         int `json:"up_to"`
+		Count, Bytes int
+	} `json:"message_sizes"`
+	Uses []struct {
+		site
+		After site
+		Count int
+	}
+}
+
+func reportOn(t *testing.T, folder string) (run answers, text string) {
+	t.Helper()
+	var parsed struct{ Runs []answers }
+	testkit.Must(t, json.Unmarshal([]byte(testkit.Command(t, testkit.Omptel(t), "report", "--format", "json", folder).MustRun().Stdout), &parsed))
+	if len(parsed.Runs) != 1 {
+		t.Fatalf("got %d runs", len(parsed.Runs))
+	}
+	return parsed.Runs[0], strings.Join(strings.Fields(testkit.Command(t, testkit.Omptel(t), "report", folder).MustRun().Stdout), " ")
+}
+
+// marked returns the line of a source that ends with this comment.
+func marked(t *testing.T, source, comment string) int {
+	t.Helper()
+	content, err := os.ReadFile(source)
+	testkit.Must(t, err)
+	before, _, found := strings.Cut(string(content), "// "+comment+"\n")
+	if !found {
+		t.Fatalf("%s has no line %s", source, comment)
+	}
+	return strings.Count(before, "\n") + 1
+}
+
+// planted is a launch of four ranks that yield when idle, and save their spans in a folder.
+type planted struct {
+	*testkit.Cmd
+	folder string
+	folded bool
+}
+
+func plant(t *testing.T, program string, folded bool, args ...string) planted {
+	t.Helper()
+	folder, command, rate := t.TempDir(), append([]string{program}, args...), "unlimited"
+	if folded {
+		command, rate = append(command, "fold"), "100"
+	}
+	launch := openMPI.Run(t, ranks, command...).Env("OMPTEL_FILE="+folder+"/t.jsonl", "OMPTEL_SPAN_RATE="+rate, "OMPI_MCA_mpi_yield_when_idle=1")
+	return planted{launch, folder, folded}
+}
+
+func (p planted) report(t *testing.T) (answers, string) {
+	t.Helper()
+	run, text := reportOn(t, p.folder)
+	expect.Equal(t, "whether it folded", run.Folded > 0, p.folded)
+	return run, text
+}
+
+func foldedAndNot(t *testing.T, name string, test func(t *testing.T, folded bool)) {
+	for name, folded := range map[string]bool{name: false, name + " folded": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel() // the ranks sleep
+			test(t, folded)
+		})
+	}
+}
+
+func TestWaitingIsFoundWithItsCause(t *testing.T) {
+	const source, steps, work = "testdata/waiting.c", 16, 0.04
+	program, kernel := openMPI.CompileOffload(t, source), marked(t, source, "KERNEL")
+	for _, fault := range []struct {
+		name, kind string
+		rank, line int
+		saving     float64 // in steps' work
+		words      string
+	}{
+		{"kernel", "imbalance", 2, kernel, steps * 0.375, "waiting for rank 2"},
+		{"polling", "imbalance", 2, kernel, steps * 0.375, "waiting for rank 2"},
+		{"few", "imbalance", 2, kernel, 2 * 5 * 0.75, "waiting for rank 2"},
+		{"host", "imbalance", 3, kernel, steps * 0.375, fmt.Sprintf("in host code between the kernel at waiting.c:%d and", kernel)},
+		{"rotating", "imbalance", -1, kernel, steps * 0.375, "changes from step to step"},
+		{"minority", "imbalance", -1, kernel, steps * 0.25, "too little work for rank 1"},
+		{"late", "late_sender", 0, marked(t, source, "SEND"), steps, "rank 1, mostly for rank 0"},
+	} {
+		foldedAndNot(t, fault.name, func(t *testing.T, folded bool) {
+			launch := plant(t, program, folded, fault.name)
+			launch.MustRun()
+			run, text := launch.report(t)
+			if len(run.Findings) != 1 {
+				t.Fatalf("want one finding, got %+v", run.Findings)
+			}
+			f := run.Findings[0]
+			expect.Equal(t, "finding", []any{f.Kind, f.Line}, []any{fault.kind, fault.line})
+			expect.Contains(t, text, fault.words)
+			if want := fault.saving * work; f.Saving < want/2 || f.Saving > want*2 || fault.rank >= 0 && *f.Rank != fault.rank {
+				t.Errorf("want rank %d and a saving near %.2f s, got %+v", fault.rank, want, f)
+			}
+			evenSums := fault.name == "rotating" || fault.name == "late"
+			expect.Equal(t, "estimated", []bool{f.Estimated, strings.Contains(f.Evidence, "estimates")}, slices.Repeat([]bool{folded && evenSums}, 2))
+			if evenSums != (run.Balance > 0.92) {
+				t.Errorf("balance %.2f", run.Balance)
+			}
+		})
+	}
+	for _, twin := range []string{"even", "even polling", "early"} {
+		foldedAndNot(t, twin, func(t *testing.T, folded bool) {
+			launch := plant(t, program, folded, twin)
+			launch.MustRun()
+			if run, _ := launch.report(t); len(run.Findings) > 0 || run.Failure != nil || run.Hang != nil || run.Balance < 0.92 {
+				t.Errorf("got %+v", run)
+			}
+		})
+	}
+}
+
+func TestTheFirstRankToDieComesFirst(t *testing.T) {
+	const source = "testdata/trouble.c"
+	program, kernel := openMPI.CompileOffload(t, source), marked(t, source, "KERNEL")
+	die := func(t *testing.T, program string, folded bool, fault, words string) answers {
+		launch := plant(t, program, folded, fault)
+		launch.Env("OMPI_MCA_odls_base_sigkill_timeout=0").Run()
+		run, text := launch.report(t)
+		if run.Failure == nil || run.Hang != nil || strings.Contains(text, "No findings") {
+			t.Fatalf("got %s", text)
+		}
+		expect.Equal(t, "where", []any{run.Failure.Rank, run.Failure.Application}, []any{2, "solve"})
+		expect.Contains(t, text[:500], words)
+		return run
+	}
+	foldedAndNot(t, "in a kernel", func(t *testing.T, folded bool) {
+		f := die(t, program, folded, "segv", fmt.Sprintf("Rank 2 died of SIGSEGV in the target region at trouble.c:%d", kernel)).Failure
+		expect.Equal(t, "failure", []any{f.Signal, f.Operation, f.Line}, []any{"SIGSEGV", "target", kernel})
+	})
+	t.Run("without debug information", func(t *testing.T) {
+		f := die(t, openMPI.CompileOffload(t, source, "-g0"), false, "segv", "Rank 2 died of SIGSEGV in the target region").Failure
+		expect.Equal(t, "failure", []any{f.Operation, f.Module != "" || f.Line == kernel}, []any{"target", true})
+	})
+	t.Run("in MPI_Abort", func(t *testing.T) {
+		f := die(t, program, false, "abort", "Rank 2 gave up in MPI_Abort").Failure
+		expect.Equal(t, "failure", f.Line, marked(t, source, "ABORT"))
+	})
+	t.Run("killed in host code", func(t *testing.T) {
+		f := die(t, program, false, "kill", "Rank 2 was ended by SIGKILL in host code").Failure
+		expect.Equal(t, "failure", []any{f.Signal, f.After.Line}, []any{"SIGKILL", kernel})
+	})
+	t.Run("leaving early", func(t *testing.T) { die(t, program, false, "exit", "Rank 2 exited without calling MPI_Finalize") })
+}
+
+func (run answers) stuck() (lines []string) {
+	for _, r := range run.Hang.Ranks {
+		lines = append(lines, fmt.Sprintf("%d %s:%d %v", r.Rank, r.Operation, r.Line, r.WaitingFor))
+	}
+	return lines
+}
+
+func TestAHungJobSaysWhoWaitsForWhom(t *testing.T) {
+	const source = "testdata/trouble.c"
+	program := openMPI.CompileOffload(t, source)
+	start := func(launch planted) *testkit.Process {
+		job := launch.Start()
+		for rank := range ranks {
+			job.WaitForOutput(fmt.Sprintf("rank %d is in step 2", rank))
+		}
+		return job
+	}
+	around := func(operation, comment, odd string) []string {
+		others := fmt.Sprintf(" %s:%d [2]", operation, marked(t, source, comment))
+		return []string{"0" + others, "1" + others, odd, "3" + others}
+	}
+	foldedAndNot(t, "a deadlock that is cancelled", func(t *testing.T, folded bool) {
+		launch := plant(t, program, folded, "deadlock")
+		job := start(launch)
+		time.Sleep(1500 * time.Millisecond)
+		job.Signal(syscall.SIGTERM)
+		job.Wait()
+		run, text := launch.report(t)
+		if run.Hang == nil || run.Hang.Live || !run.Hang.Deadlock || len(run.Findings) > 0 {
+			t.Fatalf("got %s", text)
+		}
+		expect.Equal(t, "ranks", run.stuck(), around("MPI_Barrier", "BARRIER", fmt.Sprintf("2 MPI_Wait:%d [1]", marked(t, source, "WAIT"))))
+		expect.Contains(t, text[:800], "Rank 2 is the odd one out", "rank 2 waits for rank 1, which waits for rank 2")
+	})
+	// These only sleep, for longer than it takes to be noticed.
+	for fault, odd := range map[string]string{"endless": fmt.Sprintf("2 target:%d []", marked(t, source, "KERNEL")), "host": "2 :0 []"} {
+		t.Run(fault+" while it runs", func(t *testing.T) {
+			t.Parallel()
+			launch := plant(t, program, fault == "host", fault)
+			job := start(launch)
+			time.Sleep(5 * time.Second)
+			var run answers
+			testkit.Eventually(t, "all ranks in the report", func() bool {
+				time.Sleep(300 * time.Millisecond)
+				run, _ = reportOn(t, launch.folder)
+				return run.Hang != nil && len(run.Hang.Ranks) == ranks
+			})
+			job.Signal(syscall.SIGTERM)
+			job.Wait()
+			expect.Equal(t, "ranks", run.stuck(), around("MPI_Test", "POLL", odd))
+			expect.Equal(t, "hang", []any{run.Hang.Live, run.Hang.Deadlock, run.Hang.Odd, run.Failure == nil}, []any{true, false, []int{2}, true})
+		})
+	}
+	t.Run("a long wait that ends is no hang, and counts once", func(t *testing.T) {
+		t.Parallel()
+		launch := plant(t, program, false, "slow")
+		launch.MustRun()
+		run, text := launch.report(t)
+		if run.Hang != nil || run.Failure != nil || run.MPI["MPI_Ibarrier"].Count != 4*ranks {
+			t.Errorf("got %s", text)
+		}
+		content, err := os.ReadFile(launch.folder + "/t.0.jsonl")
+		testkit.Must(t, err)
+		expect.Equal(t, "notices", []int{strings.Count(string(content), "still in MPI_Test"), strings.Count(string(content), "no longer in")}, []int{1, 1})
+	})
+}
+
+func TestMessagesAndAWrappersUsesAreExact(t *testing.T) {
+	const source = "testdata/talk.c"
+	program := openMPI.CompileOffload(t, source)
+	foldedAndNot(t, "a chain", func(t *testing.T, folded bool) {
+		launch := plant(t, program, folded)
+		launch.MustRun()
+		run, _ := launch.report(t)
+		expect.Equal(t, "messages", fmt.Sprint(run.Messages), "[{0 1 30 50160} {1 2 30 50160} {2 3 30 50160}]")
+		expect.Equal(t, "sizes", fmt.Sprint(run.Sizes), "[{8 60 480} {8192 30 150000}]")
+		uses := map[[2]int]int{}
+		for _, use := range run.Uses {
+			uses[[2]int{use.Line, use.After.Line}] = use.Count
+		}
+		wrapper := marked(t, source, "WRAPPER")
+		expect.Equal(t, "uses", uses, map[[2]int]int{{wrapper, marked(t, source, "FIRST")}: 30 * ranks, {wrapper, marked(t, source, "SECOND")}: 60 * ranks})
+	})
+}
