@@ -90,6 +90,9 @@ func imbalance(found *waits.Imbalance, processes map[*saved.Process]*process) Fi
 		if cause.where != "" {
 			f.Evidence += " The time varies most " + cause.where + "."
 		}
+		if found.Crowded {
+			f.Evidence += " The ranks often had no core to run on, which may be the cause."
+		}
 		f.Advice = "Share each step's work out evenly, or let ranks go on past a slow one, with fewer collectives or nonblocking ones."
 	} else {
 		f.Rank = &found.Slow.Rank

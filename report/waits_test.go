@@ -248,3 +248,24 @@ func TestARingOfReceivesIsADeadlockWithNoOddRank(t *testing.T) {
 	expect.Contains(t, strings.Join(hang.Summary, " "), "Ranks 0, 1 and 2 have been in MPI_Recv at app.c:9 for 6.00 s",
 		"rank 0 waits for rank 1, which waits for rank 2, which waits for rank 0.")
 }
+
+func TestRanksThatAreLateInTurnInAnExchange(t *testing.T) {
+	for coreWait, want := range map[time.Duration]int{0: 2, time.Second: 0} {
+		w := newWorld(2)
+		for step := range 20 {
+			w.compute(0, 100*ms)
+			w.compute(1, 100*ms)
+			w.compute(step%2, 30*ms)
+			ids, last := []string{w.id(), w.id()}, max(w.ranks[0].now, w.ranks[1].now)
+			for rank := range 2 {
+				w.call(rank, "MPI_Sendrecv", last+latency, line(7), attributes{"mpi.peer": 1 - rank, "mpi.message.id": ids[rank], "mpi.message.ids": []any{ids[1-rank]}})
+			}
+		}
+		ending := attributes{"process.exit.code": 0, "omptel.core_wait.duration": int64(coreWait)}
+		run := w.end(t, ending, ending)
+		if expect.Equal(t, "findings", len(run.Findings), want); len(run.Findings) == 2 {
+			expect.Contains(t, run.Findings[0].Evidence, "changes from step to step")
+			expect.Equal(t, "the wait is saved once", []any{run.Findings[1].Kind, run.Saving}, []any{"late_sender", report.Duration(300 * ms)})
+		}
+	}
+}

@@ -6,6 +6,10 @@ const (
 	KeyMeetingID   = "mpi.collective.id"
 	KeyMeetingSize = "mpi.collective.size"
 	KeyMeetingWork = "mpi.collective.work"
+	// KeyMeetingSample lists "ID:SIZE:WORK:WEIGHT" for some of a folded run's.
+	KeyMeetingSample = "mpi.collective.sample"
+	// KeyCoreWait is the time that the main thread was ready to run and had no core.
+	KeyCoreWait = "omptel.core_wait.duration"
 	// KeyMPIWaited is on a receive that polls or a probe led up to, and on the process span.
 	KeyMPIWaited = "mpi.wait.duration"
 

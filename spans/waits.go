@@ -82,6 +82,21 @@ func (b *Builder) SendUses(uses *totals.Uses) {
 	}
 }
 
+// SendMeetings is for the end of the run. It sends nothing if every call has its span.
+func (b *Builder) SendMeetings(meetings *totals.Meetings) {
+	if !b.process.sampled || b.pacer.budget.isFree() {
+		return
+	}
+	var entries []string
+	for _, m := range meetings.Sample() {
+		entries = append(entries, fmt.Sprintf("%016x:%d:%d:%.4g", b.draft.ids.message(m.ID), m.Size, m.Work, m.StandsFor))
+	}
+	if len(entries) > 0 {
+		b.draft.note("sample of collectives", RoleTraffic, &event.Item{}, b.process.End).add(List(KeyMeetingSample, strings.Join(entries, ",")))
+		b.router.sendAside(b.process)
+	}
+}
+
 // SendTraffic is for the end of the run. It returns the attributes for the process span.
 func (b *Builder) SendTraffic(traffic *totals.Traffic) []Attribute {
 	var peers, sizes []string

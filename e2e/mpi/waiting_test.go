@@ -146,7 +146,7 @@ func TestWaitingIsFoundWithItsCause(t *testing.T) {
 				t.Errorf("want rank %d and a saving near %.2f s, got %+v", fault.rank, want, f)
 			}
 			evenSums := fault.name == "rotating" || fault.name == "late"
-			expect.Equal(t, "estimated", []bool{f.Estimated, strings.Contains(f.Evidence, "estimates")}, slices.Repeat([]bool{folded && evenSums}, 2))
+			expect.Equal(t, "estimated", []bool{f.Estimated, strings.Contains(f.Evidence, "estimates")}, slices.Repeat([]bool{folded && fault.name == "late"}, 2))
 			if evenSums != (run.Balance > 0.92) {
 				t.Errorf("balance %.2f", run.Balance)
 			}

@@ -3,6 +3,7 @@ package session
 // This file tells what the process waits for: while it is stuck, and in sum at its end.
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -22,9 +23,11 @@ const (
 
 // waits is the event.Handler for what the report needs to set ranks against one another.
 type waits struct {
-	traffic totals.Traffic
-	uses    totals.Uses
-	usesMPI bool
+	traffic  totals.Traffic
+	uses     totals.Uses
+	meetings totals.Meetings
+	usesMPI  bool
+	coreWait int64
 
 	checked   int64
 	announced []announcement
@@ -63,6 +66,7 @@ func (w *waits) Call(c *event.Call) {
 	w.usesMPI = true
 	w.traffic.Add(c)
 	w.uses.Add(c)
+	w.meetings.Add(c)
 }
 
 func (w *waits) ScopeEnd(s *event.Scope) { w.uses.Ran(s.Site, s.End) }
@@ -130,6 +134,9 @@ func (p *pipeline) announceEnded(all []event.Open, now int64) (sent bool) {
 // announceLast comes before the decoders close what is open. Host code leaves no span that is cut
 // off, so it is made known at any age.
 func (p *pipeline) announceLast(end programEnd, now int64) {
+	if end.exited { // and still there, waiting for us
+		p.waits.coreWait = end.program.coreWait()
+	}
 	var all []event.Open
 	if end.failure != "" {
 		all = p.open(now)
@@ -148,5 +155,17 @@ func (p *pipeline) sendWaits() []spans.Attribute {
 		return nil
 	}
 	p.builder.SendUses(&p.waits.uses)
-	return append(p.builder.SendTraffic(&p.waits.traffic), spans.Int(spans.KeyMPIWaited, p.mapper.Waited()))
+	p.builder.SendMeetings(&p.waits.meetings)
+	attributes := append(p.builder.SendTraffic(&p.waits.traffic), spans.Int(spans.KeyMPIWaited, p.mapper.Waited()))
+	if p.waits.coreWait > 0 {
+		attributes = append(attributes, spans.Int(spans.KeyCoreWait, p.waits.coreWait))
+	}
+	return attributes
+}
+
+// coreWait is the time that the main thread has spent on a run queue, or 0 if the kernel does not say.
+func (p *tracedProgram) coreWait() (nanoseconds int64) {
+	var running int64
+	_, _ = fmt.Sscan(string(p.read("schedstat")), &running, &nanoseconds)
+	return nanoseconds
 }

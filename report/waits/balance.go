@@ -17,11 +17,15 @@ const (
 	imbalanceTime  = int64(40 * time.Millisecond)
 	// On a busy node every rank is now and then the slowest. So one that changes must stand out
 	// from the scatter among the others by this factor, or else cost noisyShare.
-	standsOut  = 5
+	standsOut  = 4
 	noisyShare = 0.15
+	// Ranks that lack cores for this share of the run take turns at being late. Such waits must then
+	// cost crowdedFactor times as much.
+	crowdedShare  = 0.1
+	crowdedFactor = 1.5
 	// An estimate needs so many meetings of a rank, with so much work before them.
 	leastMeetings = 8
-	leastSeen     = int64(50 * time.Millisecond)
+	leastSeen     = float64(50 * time.Millisecond)
 )
 
 // rank is a process from the end of MPI_Init to the start of MPI_Finalize.
@@ -90,6 +94,14 @@ func longestRun(ranks []*rank) (longest int64) {
 	return longest
 }
 
+func isCrowded(ranks []*rank) bool {
+	var waited float64
+	for _, r := range ranks {
+		waited += float64(r.coreWait)
+	}
+	return waited > crowdedShare*float64(longestRun(ranks))*float64(len(ranks))
+}
+
 func balance(ranks []*rank) float64 {
 	if len(ranks) < 2 || ranks[len(ranks)-1].work == 0 {
 		return 1
@@ -107,9 +119,11 @@ type Imbalance struct {
 	Saving, Running     int64
 	// Changes says that the slow rank is not always the same, and so is not Slow.
 	Changes, Estimated bool
+	// Crowded says that the ranks often had no core to run on.
+	Crowded bool
 }
 
-func findImbalance(ranks []*rank) *Imbalance {
+func findImbalance(ranks []*rank, late []*LateSender) *Imbalance {
 	ranks = slices.DeleteFunc(slices.Clone(ranks), func(r *rank) bool { return r.coordinates || r.initialized == 0 && len(r.calls) == 0 })
 	if len(ranks) < 2 {
 		return nil
@@ -118,8 +132,8 @@ func findImbalance(ranks []*rank) *Imbalance {
 	matters := func(cost int64) bool {
 		return cost >= imbalanceTime && float64(cost) >= imbalanceShare*float64(running)
 	}
-	found := &Imbalance{Slow: slow.Process, Saving: slow.work - mean - unevenEnds(ranks), Running: running}
-	if cost, estimated := changingCost(ranks, mean, running); matters(cost) && (cost > 2*found.Saving || !matters(found.Saving)) {
+	found := &Imbalance{Slow: slow.Process, Saving: slow.work - mean - unevenEnds(ranks), Running: running, Crowded: isCrowded(ranks)}
+	if cost, estimated := changingCost(ranks, late, mean, running); matters(cost) && (cost > 2*found.Saving || !matters(found.Saving)) {
 		// Where one rank has most of a cost that only the meetings show to matter, it is still the slow one.
 		found.Changes = cost > 2*found.Saving
 		found.Saving, found.Estimated = cost, estimated
@@ -152,22 +166,33 @@ func unevenEnds(ranks []*rank) int64 {
 	return slices.MaxFunc(ranks, byTime).running - slices.MinFunc(ranks, byTime).running
 }
 
-// changingCost is the wall time that is lost to whichever rank is slowest before each meeting.
-func changingCost(ranks []*rank, meanWork, running int64) (cost int64, estimated bool) {
+// changingCost is the wall time that is lost to whichever rank is slowest before each meeting, or
+// else before each exchange in which all wait alike. It is 0 if that could be noise.
+func changingCost(ranks []*rank, sends []*LateSender, meanWork, running int64) (cost int64, estimated bool) {
 	var met meetingSum
 	for _, r := range ranks {
-		met.count, met.work, met.lost, met.scatter = met.count+r.met.count, met.work+r.met.work, met.lost+r.met.lost, met.scatter+r.met.scatter
-		estimated = estimated || r.foldedCalls || r.met.sampled
+		met.add(r.met)
 	}
-	n := int64(len(ranks))
+	n, crowded := int64(len(ranks)), isCrowded(ranks)
 	// The meetings of several communicators count the same work more than once.
-	scale := float64(meanWork) / float64(max(met.work, 1))
-	if !estimated || met.count < leastMeetings*n || met.work < leastSeen*n {
+	scale := float64(meanWork) / max(met.work, 1)
+	if !met.sampled || met.count < leastMeetings*n || met.work < leastSeen*float64(n) {
 		scale = min(scale, 1/float64(n))
 	}
-	cost = min(int64(scale*float64(met.lost)), running-meanWork)
-	if met.lost < standsOut*met.scatter && float64(cost) < noisyShare*float64(running) {
-		return 0, false
+	cost = min(int64(scale*met.lost), running-meanWork)
+	least := imbalanceShare
+	if met.lost < standsOut*met.scatter {
+		least = noisyShare
+	} else if crowded {
+		least *= crowdedFactor
 	}
-	return cost, estimated
+	if float64(cost) >= least*float64(running) {
+		return cost, met.sampled
+	}
+	for _, late := range sends {
+		if mean := late.Time / n; late.exchange && late.Receivers == n && 3*mean > 2*late.Longest && late.matters(running, crowded) {
+			return mean, late.Estimated
+		}
+	}
+	return 0, false
 }

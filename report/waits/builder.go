@@ -15,7 +15,8 @@ type Builder struct {
 	last      *process
 	lines     map[line]*line
 	messages  messages
-	meetings  meetings
+	// meetings are those that have spans, and sampled those that the sidecars picked from all.
+	meetings, sampled meetings
 	// matched says that the results of matching the processes' spans are up to date.
 	matched bool
 }
@@ -35,6 +36,7 @@ type process struct {
 	calls                  map[*line]*calls
 	// inMPI is the sidecar's own measure, or saved.None.
 	inMPI, paused int64
+	coreWait      int64
 	// missing counts the spans that it sent and the input lacks, once its end is known.
 	missing     int64
 	foldedCalls bool
@@ -76,6 +78,7 @@ func (b *Builder) Add(span *saved.Span) {
 		}
 	case spans.RoleProcess:
 		p.window, p.paused = p.window.Join(span.Window), span.Int(spans.KeyPausedDuration)
+		p.coreWait = span.Int(spans.KeyCoreWait)
 		p.missing += span.Int(spans.KeySpans)
 		p.end.addProcess(span)
 		if span.Has(spans.KeyMPIWaited) {
@@ -83,6 +86,7 @@ func (b *Builder) Add(span *saved.Span) {
 		}
 		p.traffic.addSums(span)
 	case spans.RoleTraffic:
+		b.sampled.addSample(p, span)
 		p.traffic.addSums(span)
 	case spans.RoleOpen:
 		p.addNotice(span)
@@ -163,7 +167,8 @@ func (b *Builder) match() {
 	}
 	clocks.solve(all)
 	b.messages.findLate()
-	b.meetings.sum(all)
+	b.meetings.sum(all, func(p *process) bool { return !p.foldedCalls })
+	b.sampled.sum(all, func(*process) bool { return true })
 }
 
 // Offsets returns the nanoseconds to add to each process's times, for all to be on one clock.
@@ -214,8 +219,9 @@ func (b *Builder) Run(identities []*saved.Process) Run {
 		switch hang := findHang(world); {
 		case world[0].Format == 1: // its files keep the findings that the first release gave them
 		case hang == nil:
-			imbalance := findImbalance(ranks)
-			run.Worlds = append(run.Worlds, World{imbalance, findLateSenders(ranks, imbalance, b.messages.halvings > 0)})
+			late := sumLate(ranks, b.messages.halvings > 0)
+			imbalance := findImbalance(ranks, late)
+			run.Worlds = append(run.Worlds, World{imbalance, judgeLate(late, ranks, imbalance)})
 		case run.Hang == nil:
 			run.Hang = hang
 		}

@@ -5,6 +5,7 @@ package waits
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/omptel/omptel/report/saved"
@@ -17,6 +18,8 @@ type member struct {
 	work, size int64
 	// holdsAll says that the call could not return before all members had made it.
 	holdsAll bool
+	// weight is how many it stands for.
+	weight float32
 }
 
 type meetings struct {
@@ -26,10 +29,15 @@ type meetings struct {
 
 // meetingSum is one rank's part in the meetings of which the input has every member.
 type meetingSum struct {
-	count, work int64
+	count int64
+	work  float64
 	// lost is by how much it did less than the slowest, and scatter how much the faster half differed.
-	lost, scatter int64
+	lost, scatter float64
 	sampled       bool
+}
+
+func (s *meetingSum) add(o meetingSum) {
+	*s = meetingSum{s.count + o.count, s.work + o.work, s.lost + o.lost, s.scatter + o.scatter, s.sampled || o.sampled}
 }
 
 func (m *meetings) add(c *calls, span *saved.Span) {
@@ -37,11 +45,24 @@ func (m *meetings) add(c *calls, span *saved.Span) {
 	if text == "" || span.Incomplete || span.Failed() {
 		return
 	}
-	if id := parseID(text); m.follows(id) {
-		holdsAll := span.MPIOperation == "MPI_Barrier" || span.Bytes > 0 && (span.MPIOperation == "MPI_Allreduce" || span.MPIOperation == "MPI_Allgather")
-		m.members = append(m.members, member{
-			end{id, span.Start, span.End, c}, max(0, span.Int(spans.KeyMeetingWork)), span.Int(spans.KeyMeetingSize), holdsAll,
-		})
+	holdsAll := span.MPIOperation == "MPI_Barrier" || span.Bytes > 0 && (span.MPIOperation == "MPI_Allreduce" || span.MPIOperation == "MPI_Allgather")
+	m.keep(member{end{parseID(text), span.Start, span.End, c}, max(0, span.Int(spans.KeyMeetingWork)), span.Int(spans.KeyMeetingSize), holdsAll, 1})
+}
+
+// addSample takes the meetings that a sidecar has picked, which have no times.
+func (m *meetings) addSample(p *process, span *saved.Span) {
+	of := &calls{process: p}
+	for _, entry := range span.Texts(spans.KeyMeetingSample) {
+		one := member{end: end{calls: of}}
+		if _, err := fmt.Sscanf(entry, "%x:%d:%d:%g", &one.id, &one.size, &one.work, &one.weight); err == nil && one.work >= 0 && one.weight >= 1 {
+			m.keep(one)
+		}
+	}
+}
+
+func (m *meetings) keep(one member) {
+	if m.follows(one.id) {
+		m.members = append(m.members, one)
 	}
 	for len(m.members) > maxFollowed {
 		m.halvings++
@@ -65,7 +86,8 @@ func (m *meetings) each(yield func([]member) bool) {
 	}
 }
 
-func (m *meetings) sum(all []*process) {
+// sum gives each rank its part, in place of any that it had. Whole says that all a rank's meetings were offered.
+func (m *meetings) sum(all []*process, whole func(*process) bool) {
 	type world struct{ run, name string }
 	traced := map[world]int64{}
 	for _, p := range all {
@@ -73,15 +95,23 @@ func (m *meetings) sum(all []*process) {
 			traced[world{p.Run, p.World}]++
 		}
 	}
+	sums := map[*process]meetingSum{}
 	for members := range m.each {
 		first, slowest := &members[0], members[len(members)-1].work
 		if int64(len(members)) < min(first.size, traced[world{first.process.Run, first.process.World}]) {
 			continue
 		}
-		scatter := members[(len(members)-1)/2].work - first.work
+		scatter, weight := members[(len(members)-1)/2].work-first.work, float64(first.weight)
 		for _, one := range members {
-			met := &one.process.met
-			*met = meetingSum{met.count + 1, met.work + one.work, met.lost + slowest - one.work, met.scatter + scatter, m.halvings > 0}
+			sum := sums[one.process]
+			sum.add(meetingSum{
+				1, weight * float64(one.work), weight * float64(slowest-one.work), weight * float64(scatter),
+				m.halvings > 0 || one.weight > 1 || !whole(one.process),
+			})
+			sums[one.process] = sum
 		}
+	}
+	for p, sum := range sums {
+		p.met = sum
 	}
 }

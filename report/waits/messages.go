@@ -176,7 +176,8 @@ type LateSender struct {
 	exchange bool // the Receiver sends from that line too
 }
 
-func findLateSenders(ranks []*rank, imbalance *Imbalance, sampled bool) (all []LateSender) {
+// sumLate returns every send that was waited for, the longest wait first.
+func sumLate(ranks []*rank, sampled bool) []*LateSender {
 	estimated := sampled || slices.ContainsFunc(ranks, func(r *rank) bool { return r.foldedCalls })
 	found := map[*line]*LateSender{}
 	for _, r := range ranks {
@@ -184,23 +185,37 @@ func findLateSenders(ranks []*rank, imbalance *Imbalance, sampled bool) (all []L
 			r.addLate(found, estimated)
 		}
 	}
-	running, claimed := longestRun(ranks), int64(0)
+	return slices.SortedFunc(maps.Values(found), func(a, b *LateSender) int {
+		return cmp.Or(cmp.Compare(b.Longest, a.Longest), a.Compare(b.Site), cmp.Compare(a.Operation, b.Operation))
+	})
+}
+
+// matters is told whether the wait may be no more than the ranks' turns at the cores.
+func (late *LateSender) matters(running int64, crowded bool) bool {
+	share := lateShare
+	if crowded {
+		share *= crowdedFactor
+	}
+	return late.Longest >= lateTime && float64(late.Longest) >= share*float64(running) && late.Time >= late.Count*latencyWait &&
+		(late.seen >= recurring || late.Longest >= lateOnce)
+}
+
+func judgeLate(sends []*LateSender, ranks []*rank, imbalance *Imbalance) (all []LateSender) {
+	running, crowded, claimed := longestRun(ranks), isCrowded(ranks), int64(0)
 	if imbalance != nil {
 		claimed = imbalance.Saving
 	}
-	for _, late := range slices.SortedFunc(maps.Values(found), func(a, b *LateSender) int {
-		return cmp.Or(cmp.Compare(b.Longest, a.Longest), a.Compare(b.Site), cmp.Compare(a.Operation, b.Operation))
-	}) {
-		switch {
-		case late.Longest < lateTime, float64(late.Longest) < lateShare*float64(running), late.Time < late.Count*latencyWait:
-		case late.seen < recurring && late.Longest < lateOnce:
-		case imbalance != nil && late.exchange && 2*late.Time < imbalance.Lost: // the slow rank's neighbours only notice first
-		default:
-			// Ranks wait at the same time, so these savings overlap with all earlier ones.
-			late.Running, late.Saving = running, max(0, late.Longest-claimed)
-			claimed += late.Saving
-			all = append(all, *late)
+	for _, late := range sends {
+		// In an exchange, the slow rank's neighbours are only the first to notice.
+		symptom := late.exchange && imbalance != nil
+		if !late.matters(running, crowded && late.exchange && !symptom) || symptom && 2*late.Time < imbalance.Lost {
+			continue
 		}
+		if late.Running = running; !symptom {
+			late.Saving = max(0, late.Longest-claimed) // ranks wait at the same time, so savings overlap
+			claimed += late.Saving
+		}
+		all = append(all, *late)
 	}
 	return all
 }

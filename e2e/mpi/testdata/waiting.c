@@ -1,5 +1,5 @@
 // Four ranks that take steps of sleep, with the fault that the first argument names. Sleeping keeps
-// the balance the same however many cores there are. A second argument makes the later steps fold.
+// the balance the same however many cores there are. A second argument makes the run fold.
 #include <mpi.h>
 #include <omptel.h>
 #include <stdbool.h>
@@ -56,6 +56,10 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   kernel(0);
+  // A late send shows only in steps that are kept. For all else, none need be.
+  for (int i = 0; argc > 2 && !is("late") && i < 10000; i++) {
+    MPI_Barrier(MPI_COMM_SELF);
+  }
   for (int step = 0; step < STEPS; step++) {
     omptel_step();
     if (is("late") || is("early")) {
@@ -64,7 +68,7 @@ int main(int argc, char **argv) {
       kernel(work(step));
     }
     usleep(is("host") && rank == 3 ? WORK / 2 : 0);
-    for (int i = 0; argc > 2 && i < 1000; i++) {
+    for (int i = 0; argc > 2 && i < 800; i++) {
       MPI_Barrier(MPI_COMM_SELF);
     }
     meet();
