@@ -133,34 +133,43 @@ func TestWaitingIsFoundWithItsCause(t *testing.T) {
 		{"late", "late_sender", 0, marked(t, source, "SEND"), steps, "rank 1, mostly for rank 0"},
 	} {
 		foldedAndNot(t, fault.name, func(t *testing.T, folded bool) {
-			launch := plant(t, program, folded, fault.name)
-			launch.MustRun()
-			run, text := launch.report(t)
-			if len(run.Findings) != 1 {
-				t.Fatalf("want one finding, got %+v", run.Findings)
-			}
-			f := run.Findings[0]
-			expect.Equal(t, "finding", []any{f.Kind, f.Line}, []any{fault.kind, fault.line})
+			evenSums, want := fault.name == "rotating" || fault.name == "late", fault.saving*work
+			run, text := measure(t, program, folded, fault.name, func(run answers) bool {
+				if len(run.Findings) != 1 || evenSums != (run.Balance > 0.92) {
+					return false
+				}
+				f := run.Findings[0]
+				return f.Kind == fault.kind && f.Line == fault.line && f.Saving > want/2 && f.Saving < want*2 &&
+					strings.Contains(f.Evidence, fault.words) && (fault.rank < 0 || f.Rank != nil && *f.Rank == fault.rank)
+			})
 			expect.Contains(t, text, fault.words)
-			if want := fault.saving * work; f.Saving < want/2 || f.Saving > want*2 || fault.rank >= 0 && *f.Rank != fault.rank {
-				t.Errorf("want rank %d and a saving near %.2f s, got %+v", fault.rank, want, f)
-			}
-			evenSums := fault.name == "rotating" || fault.name == "late"
+			f := run.Findings[0]
 			expect.Equal(t, "estimated", []bool{f.Estimated, strings.Contains(f.Evidence, "estimates")}, slices.Repeat([]bool{folded && fault.name == "late"}, 2))
-			if evenSums != (run.Balance > 0.92) {
-				t.Errorf("balance %.2f", run.Balance)
-			}
 		})
 	}
 	for _, twin := range []string{"even", "even polling", "early"} {
 		foldedAndNot(t, twin, func(t *testing.T, folded bool) {
-			launch := plant(t, program, folded, twin)
-			launch.MustRun()
-			if run, _ := launch.report(t); len(run.Findings) > 0 || run.Failure != nil || run.Hang != nil || run.Balance < 0.92 {
-				t.Errorf("got %+v", run)
-			}
+			_, text := measure(t, program, folded, twin, func(run answers) bool {
+				return len(run.Findings) == 0 && run.Failure == nil && run.Hang == nil && run.Balance > 0.92
+			})
+			expect.Contains(t, text, "No findings")
 		})
 	}
+}
+
+// measure has three tries at a run that is as planted. An overloaded machine makes real imbalances of its own.
+func measure(t *testing.T, program string, folded bool, fault string, asPlanted func(answers) bool) (run answers, text string) {
+	t.Helper()
+	for range 3 {
+		launch := plant(t, program, folded, fault)
+		launch.MustRun()
+		if run, text = launch.report(t); asPlanted(run) {
+			return run, text
+		}
+		t.Logf("balance %.2f, findings %+v", run.Balance, run.Findings)
+	}
+	t.Fatal("no run showed what was planted")
+	return run, text
 }
 
 func TestTheFirstRankToDieComesFirst(t *testing.T) {

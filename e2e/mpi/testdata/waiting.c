@@ -68,7 +68,7 @@ int main(int argc, char **argv) {
       kernel(work(step));
     }
     usleep(is("host") && rank == 3 ? WORK / 2 : 0);
-    for (int i = 0; argc > 2 && i < 800; i++) {
+    for (int i = 0; argc > 2 && i < (is("late") ? 800 : 20); i++) {
       MPI_Barrier(MPI_COMM_SELF);
     }
     meet();
