@@ -48,6 +48,7 @@ linters:
             - github.com/omptel/omptel/mapping/scope
             - github.com/omptel/omptel/mapping/source
             - github.com/omptel/omptel/mapping/device
+            - github.com/omptel/omptel/internal/awake
             - github.com/omptel/omptel/internal/pool
         totals-and-analysis:
           files: ["**/totals/*.go", "**/analysis/*.go", "!$test"]

@@ -28,7 +28,7 @@ func main() {
 		{"core", b.oneCore}, {"launch", b.launch}, {"single", b.single}, {"jacobi", b.mpiJacobi}, {"private", b.privateMemory}, {"threads", b.threads},
 		{"pipeline", b.pipeline}, {"mpi", b.pingPong}, {"absent", b.absent}, {"memory", b.memory}, {"idle", b.idle},
 		{"parallel", b.parallel}, {"paused", b.paused}, {"polls", b.polls},
-		{"hashing", b.hashing}, {"savings", b.savings}, {"hashes", b.contentMemory},
+		{"hashing", b.hashing}, {"savings", b.savings}, {"hashes", b.contentMemory}, {"metrics", b.metricsCost},
 	}
 	for _, part := range parts {
 		if *only == "" || slices.Contains(strings.Split(*only, ","), part.name) {

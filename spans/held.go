@@ -43,9 +43,10 @@ func (h *held) addCall(n *node, c *event.Call, v verdict) {
 
 // addScopeEnd gives the node a copy of its scope, which the decoder is about to reuse.
 func (h *held) addScopeEnd(n *node, v verdict) {
-	spare := n.ended.Attributes[:0]
+	spare := n.ended.Attributes
+	spare = append(spare[:0], n.Attributes...)
 	n.ended = *n.Scope
-	n.ended.Attributes, n.Scope = append(spare, n.Attributes...), &n.ended
+	n.ended.Attributes, n.Scope = spare, &n.ended
 	h.events = append(h.events, heldEvent{node: n, verdict: v})
 }
 

@@ -1,5 +1,5 @@
 // A wave on a ring of ranks, for thousands of steps, with no call of omptel's. The first rank also
-// drives the wave, and so is the busiest. Once in the run, the third rank's kernel has far more to do.
+// drives the wave, and so is the busiest. Once in the run, the third rank's kernel takes long.
 //
 //     mpirun -np 4 omptel run --step wave.c:38 -- wave
 #include <mpi.h>

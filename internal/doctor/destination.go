@@ -121,3 +121,19 @@ func remedyFor(failure string) (cause, fix string) {
 	return failure, "read the collector's log, and check that the port serves OTLP in this protocol " +
 		"(usually 4317 for grpc, 4318 for http/protobuf) and whether it needs https://"
 }
+
+func (e *examination) checkMetrics(ctx context.Context) {
+	const topic = "metrics"
+	if e.Settings.Metrics == nil {
+		return
+	}
+	receiver := e.Settings.Metrics.Collector
+	ctx, cancel := context.WithTimeout(ctx, collectorPatience)
+	defer cancel()
+	if err := exporter.TryMetrics(ctx, receiver); err != nil {
+		e.report(Finding{Warning, topic, fmt.Sprintf("%s did not take metrics: %v", receiver.Endpoint, err),
+			"set OTEL_EXPORTER_OTLP_METRICS_ENDPOINT, or OTEL_METRICS_EXPORTER=none"})
+		return
+	}
+	e.report(Finding{OK, topic, receiver.Endpoint + " takes metrics", ""})
+}

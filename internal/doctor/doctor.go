@@ -54,6 +54,7 @@ func Examine(ctx context.Context, subject Subject) iter.Seq[Finding] {
 		e.checkDeviceTime(ctx)
 		e.checkFolders()
 		e.checkCollector(ctx)
+		e.checkMetrics(ctx)
 	}
 }
 
