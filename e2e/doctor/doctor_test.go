@@ -62,6 +62,15 @@ func TestAWorkingSetUp(t *testing.T) {
 	expect(t, doctor(t, testkit.Compile(t, offload, "-g0")), 0, `warning +debug info.*\n +fix: compile with -g`)
 }
 
+func TestTheReceiverOfMetrics(t *testing.T) {
+	t.Parallel()
+	receiver := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	endpoint := "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT=" + receiver.Endpoint(testkit.GRPC)
+	expect(t, doctor(t).Env(endpoint), 0, `ok +metrics .* takes metrics`)
+	receiver.SetHook(testkit.Always(testkit.Reply{Code: codes.Unimplemented}))
+	expect(t, doctor(t).Env(endpoint), 0, `ok +collector`, `warning +metrics .*Unimplemented.*\n +fix: `)
+}
+
 func TestProgramsThatCannotBeTraced(t *testing.T) {
 	t.Parallel()
 	build := func(compiler string, flags ...string) string {

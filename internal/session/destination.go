@@ -21,7 +21,6 @@ import (
 
 // newExporter starts the exporter of one traced process. Notify must be safe for concurrent use.
 func newExporter(cfg config.Config, process config.Process, version string, notify func(line string)) *exporter.Exporter {
-	SilenceLibraries()
 	return exporter.New(exporter.Options{
 		Config: cfg, PID: process.PID, ResourceAttributes: resourceOf(cfg, process, version), Version: version, Notify: notify,
 	})

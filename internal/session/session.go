@@ -32,6 +32,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 		return fmt.Errorf("only libomptel.so of this release can start the exporter: %w", err)
 	}
 	detachFromProgram()
+	SilenceLibraries()
 	process := config.Process{PID: reader.PID(), Executable: executable}
 	cfg, problems := config.Load(process)
 	announce := func(line string) {
