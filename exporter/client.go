@@ -151,7 +151,9 @@ const (
 	notTLS  = "it does not speak TLS: begin the endpoint with http://"
 	notGRPC = "it speaks HTTP, not gRPC: check the port, or set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
 	notHTTP = "it does not speak HTTP: check the port, or set OTEL_EXPORTER_OTLP_PROTOCOL=grpc"
-	hungUp  = "it hung up on gRPC: check the port, and whether it needs https:// or OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
+	// A gRPC server's greeting may end an HTTP request before it is written, or after.
+	hungUpHTTP = "it closed the connection: if it always does, check the port, or set OTEL_EXPORTER_OTLP_PROTOCOL=grpc"
+	hungUp     = "it hung up on gRPC: check the port, and whether it needs https:// or OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
 )
 
 // connectionFailure words the usual faults plainly. gRPC gives them only as text.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/omptel/omptel/config"
 )
@@ -25,6 +26,8 @@ type traceFile struct {
 	diverted error
 	toldPath bool
 	members  memberWriter
+	// patience is what is left of renamePatience.
+	patience time.Duration
 }
 
 // openFile is the zero value while no file is open.
@@ -93,10 +96,13 @@ func (f *traceFile) lose(cause error) {
 	f.size, f.spans = 0, 0
 }
 
-// rename takes this process's spans to another file. With none yet, that is opened only when
-// needed: by then, other ranks that began under its name have left it.
+// Another rank may have begun under the name that is now ours. It leaves once its own sidecar has
+// heard from MPI.
+const renamePatience, renameRetry = time.Second, 10 * time.Millisecond
+
+// rename takes this process's spans to another file. With none yet, that is opened only when needed.
 func (f *traceFile) rename(wanted string) {
-	if f.wanted = wanted; f.spans > 0 {
+	if f.wanted, f.patience = wanted, renamePatience; f.spans > 0 {
 		_ = f.reopen() // if it fails, the spans stay where they are
 	} else if f.path != wanted {
 		_ = f.close() // nothing was written
@@ -109,6 +115,10 @@ func (f *traceFile) rename(wanted string) {
 func (f *traceFile) reopen() error {
 	path := f.wanted
 	next, err := openTraceFile(path, f.pid)
+	for ; f.patience > 0 && errors.Is(err, errInUse); f.patience -= renameRetry {
+		time.Sleep(renameRetry)
+		next, err = openTraceFile(path, f.pid)
+	}
 	if errors.Is(err, errInUse) || errors.Is(err, errUnsealed) {
 		path, f.diverted = ownName(path, f.pid), err
 		next, err = openTraceFile(path, f.pid)

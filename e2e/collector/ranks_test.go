@@ -22,7 +22,7 @@ func unknownLauncher(t *testing.T, command ...string) *testkit.Cmd {
 
 func TestRanksOfAnUnknownLauncherGetTheirFileAndRankFromMPI(t *testing.T) {
 	for _, c := range []struct{ flag, delay, name string }{
-		{"t.jsonl", "5000", "t.%d.jsonl"}, {"t.jsonl", "1", "t.%d.jsonl"}, {"%r.jsonl", "5000", "%d.jsonl"},
+		{"t.jsonl", "5000", "t.%d.jsonl"}, {"t.jsonl", "1", "t.%d.jsonl"}, {"%r.jsonl", "5000", "%d.jsonl"}, {"%r.jsonl", "1", "%d.jsonl"},
 	} {
 		dir := unknownLauncher(t, testkit.Omptel(t), "run", "--file", c.flag).Env("OTEL_BSP_SCHEDULE_DELAY=" + c.delay).MustRun().Dir
 		files, _ := filepath.Glob(dir + "/*")

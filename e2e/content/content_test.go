@@ -119,7 +119,7 @@ func TestTheReportSaysWhenContentWouldTellMore(t *testing.T) {
 	program := testkit.Compile(t, "../../examples/waste/halo.c")
 	for setting, want := range map[string]bool{"off": true, "on": false} {
 		notes := report(t, trace(t, "--", program).Env("OMPTEL_CONTENT="+setting).MustRun().Dir).Runs[0].Notes
-		expect.Equal(t, "the hint with content "+setting, strings.Contains(strings.Join(notes, " "), "--content"), want)
+		expect.Equal(t, "the hint with content "+setting, strings.Contains(strings.Join(notes, " "), "--content` would tell"), want)
 	}
 }
 
