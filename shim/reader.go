@@ -29,6 +29,7 @@ type Reader struct {
 	cursors    []*cursor
 	ready      []*cursor // by the time of their next record
 	damaged    int64
+	fullest    uint64
 	wakes      uint32
 	latest     uint64 // no record that is visible to this Drain can be later
 	stopPulse  func()
@@ -83,6 +84,9 @@ func (r *Reader) Nanos(ticks uint64) int64 { return r.clock.nanos(ticks) }
 // Damaged counts the records and tallies that were found overwritten.
 func (r *Reader) Damaged() int64 { return r.damaged }
 
+// Fullest is the most records that the last Drain found in one ring.
+func (r *Reader) Fullest() uint64 { return r.fullest }
+
 // Drain hands over, oldest first, every record that was written before the call.
 //
 // It reads the clock and then the heads. A record is published before anything that depends on
@@ -92,8 +96,10 @@ func (r *Reader) Drain(consume func(*Entry)) {
 	horizon := r.clock.anchor()
 	r.addCursors()
 	r.ready = r.ready[:0]
+	r.fullest = 0
 	for _, c := range r.cursors {
 		c.findHead()
+		r.fullest = max(r.fullest, c.head-c.tail)
 	}
 	now, _ := r.clock.read()
 	r.latest = now + clockSkew

@@ -12,8 +12,9 @@ const (
 	// Events come as they end, so one may reach back over gaps that another thread has left. So many
 	// of those can be taken back. It is a power of two.
 	recentGaps = 4096
-	// Further pairs of points are summed as one.
-	maxEdges = 1 << 15
+	// Further pairs of points are summed as one. A thread's own order gives a point few successors,
+	// but threads that interleave would pair every point with every other.
+	maxEdges, freeEdges, edgesPerPoint = 1 << 15, 1024, 3
 	// So many of a point's successors are tried before the map.
 	nearEdges = 8
 )
@@ -113,7 +114,7 @@ func (t *timeline) edge(from *point, site *event.Site, name string) (*tally, *po
 	e := t.edges[key]
 	if e == nil {
 		to := t.point(key.to)
-		if len(t.edges) == maxEdges {
+		if len(t.edges) >= min(maxEdges, freeEdges+edgesPerPoint*len(t.points)) {
 			return &t.rest, to
 		}
 		e = &edge{key.to, to, tally{after: from, before: to}}

@@ -32,6 +32,7 @@ type pipeline struct {
 	announce func(line string)
 	coverage *coverage
 	waits    waits
+	beat     beat
 	// contents is the trace to open first, once the run has ended as several.
 	contents spans.TraceID
 	consume  func(*shim.Entry)
@@ -51,7 +52,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	recorder := profile.New(reader.Start())
 	p := &pipeline{
 		reader: reader, totals: totals.New(), analysis: analysis.New(), profile: recorder, exporter: out,
-		announce: announce, seldom: cfg.OutliersOnly && cfg.File == "",
+		beat: beat{shared: cfg.Launch.Launcher != "", period: longestBeat}, announce: announce, seldom: cfg.OutliersOnly && cfg.File == "",
 	}
 	options := spans.Options{
 		Sink: p, Lost: out.Lost, Notify: announce, Totals: p.totals, Profile: recorder.Encode, ToFile: cfg.File != "",

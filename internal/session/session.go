@@ -18,12 +18,8 @@ import (
 	"github.com/omptel/omptel/spans"
 )
 
-const (
-	// pollEvery is how often the rings are read when no writer asks sooner.
-	pollEvery = 100 * time.Millisecond
-	// maxThreads is enough for the reader and the uploads, however large the node.
-	maxThreads = 4
-)
+// maxThreads is enough for the reader and the uploads, however large the node.
+const maxThreads = 4
 
 // Run serves the process that started this one. Warn writes one line to stderr, from any goroutine.
 func Run(executable, version string, warn func(format string, args ...any)) error {
@@ -103,7 +99,7 @@ func (p *pipeline) follow(program *tracedProgram) programEnd {
 			return <-ends
 		}
 		if _, exited = p.reader.Exited(); !exited && !gone.Load() {
-			p.reader.Wait(pollEvery)
+			p.reader.Wait(p.beat.untilNext(time.Now(), p.reader.Fullest()))
 		}
 	}
 }

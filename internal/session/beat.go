@@ -1,0 +1,38 @@
+package session
+
+import (
+	"time"
+
+	"github.com/omptel/omptel/shim"
+)
+
+// beat times the readings of the rings. On a full node each takes the core from a rank, and ranks
+// that wait for each other all feel it. So sidecars read at the same moments, at multiples of a
+// power of two on the wall clock: the job then stalls once, and not once for each rank.
+type beat struct {
+	// shared is false for a program alone, which is best left in peace until a writer asks.
+	shared bool
+	period time.Duration
+}
+
+const (
+	pollEvery    = 100 * time.Millisecond
+	longestBeat  = time.Duration(1 << 26) // 67 ms
+	shortestBeat = time.Duration(1 << 19)
+	// A writer wakes the sidecar off the beat when its ring is a quarter full.
+	mostRecords  = shim.RingRecords / 5
+	leastRecords = mostRecords * 2 / 5
+)
+
+// untilNext takes the most records that one ring had at the last reading.
+func (b *beat) untilNext(now time.Time, records uint64) time.Duration {
+	switch {
+	case !b.shared:
+		return pollEvery
+	case records > mostRecords:
+		b.period = max(b.period/2, shortestBeat)
+	case records < leastRecords:
+		b.period = min(b.period*2, longestBeat)
+	}
+	return b.period - time.Duration(now.UnixNano())%b.period
+}
