@@ -9,8 +9,7 @@ import (
 	"strconv"
 )
 
-// hashing includes the test that each page can be read. Its system call weighs more on a small
-// copy, whose figures are given without a target.
+// hashing includes the test that each page can be read. Its system call weighs more on a small copy.
 func (b *bench) hashing() {
 	program := b.compile("cc", "bench/programs/hashing.c", "-D_GNU_SOURCE", "shim/core/content_hash.c", "-lxxhash")
 	fmt.Printf("Hashing, against libxxhash's code for this processor, medians of %d:\n", b.runs)
@@ -18,11 +17,7 @@ func (b *bench) hashing() {
 		runs := b.interleave(b.runs, variant{command: []string{program, strconv.Itoa(bytes)}})[0]
 		share := 100 * median(runs.sorted(func(s sample) float64 { return s.cpu / s.loop }))
 		measure := fmt.Sprintf("%g MB, at %.1f GB/s", float64(bytes)/1e6, 1/runs.loop())
-		if bytes < 8_000_000 {
-			fmt.Printf("  %-58s %.0f%%\n", measure, share)
-		} else {
-			b.judge(measure, fmt.Sprintf("%.0f%%", share), "at least 80%", share >= 80)
-		}
+		b.judge(measure, fmt.Sprintf("%.0f%%", share), "at least 80%", share >= 80)
 	}
 }
 

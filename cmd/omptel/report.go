@@ -19,7 +19,7 @@ import (
 
 const (
 	// reportGCPercent keeps the peak near what is really held, not twice it: login nodes limit memory.
-	reportGCPercent = 30
+	reportGCPercent = 20
 	reportFormats   = "text, json, html or perfetto"
 )
 
