@@ -130,6 +130,28 @@ func TestRanksKeepTheSameWindows(t *testing.T) {
 	}
 }
 
+func TestAFullWindowSaysWhereItGoesOn(t *testing.T) {
+	options := defaults()
+	options.Launched, options.Size, options.TraceSpans = true, 4, 200
+	r := start(options)
+	for range 10_000 {
+		r.tinyRegions(1)
+		r.wait(2 * time.Millisecond)
+	}
+	all, full := r.finishWell(t), 0
+	for _, window := range with(all, spans.KeyRole, spans.RoleWindow) {
+		if next := attribute(&window, spans.KeyContinued).Text; next != "" {
+			full++
+			if !slices.ContainsFunc(with(all, spans.KeyRole, spans.RoleContinuation), func(s spans.Span) bool { return s.Trace.String() == next }) {
+				t.Errorf("a window goes on in %s, which was not sent", next)
+			}
+		}
+	}
+	if full == 0 {
+		t.Error("no window says that it was full")
+	}
+}
+
 func TestAStepOfAnyLengthTakesBoundedMemory(t *testing.T) {
 	r := rank(0)
 	for step := uint64(1); step < 2000; step++ {

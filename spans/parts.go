@@ -28,6 +28,8 @@ type part struct {
 	// application encloses the spans under the root, unless mixed says that several do.
 	application    string
 	mixed, thinned bool
+	// continued is the overflow trace in which a full window goes on.
+	continued TraceID
 }
 
 func (rt *router) openPart(now int64) {
@@ -101,6 +103,7 @@ func (rt *router) closeWindow(w *window) {
 	if w.thinned {
 		root.add(True(KeyThinned))
 	}
+	root.addTrace(KeyContinued, w.continued)
 	root.addTrace(KeyNextRanks, rt.nextRanks(rt.draft.ids.windowSeed, w.number))
 	rt.contents.noteWindow(w)
 	rt.emit(root)

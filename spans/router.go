@@ -119,8 +119,13 @@ func (rt *router) routeToPart(n *node, spans, bytes int, now int64) position {
 		if p = &w.part; p.end == 0 {
 			rt.setSpace(p.trace, space{attributeBytes: p.space.attributeBytes})
 		}
-	} else if rt.window = nil; !p.holds(spans+scopeSpans, bytes+scopeBytes) {
-		rt.openPart(now)
+	} else {
+		if rt.window = nil; !p.holds(spans+scopeSpans, bytes+scopeBytes) {
+			rt.openPart(now)
+		}
+		if w != nil && w.continued == (TraceID{}) {
+			w.continued = p.trace
+		}
 	}
 	p.space.spans, p.space.bytes = p.space.spans-spans, p.space.bytes-bytes
 

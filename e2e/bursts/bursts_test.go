@@ -108,7 +108,8 @@ func TestAProgramWithoutStepsHasWindowsOnAllRanks(t *testing.T) {
 		for _, call := range trace.Named("MPI_Allreduce") {
 			passes[rankOf(call)]++
 		}
-		if rankOf(window) != 0 || window.Start < joined || window.Attributes.Has("omptel.thinned") || passes[0] < 2 {
+		full := slices.ContainsFunc(trace, func(s testkit.Span) bool { return s.Attributes.Has("omptel.trace.continued") })
+		if rankOf(window) != 0 || window.Start <= joined || window.Attributes.Has("omptel.thinned") || full || passes[0] < 2 {
 			continue
 		}
 		if slices.Max(passes)-slices.Min(passes) > 2 || len(trace.With("omptel.thinned", true)) > 0 {

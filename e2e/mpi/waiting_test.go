@@ -160,6 +160,7 @@ func TestWaitingIsFoundWithItsCause(t *testing.T) {
 // measure has three tries at a run that is as planted. An overloaded machine makes real imbalances of its own.
 func measure(t *testing.T, program string, folded bool, fault string, asPlanted func(answers) bool) (run answers, text string) {
 	t.Helper()
+	starved := true
 	for range 3 {
 		launch := plant(t, program, folded, fault)
 		launch.MustRun()
@@ -167,6 +168,10 @@ func measure(t *testing.T, program string, folded bool, fault string, asPlanted 
 			return run, text
 		}
 		t.Logf("balance %.2f, findings %+v", run.Balance, run.Findings)
+		starved = starved && strings.Contains(text, "had no core")
+	}
+	if starved {
+		t.Skip("the machine is overloaded: in each try, the kernel's counters show that the ranks often had no core")
 	}
 	t.Fatal("no run showed what was planted")
 	return run, text
