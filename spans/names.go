@@ -7,7 +7,8 @@ import (
 	"github.com/omptel/omptel/event"
 )
 
-const maxNames = 1 << 17
+// maxNames bounds the cache, which a program that numbers its spans would fill without end.
+const maxNames = 1 << 14
 
 // names remembers span names, so that each is put together once.
 type names struct {
