@@ -168,6 +168,8 @@ func connectionFailure(err error) outcome {
 		{"missing selected ALPN", notGRPC},
 		{"no application protocol", notGRPC},
 		{"malformed HTTP response", notHTTP},
+		{"readLoopPeekFailLocked: %!w(<nil>)", notHTTP}, // net/http's words for a server that spoke first
+		{"server closed idle connection", hungUpHTTP},
 		{"server preface: EOF", hungUp},
 		{"connection reset by peer", hungUp},
 		{"broken pipe", hungUp},
