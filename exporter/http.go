@@ -118,8 +118,10 @@ func exchange(ctx context.Context, send func(context.Context) error) outcome {
 		return reply.judge(err)
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return outcome{verdict: busy, cause: noAnswer}
-	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), errors.Is(err, net.ErrClosed):
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		return outcome{verdict: busy, cause: hungUpHTTP}
+	case errors.Is(err, net.ErrClosed):
+		return outcome{verdict: unreachable, cause: hungUpHTTP}
 	}
 	return connectionFailure(err)
 }
