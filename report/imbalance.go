@@ -27,7 +27,7 @@ func waitFindings(found []waits.World, processes []*process) (all []Finding) {
 	for _, p := range processes {
 		byIdentity[p.Process] = p
 	}
-	for _, world := range worlds(processes) {
+	for _, world := range saved.Worlds(processes) {
 		if world[0].Format == 1 {
 			all = append(all, releasedImbalance(world)...)
 		}

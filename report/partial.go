@@ -167,7 +167,7 @@ func (p *process) missingOffload() string {
 
 func missingRanksNote(processes []*process) string {
 	var have, all int64
-	for _, world := range worlds(processes) {
+	for _, world := range saved.Worlds(processes) {
 		ranks := map[int64]bool{}
 		var size int64
 		for _, p := range world {

@@ -63,17 +63,6 @@ func summarize(processes []*process, together waits.Run) Run {
 	return run
 }
 
-// worlds splits a run's processes, which are sorted, by their launch and MPI world.
-func worlds(processes []*process) (all [][]*process) {
-	first := 0
-	for i, p := range processes {
-		if i+1 == len(processes) || processes[i+1].World != p.World || processes[i+1].Run != p.Run {
-			all, first = append(all, processes[first:i+1]), i+1
-		}
-	}
-	return all
-}
-
 func timeSource(processes []*process) string {
 	var anyHost, anyDevice bool
 	for _, p := range processes {

@@ -213,7 +213,7 @@ func (b *Builder) Run(identities []*saved.Process) Run {
 	run := Run{Balance: 1, Failure: firstFailure(processes), Uses: sumUses(processes)}
 	run.addTraffic(processes)
 	run.addOffsets(processes)
-	for _, world := range worlds(processes) {
+	for _, world := range saved.Worlds(processes) {
 		ranks := ranksOf(world)
 		run.Balance = min(run.Balance, balance(ranks))
 		switch hang := findHang(world); {
@@ -227,14 +227,4 @@ func (b *Builder) Run(identities []*saved.Process) Run {
 		}
 	}
 	return run
-}
-
-func worlds(processes []*process) (all [][]*process) {
-	first := 0
-	for i, p := range processes {
-		if i+1 == len(processes) || processes[i+1].World != p.World || processes[i+1].Run != p.Run {
-			all, first = append(all, processes[first:i+1]), i+1
-		}
-	}
-	return all
 }
