@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/experimental"
 	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/omptel/omptel/config"
@@ -54,6 +55,24 @@ func (c *grpcConnection) upload(ctx context.Context, r request) error {
 	return client.Export(ctx, r.metrics)
 }
 
+// unconnectedError is gRPC's reason why a call reached no server.
+type unconnectedError string
+
+func (e unconnectedError) Error() string { return string(e) }
+
+// markUnconnected tells a failed connection from a server's own Unavailable. The connection's state
+// cannot: gRPC fails the waiting calls before it changes that.
+func markUnconnected(ctx context.Context, method string, request, reply any, connection *grpc.ClientConn,
+	invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
+	var server peer.Peer
+	err := invoke(ctx, method, request, reply, connection, append(options, grpc.Peer(&server))...)
+	if failure := status.Convert(err); failure.Code() == codes.Unavailable && server.Addr == nil {
+		return unconnectedError(failure.Message())
+	}
+	return err
+}
+
 // connect replaces a connection that has failed. gRPC would fail each call on it at once until
 // its own backoff ended, even if the collector were back.
 func (t *grpcTransport) connect() (*grpcConnection, error) {
@@ -72,6 +91,7 @@ func (t *grpcTransport) connect() (*grpcConnection, error) {
 		grpc.WithUserAgent(userAgent),
 		grpc.WithDisableServiceConfig(), // spares a DNS query before the first request
 		grpc.WithWriteBufferSize(t.writeBytes),
+		grpc.WithUnaryInterceptor(markUnconnected),
 	}
 	if t.collector.Host != "" {
 		options = append(options, grpc.WithAuthority(t.collector.Host))
@@ -118,15 +138,14 @@ func (t *grpcTransport) upload(ctx context.Context, r request) outcome {
 	if result, ok := partialSuccess(err); ok {
 		return result
 	}
+	if unconnected, ok := errors.AsType[unconnectedError](err); ok {
+		return connectionFailure(unconnected)
+	}
 
 	reply := status.New(codes.Unknown, err.Error())
 	// status.FromError would put the OTLP client's words before the server's.
 	if carrier := (interface{ GRPCStatus() *status.Status })(nil); errors.As(err, &carrier) {
 		reply = carrier.GRPCStatus()
-	}
-	state := connection.GetState()
-	if reply.Code() == codes.Unavailable && (state == connectivity.TransientFailure || state == connectivity.Shutdown) {
-		return connectionFailure(errors.New(reply.Message()))
 	}
 	return judgeStatus(reply)
 }
