@@ -15,6 +15,10 @@ type Entry struct {
 	Ring int
 	// Text is whatever bytes the program gave.
 	Text []byte
+	// End is set if the record begins an operation and the very next one ends it, at EndNanos. That
+	// one is not handed over by itself, which spares the decoders most of their pairing.
+	End      *Record
+	EndNanos int64
 }
 
 // Reader merges the rings of one process by time. It trusts nothing in them: the program can
@@ -181,11 +185,30 @@ func (r *Reader) peek(c *cursor, horizon uint64) bool {
 	return false
 }
 
+func (record *Record) ends(begin *Record) bool {
+	const endpoints = FlagBegin | FlagEnd
+	return (begin.Kind == RecordData || begin.Kind == RecordSubmit) && begin.Flags&endpoints == FlagBegin &&
+		record.Kind == begin.Kind && record.Flags&endpoints == FlagEnd && record.Code == begin.Code &&
+		PayloadOf[Operation](record).ID == PayloadOf[Operation](begin).ID
+}
+
+func (r *Reader) wallTime(ticks uint64, notBefore int64) int64 {
+	return max(notBefore, r.startNanos, r.clock.nanos(max(ticks, r.start)))
+}
+
 // deliverRun hands over c.next and the records after it up to a time, and says whether another is due.
 func (r *Reader) deliverRun(c *cursor, until, horizon uint64, consume func(*Entry)) bool {
 	for next, time := &c.next, c.next.Time; time <= until; {
-		next.Nanos = max(next.Nanos, r.startNanos, r.clock.nanos(max(time, r.start)))
-		consume(next)
+		next.Nanos = r.wallTime(time, next.Nanos)
+		if end := &c.records[(c.tail+1)%RingRecords]; end.ends(&c.records[c.tail%RingRecords]) &&
+			c.tail+1 != c.head && end.Seal == Seal(c.tail+1) && end.Time <= min(until, horizon) {
+			c.tail++
+			next.End, next.EndNanos = end, r.wallTime(end.Time, next.Nanos)
+			consume(next)
+			next.End, next.Nanos = nil, next.EndNanos
+		} else {
+			consume(next)
+		}
 		next.Text = next.Text[:0]
 		if c.tail++; c.tail-c.published >= publishEvery {
 			c.published = c.tail

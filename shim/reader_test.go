@@ -2,6 +2,7 @@ package shim_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +39,49 @@ func TestRingsAreMergedByTime(t *testing.T) {
 	}
 	if got := drainCodes(reader); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestAnEndComesWithItsBeginOnlyIfNothingIsBetween(t *testing.T) {
+	type put struct {
+		ring   int
+		record shim.Record
+	}
+	operation := func(flags shim.Flags, code int32, id uint64) put {
+		return put{0, shimtest.Record(shim.RecordData, flags, code, shim.Operation{ID: id})}
+	}
+	begin, end := operation(shimtest.Begin, shimtest.Delete, 7), operation(shimtest.End, shimtest.Delete, 7)
+	// Each entry is given as its time, and the time of an end that came with it.
+	for name, c := range map[string]struct {
+		puts []put
+		want string
+	}{
+		"next":                  {[]put{begin, end, begin, end}, "0-1 2-3"},
+		"still open":            {[]put{begin}, "0"},
+		"another thread first":  {[]put{begin, {1, numbered(0)}, end}, "0 1 2"},
+		"another thread after":  {[]put{begin, end, {1, numbered(0)}}, "0-1 2"},
+		"nested":                {[]put{begin, operation(shimtest.Begin, shimtest.FromDevice, 8), operation(shimtest.End, shimtest.FromDevice, 8), end}, "0 1-2 3"},
+		"another id":            {[]put{begin, operation(shimtest.End, shimtest.Delete, 8)}, "0 1"},
+		"another type":          {[]put{begin, operation(shimtest.End, shimtest.Alloc, 7)}, "0 1"},
+		"a whole one after":     {[]put{begin, operation(shimtest.BeginEnd, shimtest.Delete, 7)}, "0 1"},
+		"a whole one before it": {[]put{operation(shimtest.BeginEnd, shimtest.Delete, 7), end}, "0 1"},
+	} {
+		memory, reader := open(t, 2)
+		for i, p := range c.puts {
+			p.record.Time = memory.Header.StartTime + uint64(i)
+			memory.Put(p.ring, p.record, "")
+		}
+		var got []string
+		reader.Drain(func(e *shim.Entry) {
+			text := fmt.Sprint(e.Time - memory.Header.StartTime)
+			if e.End != nil {
+				text += fmt.Sprint("-", e.End.Time-memory.Header.StartTime)
+			}
+			got = append(got, text)
+		})
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: got %v, want %s", name, got, c.want)
+		}
 	}
 }
 

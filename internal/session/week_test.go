@@ -3,11 +3,9 @@ package session
 import (
 	"fmt"
 	"runtime"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/internal/testkit"
@@ -26,18 +24,9 @@ func liveHeap() float64 {
 // The records' clock goes fast. Each step has a span of a new name, and maps ranges that no step did before.
 func TestAWeekKeepsFlatMemoryAndExactTotals(t *testing.T) {
 	const stepsADay, regionsAStep, bytes = 2000, 10, 2048
-	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{CountOnly: true})
-	for _, setting := range append(collector.Env(testkit.GRPC), "OMPTEL_SPAN_RATE=0.1", "OMPTEL_SPOOL_DIR="+t.TempDir()) {
-		name, value, _ := strings.Cut(setting, "=")
-		t.Setenv(name, value)
-	}
-	cfg, problems := config.Load(config.Process{PID: 1})
-	expect.Equal(t, "problems", problems, nil)
-	reader, err := shim.NewReader(shimtest.NewMemory(1).Bytes)
-	testkit.Must(t, err)
-	p := newPipeline(reader, cfg, newExporter(cfg, config.Process{PID: 1}, "", func(line string) { t.Error(line) }), func(string) {})
+	p, _, collector := startPipeline(t, "OMPTEL_SPAN_RATE=0.1")
 
-	now, step := reader.Start(), uint64(0)
+	now, step := p.reader.Start(), uint64(0)
 	thread := shimtest.Thread{Put: func(record shim.Record, text string) {
 		now += 1000
 		p.consume(&shim.Entry{Record: record, Nanos: now, Text: []byte(text)})

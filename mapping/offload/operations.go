@@ -57,6 +57,9 @@ func (m *Decoder) consumeOperation(e *shim.Entry) {
 	if e.Flags&shim.FlagEnd != 0 {
 		owner.operations[at].takeWhatOnlyTheEndKnows(record)
 		m.endOperation(owner, at, e.Nanos, false, false)
+	} else if e.End != nil {
+		owner.operations[at].takeWhatOnlyTheEndKnows(shim.PayloadOf[shim.Operation](e.End))
+		m.endOperation(owner, at, e.EndNanos, false, false)
 	}
 }
 
