@@ -251,16 +251,18 @@ static inline bool matters_in_pause(unsigned flags, int type, const void *src, c
          !is_kernels_own((type & ~OMPT_ASYNC) == OMPT_ALLOC, src, dest);
 }
 
-static void on_data_op_emi(int endpoint, const ompt_data *target_task, const ompt_data *target,
-                           uint64_t *id, int type, const void *src, int src_device,
-                           const void *dest, int dest_device, size_t bytes, const void *code) {
+__attribute__((noinline)) static void note_data_op(int endpoint, const ompt_data *target_task,
+                                                   const ompt_data *target, uint64_t *id, int type,
+                                                   const void *src, int src_device,
+                                                   const void *dest, int dest_device, size_t bytes,
+                                                   const void *code) {
   (void)target_task;
   unsigned flags = endpoint & ENDPOINTS;
   bool paused = operation_is_paused(flags, word_get(target) != 0);
   if (paused) {
     mark_skipped(id);
   }
-  if (paused && !matters_in_pause(flags, type, src, dest)) {
+  if (paused && !changes_buffers(RECORD_DATA, flags, type)) {
     return;
   }
   struct operation operation = {word_get(id), word_get(target), (uintptr_t)src, (uintptr_t)dest,
@@ -277,6 +279,18 @@ static void on_data_op_emi(int endpoint, const ompt_data *target_task, const omp
     operation.region = (uintptr_t)code;
   }
   record_operation(RECORD_DATA, flags, type, operation, id);
+}
+
+// Kept apart from note_data_op, whose large frame a paused region need not pay for.
+static void on_data_op_emi(int endpoint, const ompt_data *target_task, const ompt_data *target,
+                           uint64_t *id, int type, const void *src, int src_device,
+                           const void *dest, int dest_device, size_t bytes, const void *code) {
+  if (unrecorded.region != 0 && !matters_in_pause(endpoint, type, src, dest)) {
+    mark_skipped(id);
+    return;
+  }
+  note_data_op(endpoint, target_task, target, id, type, src, src_device, dest, dest_device, bytes,
+               code);
 }
 
 static void on_data_op(uint64_t target, uint64_t id, int type, const void *src, int src_device,
