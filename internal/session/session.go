@@ -51,6 +51,9 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 
 	if cfg.SendsLittle() {
 		keepHeapSmall()
+	} else {
+		// On one thread the uploads wait while the reader is busy, and batches pile up on disk.
+		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
 	}
 	program := watchProgram(process.PID, supervisor)
 	p := newPipeline(reader, cfg, newExporter(cfg, process, version, func(line string) { warn("%s", line) }), announce)
