@@ -16,7 +16,7 @@ endif
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: build library install dist demo bench clean help FORCE
+.PHONY: build library install dist demo bench cpu-profile clean help FORCE
 
 include scripts/record.mk
 
@@ -61,8 +61,10 @@ $(BUILD)/include/%: shim/include/%
 GOARCH_x86_64 = amd64
 GOARCH_aarch64 = arm64
 GOARCH ?= $(GOARCH_$(firstword $(subst -, ,$(shell $(CC) -dumpmachine))))
+# Not named default.pgo, with which `go test ./...` would compile every package twice.
+CPU_PROFILE = cmd/omptel/cpu.pgo
 # Leaving out DWARF halves the packages, and stack traces do not need it.
-GO_BUILD = CGO_ENABLED=0 GOARCH=$(GOARCH) $(GO) build -trimpath -ldflags '-w -X main.version=$(VERSION)'
+GO_BUILD = CGO_ENABLED=0 GOARCH=$(GOARCH) $(GO) build -trimpath -pgo=$(CPU_PROFILE) -ldflags '-w -X main.version=$(VERSION)'
 # With its inputs listed, `sudo make install` after `make build` needs no Go on root's PATH.
 GO_FOLDERS := $(sort cmd/ $(wildcard internal/) $(dir $(wildcard */*.go)))
 GO_INPUTS := go.mod go.sum $(shell find $(GO_FOLDERS) -name testdata -prune -o ! -name '*[ \#:]*' -print)
@@ -107,6 +109,9 @@ bench: ## Measure the overhead and the throughput
 	@scripts/install-packages $(LLVM19_PACKAGES) $(MPI_PACKAGES) libxxhash-dev
 	@$(MAKE) --no-print-directory build
 	$(TEST_ENV) $(GO) run ./bench $(BENCH_FLAGS)
+
+cpu-profile: ## Renew the profile that guides the compiler, after a change to the hot path
+	scripts/cpu-profile $(CPU_PROFILE)
 
 include scripts/checks.mk
 
