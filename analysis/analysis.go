@@ -33,11 +33,12 @@ type Finding struct {
 	Revision int64
 	Change   Change
 
-	// update says that the copies are a `target update`'s, and wholeBuffer that the advice covers
-	// all of the origin's map clauses.
-	update, wholeBuffer bool
-	// reliesOn has items whose copies must stay if the advice is to be safe.
-	reliesOn []*event.Item
+	// update says that the copies are a `target update`'s, and general that the advice is safe
+	// whatever they hold.
+	update, general bool
+	// covers has the origins whose map clauses the advice takes care of, and reliesOn the items
+	// whose copies must stay if it is to be safe.
+	covers, reliesOn []*event.Item
 }
 
 // Cost is how often something happened, the bytes that it moved, and its nanoseconds.
@@ -170,7 +171,8 @@ func (a *Analysis) findings() (all []Finding) {
 	for _, d := range a.detectors {
 		all = append(all, d.findings()...)
 	}
-	all = onePerCause(all)
+	all = onePerCause(a.content.withStays(all))
+	restrictToTwins(all, a.unused.items)
 	for i := range all {
 		if f := &all[i]; f.Origin != nil {
 			// On a GPU the host's time for a copy includes waiting for the kernel before it.

@@ -131,6 +131,11 @@ var (
 	fortranFile  = regexp.MustCompile(`(?i)\.f\w*$`)
 )
 
+// isBareName says that nothing shows the item to be an array.
+func isBareName(item *event.Item) bool {
+	return item.Variable != "" && !strings.ContainsAny(item.Variable, "[(")
+}
+
 // asUpdates gives a directive for each section, since one may not name an array twice. No callback
 // tells the size of an element, so the compiler is left to work it out.
 func (n *narrowing) asUpdates(item *event.Item, direction string) string {

@@ -10,7 +10,7 @@ import (
 // This file finds, by their hashes, the copies that changed nothing or little where they arrived.
 // For a fetch from a device that is exact, since the host's bytes are hashed before it too. A send
 // is compared with the last copy of its range, which is what the device holds unless a kernel has
-// written there. content_advice.go words the findings.
+// written there. content_advice.go and stays.go word the findings.
 
 // maxMirrors is how many ranges are followed. Past it, all are forgotten.
 const maxMirrors = 1 << 13
@@ -26,6 +26,8 @@ type mirror struct {
 	mirrorKey
 	digest event.Digest
 	by     *event.Item
+	origin *event.Item // allocated the buffer
+	buffer uint64
 	time   int64
 	known  bool
 	// sent says that it went to the device, and news that it brought the host something new.
@@ -50,22 +52,33 @@ type contentLine struct {
 	item, origin   *event.Item
 	sends, fetches copies
 
-	// remapped counts the sends that follow a copy in an earlier buffer. The last of those copies
-	// was previous's, and afterNews of them brought the host news.
-	remapped, afterNews int64
-	previous            *event.Item
-	// reliesOn has the items whose sends these were compared with.
-	reliesOn []*event.Item
-	// unproven says that a kernel ran between two copies that were compared, and written that a
-	// fetch showed a kernel to write what this item sent.
+	// remapped counts the sends that follow a copy in an earlier buffer.
+	remapped int64
+	// reliesOn has the items whose sends these were compared with. exposedBy has those whose copy
+	// was the last in an earlier buffer, with a kernel after it.
+	reliesOn, exposedBy []*event.Item
+	// unproven says that any other kernel ran between two copies that were compared, and written
+	// that a fetch showed a kernel to write what this item sent.
 	unproven, written, lent bool
+	// elsewhere says that it copied on another device than 0.
+	elsewhere bool
 
 	// The rest is of the buffers that the item allocates: their allocs and deletes, the fetches
 	// that end their lives, and who fills them anew.
 	buffers, lastFetches Cost
-	fetchesNews          bool
 	refiller             *event.Item
 	manyRefillers        bool
+	// newsFetcher's map clause brought the host news from them, and changed says that any copy did.
+	newsFetcher *event.Item
+	changed     bool
+	// exposed says that one was freed with a kernel run since its last copy, and scratched the
+	// same of a later buffer of its range that had no copy at all.
+	exposed, scratched bool
+	// updated says that another line sent to them, and so read the host's bytes in mid-life.
+	updated bool
+	// successions counts those whose range had an earlier buffer. The last of these was after's.
+	successions int64
+	after       *event.Item
 }
 
 type content struct {
@@ -125,8 +138,12 @@ func (d *content) allocatedOrFreed(op *event.Operation, device int32, side devic
 		}
 		return
 	}
+	if m := d.freed[mirrorKey{op.Host, op.Bytes, device}]; m != nil && m.origin != nil && d.kernels.ranSince(device, m.time) {
+		d.line(m.origin).scratched = true
+	}
 	for _, p := range d.live.take(side) {
 		p.value.exposed = d.kernels.ranSince(device, p.value.time)
+		origin.exposed = origin.exposed || p.value.exposed
 		d.retire(p.value)
 	}
 }
@@ -164,14 +181,14 @@ func (d *content) copied(how event.Kind, op *event.Operation, device int32, side
 	if sends {
 		c = &line.sends
 	}
-	line.origin, c.how = op.Origin, how
+	line.origin, c.how, line.elsewhere = op.Origin, how, line.elsewhere || device > 0
 	c.all.add(costOf(op), 1)
 	if !side.isValid() || op.Bytes <= scalarBytes {
 		if c.unknown++; sends && side.isValid() {
 			d.replace(side, false)
 		}
 		if !sends {
-			d.endsLife(how, op, true)
+			d.noteFetch(how, op, true)
 		}
 		return
 	}
@@ -182,6 +199,10 @@ func (d *content) copied(how event.Kind, op *event.Operation, device int32, side
 		last, remapped = d.freed[key], true
 		delete(d.freed, key)
 	}
+	if last != nil && last.buffer != side.buffer && how != event.TargetUpdate && op.Origin != nil {
+		origin := d.line(op.Origin)
+		origin.successions, origin.after = origin.successions+1, last.origin
+	}
 	if last != nil && (last.time > op.Start || last.time < d.blind.pausedUntil) {
 		last.known = false
 	}
@@ -190,7 +211,7 @@ func (d *content) copied(how event.Kind, op *event.Operation, device int32, side
 		d.sent(line, op, last, remapped)
 	} else {
 		news = d.fetched(line, op, last, remapped, duplicate, roundTrip)
-		d.endsLife(how, op, news)
+		d.noteFetch(how, op, news)
 	}
 	d.remember(last, op, key, side, news)
 }
@@ -203,7 +224,10 @@ func (d *content) remember(m *mirror, op *event.Operation, key mirrorKey, side d
 		}
 		m = d.spare.Get()
 	}
-	*m = mirror{mirrorKey: key, digest: m.digest, by: op.Item, time: op.Start, known: op.Content != nil, sent: op.Kind == event.ToDevice, news: news}
+	*m = mirror{
+		mirrorKey: key, digest: m.digest, by: op.Item, origin: op.Origin, buffer: side.buffer, time: op.Start,
+		known: op.Content != nil, sent: op.Kind == event.ToDevice, news: news,
+	}
 	if m.known {
 		m.digest.Set(&op.Content.Copied)
 	}
@@ -223,6 +247,9 @@ func (d *content) forget() {
 func (d *content) sent(line *contentLine, op *event.Operation, last *mirror, remapped bool) {
 	c := &line.sends
 	line.lent = line.lent || d.blind.isLent(op)
+	if op.Origin != nil && op.Origin != op.Item {
+		d.line(op.Origin).updated = true
+	}
 	switch {
 	case op.Content == nil || last == nil && d.forgot || last != nil && !last.known:
 		c.unknown++
@@ -231,10 +258,9 @@ func (d *content) sent(line *contentLine, op *event.Operation, last *mirror, rem
 		c.first++
 		return
 	case remapped:
-		line.remapped, line.previous = line.remapped+1, last.by
-		line.unproven = line.unproven || last.exposed || last.buffers > 1
-		if last.news {
-			line.afterNews++
+		line.remapped, line.unproven = line.remapped+1, line.unproven || last.buffers > 1
+		if last.exposed && !slices.Contains(line.exposedBy, last.by) {
+			line.exposedBy = append(line.exposedBy, last.by)
 		}
 		if op.Origin != nil {
 			origin := d.line(op.Origin)
@@ -261,12 +287,17 @@ func (d *content) fetched(line *contentLine, op *event.Operation, last *mirror, 
 	return line.fetches.compare(op, &op.Content.Replaced, last == nil && !d.forgot, duplicate, roundTrip)
 }
 
-// endsLife notes a fetch that a map clause made.
-func (d *content) endsLife(how event.Kind, op *event.Operation, news bool) {
-	if op.Origin != nil && isMapping(how) {
-		origin := d.line(op.Origin)
+// noteFetch tells the line that allocated the buffer.
+func (d *content) noteFetch(how event.Kind, op *event.Operation, news bool) {
+	if op.Origin == nil {
+		return
+	}
+	origin := d.line(op.Origin)
+	if origin.changed = origin.changed || news; isMapping(how) {
 		origin.lastFetches.add(costOf(op), 1)
-		origin.fetchesNews = origin.fetchesNews || news
+		if news {
+			origin.newsFetcher = op.Item
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/omptel/omptel/event"
@@ -17,7 +18,7 @@ func (d *content) findings() (found []Finding) {
 			continue
 		}
 		if f, ok := d.finding(line); ok {
-			f.Item, f.Origin, f.Advice = line.item, line.origin, f.Advice+d.blind.caveat()
+			f.Item, f.Origin, f.Advice = line.item, line.origin, f.Advice+d.caveats(line, f.Advice)
 			found = append(found, f)
 		}
 	}
@@ -28,16 +29,12 @@ func (d *content) findings() (found []Finding) {
 func (d *content) finding(line *contentLine) (f Finding, ok bool) {
 	sends, fetches, trusted := &line.sends, &line.fetches, d.trustsSends(line)
 	switch {
-	case d.canStayMapped(line):
-		f = sends.needlessFinding("sent the device what it had held until its buffer was freed")
-		f.Advice, f.Saving = d.stayMapped(line)
-		f.reliesOn, f.wholeBuffer = line.reliesOn, true
 	case trusted && line.remapped == 0 && isMost(sends.needless.Count, sends.all.Count):
 		f = sends.needlessFinding("sent the same bytes as the last copy of that range")
 		f.Advice, f.reliesOn = line.dropSends(), line.reliesOn
 	case isMost(fetches.needless.Count, fetches.all.Count) && fetches.returned+fetches.repeated > 0:
 		f = fetches.needlessFinding("brought the host bytes that it already had")
-		f.Advice = line.dropFetches()
+		f.Advice = line.dropFetches(line.origin == nil || d.line(line.origin).changed)
 	case trusted && sends.narrowing() != nil:
 		f = line.oversized(sends, "to")
 		f.reliesOn = line.reliesOn
@@ -51,7 +48,8 @@ func (d *content) finding(line *contentLine) (f Finding, ok bool) {
 
 // trustsSends says that nothing speaks against the device still holding what was last copied.
 func (d *content) trustsSends(line *contentLine) bool {
-	return !d.blind.lost && !line.lent && (!line.written || !line.unproven)
+	return !d.blind.lost && !line.lent && (!line.written || !line.unproven) &&
+		!slices.ContainsFunc(line.exposedBy, func(item *event.Item) bool { return d.line(item).written })
 }
 
 func (c *copies) needlessFinding(what string) Finding {
@@ -66,12 +64,16 @@ func (c *copies) needlessFinding(what string) Finding {
 // ifUnwritten makes advice about sends conditional, unless no kernel ran between the copies.
 func (line *contentLine) ifUnwritten(advice string) string {
 	switch {
-	case line.unproven:
-		return "If no kernel writes {name}, " + strings.ToLower(advice[:1]) + advice[1:] + " If one does, the copy resets it, and must stay."
+	case line.unproven || len(line.exposedBy) > 0:
+		return ifNoKernelWrites("", advice)
 	case line.sends.how == event.NoRegion:
 		return advice + " This holds unless code outside OpenMP, such as cuBLAS or MPI, writes the buffer."
 	}
 	return advice
+}
+
+func ifNoKernelWrites(where, advice string) string {
+	return "If no kernel writes {name}" + where + ", " + strings.ToLower(advice[:1]) + advice[1:] + " If a kernel does write it, the copies must stay."
 }
 
 func (line *contentLine) dropSends() string {
@@ -87,17 +89,17 @@ func (line *contentLine) dropSends() string {
 	case always:
 		advice = "Remove " + directive(c.how, "to") + " at {site}: the device has these bytes already."
 	case c.needless.Count+c.first == c.all.Count:
-		advice = "Run " + directive(c.how, "to") + " at {site} only once, before the loop: the host never changed {name}."
+		advice = "Run " + directive(c.how, "to") + " at {site} only once, when the host has filled {name}: later passes sent the same bytes."
 	default:
 		advice = "Run " + directive(c.how, "to") + " at {site} only when the host has changed {name}, as with `if(changed)`."
 	}
 	return wordsFor(line.item).say(line.ifUnwritten(advice))
 }
 
-func (line *contentLine) dropFetches() string {
+func (line *contentLine) dropFetches(kernelsWrite bool) string {
 	c, w := &line.fetches, wordsFor(line.item)
 	why := ": the host has these bytes already."
-	if c.repeated == 0 && isMapping(c.how) {
+	if c.repeated == 0 && isMapping(c.how) && !kernelsWrite {
 		why = ": no kernel changed {name}."
 	}
 	switch always, sends := c.needless.Count == c.all.Count, line.sends.all.Count > 0; {
@@ -116,39 +118,6 @@ func (line *contentLine) dropFetches() string {
 		return w.say("Write `map(release: {item})` in place of `from` at {site}" + why)
 	}
 	return w.say("Write `map(alloc: {item})` in place of `from` at {site}" + why)
-}
-
-// canStayMapped says whether a line only ever fills new buffers with what the old ones held.
-func (d *content) canStayMapped(line *contentLine) bool {
-	c := &line.sends
-	// The runtime packs small firstprivate variables into a buffer that has no name and cannot be mapped.
-	packed := isMapping(c.how) && line.item.Variable == "" && c.all.Bytes < arrayBytes*c.all.Count
-	return !packed && d.trustsSends(line) && line.remapped > 0 && line.origin != nil &&
-		isMost(c.needless.Count, c.all.Count) && c.needless.Count+c.first == c.all.Count
-}
-
-func (d *content) stayMapped(line *contentLine) (advice string, saving int64) {
-	origin, w := d.line(line.origin), wordsFor(line.item)
-	saving = line.sends.needless.Time + origin.buffers.timeOf(line.remapped)
-	stretch, around := "across the passes of {site}", "the loop"
-	if here, before := line.item.Site, line.previous.Site; line.origin != d.line(line.previous).origin && here != nil && before != nil && here != before {
-		stretch, around = "between {before} and {site}", "both"
-		if here.File == before.File && here.Line > 0 && before.Line > 0 {
-			stretch = fmt.Sprintf("between lines %d and %d", min(here.Line, before.Line), max(here.Line, before.Line))
-		}
-	}
-	advice = "Keep {name} on the device " + stretch + ": put "
-	switch {
-	case line.sends.how == event.NoRegion:
-		advice += "one `omp_target_alloc` and `omp_target_free` around " + around + ", and run the `omp_target_memcpy` at {site} only to fill it."
-	case origin.fetchesNews || line.afterNews > 0:
-		advice += "`target data map(tofrom: {item})` around " + around + ". If the host uses it in between, add `target update from({item})` there."
-		saving += origin.lastFetches.timeOf(line.afterNews)
-	default:
-		advice += "`target data map(to: {item})` around " + around + "."
-		saving += origin.lastFetches.Time
-	}
-	return w.with("{before}", siteOf(line.previous)).say(line.ifUnwritten(advice)), saving
 }
 
 func (c *copies) narrowing() *narrowing {
@@ -173,7 +142,10 @@ func (line *contentLine) oversized(c *copies, direction string) Finding {
 		if other := map[string]string{"to": "from", "from": "to"}[direction]; line.sends.all.Count > 0 && line.fetches.all.Count > 0 {
 			advice += " and `target update " + other + "({item})`"
 		}
-		advice += "."
+		advice += "." + othersNeedAlways
+	}
+	if c.how != event.NoRegion && isBareName(line.item) {
+		advice += " If {name} is a struct, name the members in those bytes."
 	}
 	if c.changes.compared.Count < c.all.Count {
 		advice += " The first copy must stay whole."
@@ -204,25 +176,32 @@ func (d *content) refine(f *Finding) {
 	switch {
 	case origin.manyRefillers || sends.unknown > 0 || origin.fetches.unknown > 0:
 		return
-	case d.canStayMapped(line):
-		f.Advice, f.Saving = d.stayMapped(line)
-		f.Evidence += " The host never changed it in between."
-		f.reliesOn = line.reliesOn
 	case d.trustsSends(line) && sends.narrowing() != nil:
 		narrow := line.oversized(sends, "to")
 		f.Evidence, f.Advice, f.Saving, f.Change = f.Evidence+" "+narrow.Evidence, narrow.Advice, allocating+narrow.Saving, narrow.Change
 		f.reliesOn = line.reliesOn
-	case sends.all.Count > 0 && line.remapped == 0, sends.all.Count == 0 && !origin.fetchesNews, sends.all.Count > 0 && !isMapping(sends.how):
+	case sends.all.Count > 0 && line.remapped == 0, sends.all.Count == 0 && origin.newsFetcher == nil, sends.all.Count > 0 && !isMapping(sends.how):
 		return
-	case origin.lastFetches.Count > 0 && !origin.fetchesNews:
+	case origin.lastFetches.Count > 0 && origin.newsFetcher == nil:
 		f.Evidence += " The host changed it between mappings, and no kernel did."
 		f.Advice = w.say("Allocate {name} once, with `target data map(alloc: {item})` around the loop. " +
-			"Write `map(always, to: {item})` wherever the loop sends it, and do not copy it back at {site}.")
+			"Write `map(always, to: {item})` at {site}, which need not copy it back." + othersNeedAlways)
 		f.Saving = allocating + origin.lastFetches.Time
 	default:
 		f.Evidence += " It changed between mappings, so the copies must stay."
 		f.Advice = w.say("Allocate {name} once, with `target data map(alloc: {item})` around the loop, and add `always` to each clause there that copies it.")
 		f.Saving = allocating
 	}
-	f.Advice += d.blind.caveat()
+	f.Advice += d.caveats(line, f.Advice)
+}
+
+// othersNeedAlways goes with each new `target data`, inside which a map clause no longer copies.
+const othersNeedAlways = " Any other clause inside that copies it needs `always`."
+
+// caveats come last, so that the report can tell the same advice on ranks with different devices.
+func (d *content) caveats(line *contentLine, advice string) string {
+	if line.elsewhere && (strings.Contains(advice, "`target data") || strings.Contains(advice, "`target update")) {
+		return " Keep the line's `device` clause, if it has one." + d.blind.caveat()
+	}
+	return d.blind.caveat()
 }

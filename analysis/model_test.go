@@ -108,7 +108,7 @@ func follow(advice string, s *statement, lines []*statement) bool {
 		s.verb = removed
 	case strings.Contains(advice, "from the `map` clause"):
 		unmap(s, s)
-	case strings.Contains(advice, "only once, before the loop"):
+	case strings.Contains(advice, "only once, when the host has filled"):
 		s.once = true
 	case strings.Contains(advice, ": write `target update"):
 		s.only, s.wholeOnce = map[int]bool{}, strings.Contains(advice, "first copy must stay whole")

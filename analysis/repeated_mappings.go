@@ -183,14 +183,20 @@ func (d *repeatedMappings) findings() (found []Finding) {
 		if estimated[i].Count > 0 && d.halvings > 0 {
 			f.Sampling = 1 << d.halvings
 		}
-		f.Evidence = fmt.Sprintf("Allocated, copied and freed %s times, moving %s.", units.Count(f.Count), units.Bytes(f.Bytes))
+		f.Evidence = mappedAgain(f.Cost)
 		f.Advice = fmt.Sprintf("Map %s once, in a `target data` region around the loop, and use `target update` where the other side needs new values.", subject(f.Item))
 		if line.lastHost == 0 {
 			f.Advice = "Call `omp_target_alloc` once, before the loop, and copy only when the other side needs new values."
 		}
 		f.Saving = f.timeOf(max(f.Count-ranges[i], 0))
+		general := f.Advice
 		d.content.refine(&f)
+		f.general = f.Advice == general
 		found = append(found, f)
 	}
 	return found
+}
+
+func mappedAgain(c Cost) string {
+	return fmt.Sprintf("Allocated, copied and freed %s times, moving %s.", units.Count(c.Count), units.Bytes(c.Bytes))
 }

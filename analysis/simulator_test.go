@@ -37,7 +37,7 @@ type statement struct {
 	array, device int
 	start, end    int
 	// to and from are its map type, if it is mapped.
-	mapped, to, from bool
+	mapped, to, from, always bool
 	// value is what it writes: nothing, a constant, or for -1 something new each time.
 	value  int
 	passes int
@@ -46,6 +46,8 @@ type statement struct {
 	only map[int]bool
 	// wholeOnce exempts its first copy from that, and once skips all other copies.
 	wholeOnce, once bool
+	// allocated says that it has made a buffer, and idled that an update has found none.
+	allocated, idled bool
 }
 
 type generator struct {
@@ -158,7 +160,11 @@ func (m *machine) write(s *statement, values *[blocks]int) {
 }
 
 func (m *machine) update(s *statement) {
-	if m.buffers[s.device][s.array] == nil || s.once && m.copied[s] {
+	if m.buffers[s.device][s.array] == nil {
+		s.idled = true
+		return
+	}
+	if s.once && m.copied[s] {
 		return
 	}
 	kind := map[verb]event.Kind{updateTo: event.ToDevice, updateFrom: event.FromDevice}[s.verb]
@@ -176,6 +182,7 @@ func (m *machine) update(s *statement) {
 func (m *machine) enter(s *statement) {
 	b := &m.buffers[s.device][s.array]
 	if s.mapped && *b == nil {
+		s.allocated = true
 		*b = &buffer{id: uint64(m.now + 1), origin: s.item}
 		for block := range blocks {
 			(*b).values[block] = garbage
@@ -183,6 +190,8 @@ func (m *machine) enter(s *statement) {
 		if m.operate(event.Alloc, s, 0, blocks); s.to {
 			m.operate(event.ToDevice, s, 0, blocks)
 		}
+	} else if s.mapped && s.always && s.to {
+		m.operate(event.ToDevice, s, 0, blocks)
 	}
 	if s.mapped {
 		(*b).references++
@@ -200,6 +209,8 @@ func (m *machine) leave(s *statement) {
 		}
 		m.operate(event.Delete, s, 0, blocks)
 		m.buffers[s.device][s.array] = nil
+	} else if s.always && s.from {
+		m.operate(event.FromDevice, s, 0, blocks)
 	}
 }
 

@@ -80,7 +80,7 @@ func (d *smallTransfers) findings() (found []Finding) {
 		line := &d.lines[i]
 		if copies := line.copies; copies.Count >= manyCopies && copies.Bytes/copies.Count < smallCopyBytes && !d.keepsPace(line) {
 			found = append(found, Finding{
-				Kind: SmallTransfers, Item: line.item, Origin: line.origin, Cost: copies, Saving: copies.timeOf(copies.Count - 1),
+				Kind: SmallTransfers, Item: line.item, Origin: line.origin, Cost: copies, Saving: copies.timeOf(copies.Count - 1), general: true,
 				Evidence: fmt.Sprintf("%s copies of %s on average.", units.Count(copies.Count), units.Bytes(copies.Bytes/copies.Count)),
 				Advice:   fmt.Sprintf("Move %s in a few large copies, or leave it on the device: a copy this small is all latency.", subject(line.item)),
 			})

@@ -76,7 +76,11 @@ func (d *unused) observe(r *event.Region, operations []event.Operation) {
 		if op.Item == nil || op.Runtime {
 			continue
 		}
-		switch line := pool.At(&d.lines, op.Item.Index); op.Kind {
+		line := pool.At(&d.lines, op.Item.Index)
+		if line.item == nil {
+			line.item = op.Item
+		}
+		switch op.Kind {
 		case event.Alloc:
 			line.buffers.all, line.buffers.how = line.buffers.all+1, r.Kind
 		case event.ToDevice, event.BetweenDevices:
@@ -90,6 +94,15 @@ func (d *unused) observe(r *event.Region, operations []event.Operation) {
 		// Most regions have a kernel, and find nothing idle.
 		if launch < 0 || d.hasIdle(max(op.Src, op.Dest)) {
 			d.follow(op, i > launch)
+		}
+	}
+}
+
+// items yields all that have had an operation.
+func (d *unused) items(yield func(*event.Item) bool) {
+	for i := range d.lines {
+		if item := d.lines[i].item; item != nil && !yield(item) {
+			return
 		}
 	}
 }
@@ -218,7 +231,7 @@ func (d *unused) count(v *idle, times int64) {
 	}
 	total.add(v.Cost, times)
 	if !v.read && v.Bytes > scalarBytes {
-		line.item, used.origin = v.item, v.origin
+		used.origin = v.origin
 		used.unused.add(Cost{v.Count, v.Bytes, v.Time + v.copying}, times)
 	}
 }

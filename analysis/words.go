@@ -55,6 +55,20 @@ func someOf(count, all int64, one, many string) string {
 	return units.Count(count) + " of " + units.Plural(all, one, many)
 }
 
+const maxListed = 8
+
+// listOf gives "a, b and c". Of a long list it gives both ends.
+func listOf(parts []string) string {
+	last := len(parts) - 1
+	switch {
+	case last < 1:
+		return strings.Join(parts, "")
+	case last >= maxListed:
+		return fmt.Sprintf("%s, %s more and %s", parts[0], units.Count(int64(last-1)), parts[last])
+	}
+	return strings.Join(parts[:last], ", ") + " and " + parts[last]
+}
+
 // isMost keeps a line that is wasteful only by chance, as in its last pass, from being a finding.
 func isMost(count, all int64) bool { return count > 0 && 2*count >= all }
 

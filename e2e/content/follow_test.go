@@ -36,8 +36,8 @@ var edits = map[string]func(e *edit, match []string){
 	": write `(target update .*?)`\\.": func(e *edit, m []string) {
 		e.lines[e.at] = "#pragma omp " + strings.ReplaceAll(m[1], "` and `", "\n#pragma omp ")
 	},
-	"[Kk]eep .* put `(target data .*?)` around (both|the loop).": func(e *edit, m []string) { e.before(m[1]) },
-	"[Rr]un `(target update .*?)` at .* only once, before the loop": func(e *edit, m []string) {
+	"[Kk]eep .* put `(target data .*?)` around (both|the loop)": func(e *edit, m []string) { e.before(m[1]) },
+	"[Rr]un `(target update .*?)` at .* only once, when the host has filled": func(e *edit, m []string) {
 		e.lines[e.at] = ""
 		e.before(m[1])
 	},
