@@ -77,6 +77,8 @@ type foundSum struct {
 	saving              Duration
 	processes, sampling int64
 	costliest           *found
+	byProcess           map[*process]*found
+	hashed              bool
 }
 
 func sumFound(processes []*process) []Finding {
@@ -88,15 +90,19 @@ func sumFound(processes []*process) []Finding {
 		for key, one := range p.found {
 			// A count of 0 withdraws a finding, and a program that fails skips its clean-up.
 			if one.Count > 0 && (key.kind != Leak || p.exitCode == 0) {
-				entry(sums, key).add(one)
+				entry(sums, key).add(p, one)
 			}
 		}
 	}
 	var all []Finding
-	sideBySide := concurrency(processes)
+	sideBySide, users := concurrency(processes), usersOfLines(processes, sums)
 	for key, sum := range sums {
 		sum.saving = Duration(float64(sum.saving) / sideBySide)
-		all = append(all, sum.finding(key))
+		f := sum.finding(key)
+		if sum.restsOnThisRun(key.kind) {
+			f.Advice, f.Changed = sum.adviceForAll(users[clause{key.site, key.variable}]), sum.changedInAny()
+		}
+		all = append(all, f)
 	}
 	return all
 }
@@ -111,7 +117,11 @@ func concurrency(processes []*process) float64 {
 	return max(1, float64(sum)/float64(max(1, whole.Length())))
 }
 
-func (s *foundSum) add(one *found) {
+func (s *foundSum) add(p *process, one *found) {
+	if s.byProcess == nil {
+		s.byProcess = map[*process]*found{}
+	}
+	s.byProcess[p], s.hashed = one, s.hashed || p.waste.hashed
 	s.Total, s.processes, s.sampling = s.plus(one.Total), s.processes+1, max(s.sampling, one.sampling)
 	s.saving += one.saving
 	if s.costliest == nil || cmp.Or(cmp.Compare(one.Time, s.costliest.Time), cmp.Compare(one.Bytes, s.costliest.Bytes)) > 0 {

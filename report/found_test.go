@@ -1,11 +1,13 @@
 package report_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/spans"
 )
 
 // found adds a finding span, with times that lie outside the run.
@@ -48,4 +50,31 @@ func TestASampledFindingSaysSo(t *testing.T) {
 	f := reportOf(t, single().with(format2).found("repeated_mapping", 7, 1, 20, attributes{"omptel.finding.sampling": 4}).end()).Findings[0]
 	expect.Equal(t, "sampling", f.Sampling, 4)
 	expect.Contains(t, f.Evidence, "estimates: only one range in 4")
+}
+
+func TestAdviceNamesTheRanksForWhichItHolds(t *testing.T) {
+	rank := func(number int64, advice string, start int) *trace {
+		tr := newTrace("run", number).with(format2)
+		if tr.move("transfer_from_device", 7, "u", 1000, false); advice != "" {
+			tr.found("oversized_transfer", 7, 1, 10-int(number), attributes{
+				"omptel.finding.advice": advice, "omptel.finding.evidence": "Little changed.",
+				spans.KeyFindingChangedShare: 0.1, spans.KeyFindingChangedStart: start, spans.KeyFindingChangedEnd: start + 100,
+			})
+		}
+		return tr.end()
+	}
+	elsewhere := newTrace("run", 2).with(format2)
+	elsewhere.move("transfer_from_device", 9, "u", 1000, false)
+	for want, ranks := range map[string][]*trace{
+		"Copy A. Mind the device. 0-100": {rank(0, "Copy A.", 0), rank(1, "Copy A. Mind the device.", 0), elsewhere.end()},
+		"Make this change only for rank 0: it was not found safe for ranks 1 and 2. Copy A. 0-100": {
+			rank(0, "Copy A.", 0), rank(1, "", 0), rank(2, "", 0),
+		},
+		"This is for ranks 0 and 2. It differs for rank 1, so work it out for each, or report on each one's file. Copy A. 0-600": {
+			rank(0, "Copy A.", 0), rank(1, "Copy B.", 500), rank(2, "Copy A.", 0),
+		},
+	} {
+		f := reportOf(t, ranks...).Findings[0]
+		expect.Equal(t, "advice and range", fmt.Sprintf("%s %d-%d", f.Advice, f.Changed.Start, f.Changed.End), want)
+	}
 }
