@@ -220,3 +220,26 @@ func TestWithOutliersOnlyADayTakesFewSpans(t *testing.T) {
 		t.Errorf("%d spans, %d slow regions, and totals %v", sent, slow, totalsOf(r.sent))
 	}
 }
+
+func TestASlowStepsTimeGoesToItAndNotToTheNext(t *testing.T) {
+	const steps, every, regions = 10_000, 50, 2
+	r := start(defaults())
+	began := r.now
+	for step := uint64(1); step <= steps; step++ {
+		took := 500 * time.Microsecond
+		if step%every == 0 {
+			took = 30 * time.Millisecond
+		}
+		r.stepUntil(step, regions, r.now+int64(took))
+	}
+	all := r.finishWell(t)
+	whole := wholeSteps(t, all, regions)
+	for step := uint64(1000); step < steps; step += every {
+		if !whole[step] || whole[step+1] != whole[step-1] || whole[step+2] && (step+2)%64 != 0 {
+			t.Fatalf("kept from step %d on: %v %v %v %v", step-1, whole[step-1], whole[step], whole[step+1], whole[step+2])
+		}
+	}
+	if most := 10_000 + int((r.now-began)/1e6); len(all) > most {
+		t.Errorf("%d spans were sent, not at most %d", len(all), most)
+	}
+}

@@ -77,12 +77,15 @@ func (s *step) holds(v verdict, spans int) bool {
 // begin starts a step, and so decides on the two before it.
 func (p *pacer) begin(s *step, number uint64, now int64) {
 	afterSlow := p.stepping && p.noticeSlow(now)
-	if p.stepping {
-		p.chooser.ended(now - p.currentStart)
-	}
 	p.decide(p.previous, folded)
+	if took := now - p.currentStart; p.stepping {
+		if p.current != nil && p.chooser.affordsAlone(took, p.current.spans) {
+			p.decide(p.current, kept)
+		}
+		p.chooser.ended(took)
+	}
 	p.previous, p.current = p.current, nil
-	switch byRule := p.chooser.keepsByRule(number, now); {
+	switch byRule := p.chooser.keepsByRule(number); {
 	case byRule || afterSlow || !p.budget.exceeded:
 		s.fate = kept
 	case !p.budget.outliersOnly:

@@ -16,6 +16,8 @@ const (
 	// Each slow step that is kept raises the bar for the next by this factor, until the rate has
 	// paid for it. So noise cannot crowd out a step that is much slower still.
 	barGrowth = 1.5
+	// A slow step is kept with the one before and the one after.
+	stepsKept = 3
 )
 
 // fate is what becomes of a step's events.
@@ -37,7 +39,7 @@ type step struct {
 	longest landmark
 }
 
-// mark is the demand when a step began.
+// mark is the demand when a step began, by the chooser's clock.
 type mark struct {
 	step         uint64
 	time, demand int64
@@ -52,12 +54,14 @@ type stepChooser struct {
 	usual, slowest, debt float64
 	// spans is what a step has lately taken.
 	spans float64
+	// clock adds up the steps' times as far as the bar. The rest pays for the slow steps themselves.
+	clock int64
 }
 
 // keepsByRule keeps every 2^k-th step, with the least k at which one step's spans fit into the
 // rate for 2^k steps. All ranks measure that over the same steps.
-func (c *stepChooser) keepsByRule(number uint64, now int64) bool {
-	here, k := mark{number, now, c.budget.demand}, bits.TrailingZeros64(number)
+func (c *stepChooser) keepsByRule(number uint64) bool {
+	here, k := mark{number, c.clock, c.budget.demand}, bits.TrailingZeros64(number)
 	if c.marks[0].step == 0 {
 		for i := range c.marks {
 			c.marks[i] = here
@@ -70,13 +74,32 @@ func (c *stepChooser) keepsByRule(number uint64, now int64) bool {
 		c.marks[i] = here
 	}
 	spans := min(float64(here.demand-from.demand)/float64(number-from.step), maxStepSpans)
-	return !c.budget.outliersOnly && spans <= burstShare*c.budget.rate*float64(now-from.time)*1e-9
+	return !c.budget.outliersOnly && spans <= burstShare*c.budget.rate*float64(here.time-from.time)*1e-9
+}
+
+// bar is the time past which a step is slow while there is no debt.
+func (c *stepChooser) bar() float64 { return max(slowFactor*c.usual, c.usual+float64(minOutlier)) }
+
+// earned is how many spans a step's time gives to slow steps.
+func (c *stepChooser) earned(took float64) float64 {
+	return (slowStepShare*took + burstShare*max(took-c.bar(), 0)) * 1e-9 * c.budget.rate
+}
+
+func (c *stepChooser) debtOf(spans float64) float64 { return spans / (stepsKept * max(c.spans, 1)) }
+
+// affordsAlone charges for a slow step whose time pays for its spans, though not for its neighbours'.
+func (c *stepChooser) affordsAlone(duration int64, spans int) bool {
+	took := float64(duration)
+	affords := c.usual > 0 && took > c.bar() && float64(spans) <= c.earned(took)
+	if affords {
+		c.debt += c.debtOf(float64(spans))
+	}
+	return affords
 }
 
 // isSlow may be asked before the step has ended.
 func (c *stepChooser) isSlow(duration int64) bool {
-	took := float64(duration)
-	bar := max(slowFactor*c.usual, c.usual+float64(minOutlier))
+	took, bar := float64(duration), c.bar()
 	return c.usual > 0 && took > bar && (took > barGrowth*c.slowest || took > bar*math.Pow(barGrowth, c.debt))
 }
 
@@ -84,11 +107,11 @@ func (c *stepChooser) isSlow(duration int64) bool {
 func (c *stepChooser) ended(duration int64) {
 	took := float64(duration)
 	if c.usual == 0 { // the first pays for loading and compiling, and sets no record
-		c.usual = took
+		c.usual, c.clock = took, c.clock+duration
 		return
 	}
+	c.clock += int64(min(took, c.bar()))
+	c.debt = max(0, c.debt-c.debtOf(c.earned(took)))
 	c.usual += (min(took, slowFactor*c.usual) - c.usual) / 8
 	c.slowest = max(c.slowest, took)
-	const stepsKept = 3
-	c.debt = max(0, c.debt-took*1e-9*slowStepShare*c.budget.rate/(stepsKept*max(c.spans, 1)))
 }
