@@ -93,9 +93,13 @@ func (b *budget) count(spans int, now int64) {
 	}
 }
 
+func isOutlier(latest *totals.Latest) bool {
+	return latest.Duration >= minOutlier && latest.Exceeds(outlierFactor)
+}
+
 // admitsAlone says whether the latest event is worth sending outside any burst.
 func (b *budget) admitsAlone(latest *totals.Latest, spans int) bool {
-	outlier := latest.Duration >= minOutlier && latest.Exceeds(outlierFactor)
+	outlier := isOutlier(latest)
 	return latest.Record && (outlier || !b.outliersOnly) && b.records.take(spans, latest.End) ||
 		outlier && b.outliers.take(spans, latest.End)
 }

@@ -243,3 +243,38 @@ func TestASlowStepsTimeGoesToItAndNotToTheNext(t *testing.T) {
 		t.Errorf("%d spans were sent, not at most %d", len(all), most)
 	}
 }
+
+func TestWithoutStepsASlowEventAndItsWaitersShareATraceThatTheContentsName(t *testing.T) {
+	for _, outliersOnly := range []bool{false, true} {
+		var traces []spans.TraceID
+		for number, name := range []string{"target", "MPI_Allreduce"} {
+			options := defaults()
+			options.Launched, options.Rank, options.Size, options.Seed, options.OutliersOnly = true, number, 4, uint64(number), outliersOnly
+			r := start(options)
+			began := r.now
+			for pass := range int64(6000) {
+				took := 10 * time.Microsecond
+				if pass == 5000 {
+					took = 400 * time.Millisecond
+				}
+				if r.tinyRegions(1 + number); number == 0 {
+					r.regionOf(took)
+				} else {
+					call := event.Call{Timing: event.Timing{Start: r.now, End: r.now + int64(took)}, Scope: r.mapper.Process(), Function: name}
+					r.now = call.End
+					event.Handlers{r.options.Totals, r.builder}.Call(&call)
+				}
+				r.wait(max(0, time.Duration(began+(pass+1)*int64(2*time.Millisecond)-r.now)))
+			}
+			all := r.finishWell(t)
+			slow := all[slices.IndexFunc(all, func(s spans.Span) bool { return !isFolded(&s) && s.End-s.Start >= int64(400*time.Millisecond) && s.Name == name })]
+			root := all[slices.IndexFunc(all, func(s spans.Span) bool { return s.ID == slow.Parent })]
+			expect.Equal(t, "its root", []any{attribute(&root, spans.KeyRole).Text, attribute(&root, spans.KeyThinned).Bits}, []any{spans.RoleWindow, uint64(1)})
+			entry := with(all, spans.KeyRole, spans.RoleContents)[1]
+			expect.Equal(t, "the first entry", []any{entry.Name, attribute(&entry, spans.KeyTrace).Text, entry.Links},
+				[]any{"slow " + name, slow.Trace.String(), []spans.Link{{Trace: slow.Trace, Span: slow.ID}}})
+			traces = append(traces, slow.Trace)
+		}
+		expect.Equal(t, "the waiter's trace", traces[1], traces[0])
+	}
+}

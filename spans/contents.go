@@ -22,7 +22,7 @@ const (
 	// contentsSpans is about the size of the trace. With many ranks, each but the first lists less.
 	contentsSpans  = 2000
 	entriesPerList = 5
-	// A step or region that takes less than one in so many parts of the longest is left out.
+	// A step or event that takes less than one in so many parts of the longest is left out.
 	trivial = 4
 )
 
@@ -59,8 +59,8 @@ func (b *best) add(e entry) {
 }
 
 type contents struct {
-	slowest, kept best
-	findings      map[string]analysis.Finding
+	slowest, events, kept best
+	findings              map[string]analysis.Finding
 }
 
 // noteStep prefers the steps that a high power of two divides: the busiest rank keeps those too.
@@ -79,6 +79,12 @@ func (c *contents) noteStep(n *node, sent bool) {
 	}
 	if e.score = round; whole {
 		c.kept.add(e)
+	}
+}
+
+func (c *contents) noteEvent(span *Span, took int64) {
+	if c.events.wants(took) {
+		c.events.add(entry{landmark: landmark{name: span.Name, spanRef: spanRef{span.Trace, span.ID}}, score: took})
 	}
 }
 
@@ -122,6 +128,11 @@ func (c *contents) draft(d *draft, process *node, table *totals.Table, leaks []a
 			span = add(e.longest.end-e.longest.start, "%s", e.longest.name)
 			span.Parent = step
 			span.point(e.longest.spanRef)
+		}
+	}
+	for _, e := range c.events {
+		if e.score >= c.events[0].score/trivial {
+			add(e.score, "slow %s", e.name).point(e.spanRef)
 		}
 	}
 	findings := slices.SortedFunc(maps.Values(c.findings), func(a, b analysis.Finding) int { return cmp.Compare(b.Time, a.Time) })

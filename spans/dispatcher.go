@@ -44,6 +44,14 @@ func (d *dispatcher) Region(r *event.Region) {
 		d.holdIn(n).addRegion(n, r, v)
 	} else {
 		d.region(n, r, v)
+		d.noteOutlier(n, v)
+	}
+}
+
+// noteOutlier lists the event that was just sent, if it is slow and no step leads to it.
+func (d *dispatcher) noteOutlier(n *node, v verdict) {
+	if latest := &d.options.Totals.Latest; v >= sendAlone && n.sampled && (n.step == nil || d.pacer.windowed) && isOutlier(latest) {
+		d.contents.noteEvent(&d.draft.spans[0], latest.Duration)
 	}
 }
 
@@ -72,6 +80,7 @@ func (d *dispatcher) Call(c *event.Call) {
 		d.holdIn(n).addCall(n, c, v)
 	} else {
 		d.call(n, c, v)
+		d.noteOutlier(n, v)
 	}
 }
 

@@ -53,14 +53,15 @@ func (p *pacer) judge(under *node, latest *totals.Latest, spans int) (v verdict,
 		return send, nil
 	case !young:
 		p.windowed = true
-		if w, sent := p.windows.admit(start, spans); sent && w != nil {
-			return send, w
+		var sent bool
+		if w, sent = p.windows.admit(start, spans); sent && w != nil {
+			return send, p.windows.enter(w)
 		} else if sent {
 			return sendAlone, nil
 		}
 	}
 	if b.admitsAlone(latest, spans) {
-		return sendAlone, nil
+		return sendAlone, p.windows.enter(w) // where it meets the ranks that waited for it
 	}
 	return fold, nil
 }

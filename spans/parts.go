@@ -83,8 +83,8 @@ func (rt *router) rootOf(p *part, role, subject string) *Span {
 	return root
 }
 
-func (rt *router) openWindow(w *window, number uint64) {
-	ids := &rt.draft.ids
+func (rt *router) openWindow(w *window) {
+	ids, number := &rt.draft.ids, w.number
 	w.part = part{
 		open: true, number: number, trace: nthTrace(ids.windowSeed(rt.options.Rank/rt.shares.groupSize), number), root: ids.next(),
 		space: rt.shares.window, start: math.MaxInt64, links: w.links[:0],

@@ -90,8 +90,8 @@ func (ws *windows) close() {
 	}
 }
 
-// admit says whether an event that began at this time is sent, and in which window. One that began
-// long ago has none.
+// admit says whether an event that began at this time is sent, and gives the window for it if it is
+// sent for any reason. One that began long ago has none.
 func (ws *windows) admit(start int64, spans int) (*window, bool) {
 	if ws.began == 0 { // the free spans have just run out, and nothing is earned yet
 		ws.advance(start)
@@ -103,7 +103,7 @@ func (ws *windows) admit(start int64, spans int) (*window, bool) {
 		p = &ws.periods[(ws.latest+1)%2]
 	}
 	offset, relaxed := start-p.number*ws.length, !ws.budget.exceeded
-	if offset < 0 || offset >= ws.length || ws.allowance == 0 || !ws.shared && (relaxed || p.spent >= ws.allowance) {
+	if offset < 0 || offset >= ws.length || ws.allowance == 0 && relaxed || !ws.shared && (relaxed || p.spent >= ws.allowance) {
 		return nil, relaxed
 	}
 	index, from, to := 0, int64(0), ws.length
@@ -113,17 +113,24 @@ func (ws *windows) admit(start int64, spans int) (*window, bool) {
 		}
 	}
 	w := &p.windows[index]
+	if !w.open {
+		w.number, w.from, w.to = uint64(p.number)*sharedWindows+uint64(index), p.number*ws.length+from, p.number*ws.length+to
+	}
 	if !relaxed && ws.shared && (index > 0 && to > p.keptFor || p.spent >= 2*ws.allowance) {
 		w.thinned, ws.lastFolded = w.open, max(ws.lastFolded, start)
-		return nil, false
-	}
-	if !w.open {
-		w.from, w.to = p.number*ws.length+from, p.number*ws.length+to
-		ws.router.openWindow(w, uint64(p.number)*sharedWindows+uint64(index))
-		w.thinned = ws.shared && ws.lastFolded >= w.from
+		return w, false
 	}
 	p.spent += int64(spans)
 	return w, true
+}
+
+// enter opens the window for its first event.
+func (ws *windows) enter(w *window) *window {
+	if w != nil && !w.open {
+		ws.router.openWindow(w)
+		w.thinned = ws.shared && ws.lastFolded >= w.from
+	}
+	return w
 }
 
 // mayLink says whether a message that came in the window was surely sent in it too.
