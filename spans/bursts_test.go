@@ -267,7 +267,7 @@ func TestWithoutStepsASlowEventAndItsWaitersShareATraceThatTheContentsName(t *te
 				r.wait(max(0, time.Duration(began+(pass+1)*int64(2*time.Millisecond)-r.now)))
 			}
 			all := r.finishWell(t)
-			slow := all[slices.IndexFunc(all, func(s spans.Span) bool { return !isFolded(&s) && s.End-s.Start >= int64(400*time.Millisecond) && s.Name == name })]
+			slow := all[slices.IndexFunc(all, func(s spans.Span) bool { return s.Name == name && s.End-s.Start > 3e8 })]
 			root := all[slices.IndexFunc(all, func(s spans.Span) bool { return s.ID == slow.Parent })]
 			expect.Equal(t, "its root", []any{attribute(&root, spans.KeyRole).Text, attribute(&root, spans.KeyThinned).Bits}, []any{spans.RoleWindow, uint64(1)})
 			entry := with(all, spans.KeyRole, spans.RoleContents)[1]
@@ -276,5 +276,25 @@ func TestWithoutStepsASlowEventAndItsWaitersShareATraceThatTheContentsName(t *te
 			traces = append(traces, slow.Trace)
 		}
 		expect.Equal(t, "the waiter's trace", traces[1], traces[0])
+	}
+}
+
+func TestASpanAroundStepsSaysWhereItsWorkIs(t *testing.T) {
+	for steps, thinned := range map[uint64]uint64{3: 0, 3000: 1} {
+		r := start(defaults())
+		r.span("before", shim.FlagHome, func() {})
+		r.span("loop", shim.FlagHome, func() {
+			for step := uint64(1); step <= steps; step++ {
+				r.beginStep(step)
+				r.tinyRegions(1)
+			}
+		})
+		all := r.finishWell(t)
+		own, first := with(all, spans.KeyRole, spans.RoleApplication), with(all, spans.KeyRole, spans.RoleStep)[0]
+		marks := func(s *spans.Span) []any {
+			return []any{s.Name, attribute(s, spans.KeyContinued).Text, attribute(s, spans.KeyThinned).Bits}
+		}
+		expect.Equal(t, "outside the steps", marks(&own[0]), []any{"before", "", uint64(0)})
+		expect.Equal(t, "around them", marks(&own[1]), []any{"loop", first.Trace.String(), thinned})
 	}
 }

@@ -29,7 +29,9 @@ func (d *dispatcher) StepBegins(s *event.Scope) {
 	if d.steps++; !n.sampled {
 		d.unsampledSteps++
 	}
-	d.pacer.begin(n.step, s.Step, s.Start)
+	if d.pacer.begin(n.step, s.Step, s.Start); n.sampled {
+		d.nodes.noteStep(n, n.step.fate == kept && !d.pacer.budget.closed)
+	}
 }
 
 // Region implements event.Handler.
@@ -129,6 +131,9 @@ func (d *dispatcher) scopeEnd(n *node, v verdict) {
 		d.options.Totals.MoveScope(n.Scope, totals.Send)
 	}
 	if sent && n.sampled {
+		if n.Kind == event.ApplicationScope && n.Outside.Span == 0 {
+			n.markSteps()
+		}
 		d.router.sendScope(n, nil)
 	}
 	if n.Kind == event.StepScope && n.sampled {

@@ -33,6 +33,42 @@ type node struct {
 	// holds says that events under it are held back. ended is a copy of the scope while its end is.
 	holds bool
 	ended event.Scope
+	// later is of the process or a step.
+	later laterSteps
+}
+
+// laterSteps has the starts of the first kept step, and of the first other one, after a scope began.
+type laterSteps struct {
+	kept, thinned int64
+	trace         TraceID
+}
+
+// noteStep tells the process, and the earlier steps in which a span is still open.
+func (ns *nodes) noteStep(step *node, whole bool) {
+	for _, n := range ns.bySlot {
+		switch {
+		case n == nil || n == step || n.Kind > event.StepScope:
+		case !whole:
+			n.later.thinned = cmp.Or(n.later.thinned, step.Start)
+		case n.later.kept == 0:
+			n.later.kept, n.later.trace = step.Start, step.home
+		}
+	}
+}
+
+// markSteps is for an application span that has ended. Steps that began in it took its work with them.
+func (n *node) markSteps() {
+	above := n
+	for above.Kind > event.StepScope {
+		above = above.parent
+	}
+	later := &above.later
+	if later.thinned != 0 && later.thinned < n.End {
+		n.thinned = true
+	}
+	if later.kept != 0 && later.kept < n.End && later.trace != n.home {
+		n.continued = cmp.Or(n.continued, later.trace)
+	}
 }
 
 func (n *node) thin() {
