@@ -119,6 +119,25 @@ func TestClockOffsetsAreFoundAndMakeNoSenderLate(t *testing.T) {
 	}
 }
 
+func TestOneWayMessagesGiveOnlyTheLeastThatClocksDiffer(t *testing.T) {
+	for least, ahead := range map[string][]time.Duration{"30.0 ms": {0, -30 * ms, 45 * ms}, "20.0 ms": {0, -20 * ms, 0, -20 * ms}} {
+		w := newWorld(len(ahead), ahead...)
+		for range 50 {
+			w.compute(0, 3*ms)
+			for rank := range len(ahead) - 1 {
+				w.send(rank, rank+1)
+			}
+		}
+		run := w.end(t)
+		if notes := strings.Join(run.Notes, ""); !strings.Contains(notes, "clocks differ by at least "+least) || strings.Contains(notes, "drifted") {
+			t.Errorf("with clocks %v ahead, the notes are %q", ahead, notes)
+		}
+		for rank, offset := range run.ClockOffsets {
+			expect.Equal(t, offset.Host+" is unbounded", offset.Unbounded, rank > 0)
+		}
+	}
+}
+
 func TestNoReceiveEndsBeforeItsSendBegins(t *testing.T) {
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -93,6 +93,8 @@ func (c *clocks) meet(members []member) {
 	}
 }
 
+func (l *link) isOneSided() bool { return l.least == -unbounded || l.most == unbounded }
+
 // estimate is 0 unless the times show otherwise.
 func (l *link) estimate() int64 {
 	contradicted := l.least > 0 || l.most < 0
@@ -115,16 +117,32 @@ func (l *link) estimate() int64 {
 
 func (c *clocks) solve(all []*process) {
 	keys := slices.SortedFunc(maps.Keys(c.links), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
-	guess, roots := c.spread(keys)
+	_, roots := c.spread(keys)
+	// A link with one bound gives no estimate. So all the groups that the others join start level, by
+	// their foremost clocks, and end no further apart than the bounds demand.
+	guess, groups := c.spread(slices.DeleteFunc(slices.Clone(keys), func(key [2]int) bool { return c.links[key].isOneSided() }))
+	foremost := make([]int64, c.count)
+	for host, group := range groups {
+		foremost[group] = max(foremost[group], guess[host])
+	}
+	for host, group := range groups {
+		guess[host] -= foremost[group]
+	}
 	// Clocks that drift allow no offset that suits the whole run. Then the bounds must give a little.
 	slack, offsets := int64(0), slices.Clone(guess)
 	for ; !c.relax(keys, offsets, slack); slack = max(2*slack, int64(time.Microsecond)) {
 		copy(offsets, guess)
 	}
+	firsts := map[string]int{} // the group of each run's first host
 	for _, p := range all {
 		host := c.hosts[p]
+		if _, known := firsts[p.Run]; !known {
+			firsts[p.Run] = groups[host]
+		}
 		p.offset, p.residual = offsets[host]-offsets[roots[host]], 0
-		if slack > 0 && roots[host] != host {
+		if groups[host] != firsts[p.Run] {
+			p.residual = unbounded
+		} else if slack > 0 && roots[host] != host {
 			p.residual = slack
 		}
 	}
@@ -184,16 +202,22 @@ func (c *clocks) relax(keys [][2]int, offsets []int64, slack int64) bool {
 type ClockOffset struct {
 	Host    string  `json:"host"`
 	Seconds float64 `json:"seconds"`
+	// Unbounded says that Seconds suits the messages, but the true offset may be any distance from it.
+	Unbounded bool `json:"unbounded,omitempty"`
 }
 
 func (run *Run) addOffsets(processes []*process) {
 	run.ClockOffsets = []ClockOffset{}
 	var ahead, behind, residual int64
-	listed := map[string]bool{}
+	listed, known := map[string]bool{}, true
 	for _, p := range processes {
-		ahead, behind, residual = max(ahead, p.offset), min(behind, p.offset), max(residual, p.residual)
+		if ahead, behind = max(ahead, p.offset), min(behind, p.offset); p.residual == unbounded {
+			known = false
+		} else {
+			residual = max(residual, p.residual)
+		}
 		if !listed[p.Host] {
-			listed[p.Host], run.ClockOffsets = true, append(run.ClockOffsets, ClockOffset{p.Host, seconds(p.offset)})
+			listed[p.Host], run.ClockOffsets = true, append(run.ClockOffsets, ClockOffset{p.Host, seconds(p.offset), p.residual == unbounded})
 		}
 	}
 	if ahead == behind && residual == 0 {
@@ -207,6 +231,10 @@ func (run *Run) addOffsets(processes []*process) {
 	}
 	remark := fmt.Sprintf("The hosts' clocks differ by up to %s, going by their messages and collectives: %s is %s %s %s. Times are corrected for that.",
 		duration(ahead-behind), farthest.Host, units.Seconds(math.Abs(farthest.Seconds)), way, processes[0].Host)
+	if !known {
+		remark = fmt.Sprintf("The hosts' clocks differ by at least %s. The true offsets cannot be known, as messages between some hosts "+
+			"went one way or not at all. Times are corrected so that no receive ends before its send begins.", duration(ahead-behind))
+	}
 	if residual > 0 {
 		remark += fmt.Sprintf(" They also drifted, which leaves errors of up to %s.", duration(residual))
 	}
