@@ -180,6 +180,21 @@ func TestModuleSettings(t *testing.T) {
 	})
 }
 
+func TestModuleIgnoresAByteOrderMark(t *testing.T) {
+	forEachSystem(t, func(t *testing.T, system string) {
+		s := newSite(t, system, "omptel")
+		for _, locale := range []string{"LC_ALL=C", "LC_ALL=C.UTF-8"} {
+			after := func(mark string) map[string]string {
+				s.configure(mark + "OTEL_SERVICE_NAME=größe\n")
+				return s.environmentAfter("module load omptel", locale)
+			}
+			if diff := cmp.Diff(after(""), after("\ufeff")); diff != "" {
+				t.Errorf("with %s (-clean +marked):\n%s", locale, diff)
+			}
+		}
+	})
+}
+
 func TestModuleRefusesWithTheCause(t *testing.T) {
 	forEachSystem(t, func(t *testing.T, system string) {
 		typo := newSite(t, system, "omptel")
