@@ -19,6 +19,10 @@ const wrapperWords = 32
 
 func (o runOptions) setFlagVariables() error {
 	var errs []error
+	// The module is quiet for those who did not ask for tracing, and a spawned rank's run is not asked for.
+	if level := os.Getenv("OMPTEL_LOG"); level != "" && level == os.Getenv("_OMPTEL_DEFAULT_OMPTEL_LOG") && os.Getenv("OMPTEL_WORLD") == "" {
+		errs = append(errs, os.Setenv("OMPTEL_LOG", "notices"))
+	}
 	if o.endpoint != "" {
 		errs = append(errs, os.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", o.endpoint), os.Unsetenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
 	}

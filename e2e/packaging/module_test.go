@@ -195,6 +195,18 @@ func TestModuleIgnoresAByteOrderMark(t *testing.T) {
 	})
 }
 
+func TestRunSpeaksThoughTheModuleIsQuiet(t *testing.T) {
+	s := lmodSite(t)
+	s.configure("OTEL_METRICS_EXPORTER=\nOMPTEL_FILE=trace.jsonl\nOMPTEL_CONTENT=yes")
+	program := testkit.Compile(t, "testdata/bystander.c")
+	for setting, speaks := range map[string]bool{"OMPTEL_LOG=": true, "OMPTEL_LOG=errors": false, "OMPTEL_WORLD=0123abcd": false} {
+		result := s.loaded("omptel", "run", "--", program).Env(setting).Run()
+		if result.ExitCode != 7 || strings.Contains(result.Stderr, "OMPTEL_CONTENT") != speaks {
+			t.Errorf("with %s, want notices to be %v: %v", setting, speaks, result)
+		}
+	}
+}
+
 func TestModuleRefusesWithTheCause(t *testing.T) {
 	forEachSystem(t, func(t *testing.T, system string) {
 		typo := newSite(t, system, "omptel")
