@@ -220,3 +220,81 @@ func TestWithOutliersOnlyADayTakesFewSpans(t *testing.T) {
 		t.Errorf("%d spans, %d slow regions, and totals %v", sent, slow, totalsOf(r.sent))
 	}
 }
+
+func TestASlowStepsTimeGoesToItAndNotToTheNext(t *testing.T) {
+	const steps, every, regions = 10_000, 50, 2
+	r := start(defaults())
+	began := r.now
+	for step := uint64(1); step <= steps; step++ {
+		took := 500 * time.Microsecond
+		if step%every == 0 {
+			took = 30 * time.Millisecond
+		}
+		r.stepUntil(step, regions, r.now+int64(took))
+	}
+	all := r.finishWell(t)
+	whole := wholeSteps(t, all, regions)
+	for step := uint64(1000); step < steps; step += every {
+		if !whole[step] || whole[step+1] != whole[step-1] || whole[step+2] && (step+2)%64 != 0 {
+			t.Fatalf("kept from step %d on: %v %v %v %v", step-1, whole[step-1], whole[step], whole[step+1], whole[step+2])
+		}
+	}
+	if most := 10_000 + int((r.now-began)/1e6); len(all) > most {
+		t.Errorf("%d spans were sent, not at most %d", len(all), most)
+	}
+}
+
+func TestWithoutStepsASlowEventAndItsWaitersShareATraceThatTheContentsName(t *testing.T) {
+	for _, outliersOnly := range []bool{false, true} {
+		var traces []spans.TraceID
+		for number, name := range []string{"target", "MPI_Allreduce"} {
+			options := defaults()
+			options.Launched, options.Rank, options.Size, options.Seed, options.OutliersOnly = true, number, 4, uint64(number), outliersOnly
+			r := start(options)
+			began := r.now
+			for pass := range int64(6000) {
+				took := 10 * time.Microsecond
+				if pass == 5000 {
+					took = 400 * time.Millisecond
+				}
+				if r.tinyRegions(1 + number); number == 0 {
+					r.regionOf(took)
+				} else {
+					call := event.Call{Timing: event.Timing{Start: r.now, End: r.now + int64(took)}, Scope: r.mapper.Process(), Function: name}
+					r.now = call.End
+					event.Handlers{r.options.Totals, r.builder}.Call(&call)
+				}
+				r.wait(max(0, time.Duration(began+(pass+1)*int64(2*time.Millisecond)-r.now)))
+			}
+			all := r.finishWell(t)
+			slow := all[slices.IndexFunc(all, func(s spans.Span) bool { return s.Name == name && s.End-s.Start > 3e8 })]
+			root := all[slices.IndexFunc(all, func(s spans.Span) bool { return s.ID == slow.Parent })]
+			expect.Equal(t, "its root", []any{attribute(&root, spans.KeyRole).Text, attribute(&root, spans.KeyThinned).Bits}, []any{spans.RoleWindow, uint64(1)})
+			entry := with(all, spans.KeyRole, spans.RoleContents)[1]
+			expect.Equal(t, "the first entry", []any{entry.Name, attribute(&entry, spans.KeyTrace).Text, entry.Links},
+				[]any{"slow " + name, slow.Trace.String(), []spans.Link{{Trace: slow.Trace, Span: slow.ID}}})
+			traces = append(traces, slow.Trace)
+		}
+		expect.Equal(t, "the waiter's trace", traces[1], traces[0])
+	}
+}
+
+func TestASpanAroundStepsSaysWhereItsWorkIs(t *testing.T) {
+	for steps, thinned := range map[uint64]uint64{3: 0, 3000: 1} {
+		r := start(defaults())
+		r.span("before", shim.FlagHome, func() {})
+		r.span("loop", shim.FlagHome, func() {
+			for step := uint64(1); step <= steps; step++ {
+				r.beginStep(step)
+				r.tinyRegions(1)
+			}
+		})
+		all := r.finishWell(t)
+		own, first := with(all, spans.KeyRole, spans.RoleApplication), with(all, spans.KeyRole, spans.RoleStep)[0]
+		marks := func(s *spans.Span) []any {
+			return []any{s.Name, attribute(s, spans.KeyContinued).Text, attribute(s, spans.KeyThinned).Bits}
+		}
+		expect.Equal(t, "outside the steps", marks(&own[0]), []any{"before", "", uint64(0)})
+		expect.Equal(t, "around them", marks(&own[1]), []any{"loop", first.Trace.String(), thinned})
+	}
+}

@@ -29,7 +29,9 @@ func (d *dispatcher) StepBegins(s *event.Scope) {
 	if d.steps++; !n.sampled {
 		d.unsampledSteps++
 	}
-	d.pacer.begin(n.step, s.Step, s.Start)
+	if d.pacer.begin(n.step, s.Step, s.Start); n.sampled {
+		d.nodes.noteStep(n, n.step.fate == kept && !d.pacer.budget.closed)
+	}
 }
 
 // Region implements event.Handler.
@@ -44,6 +46,14 @@ func (d *dispatcher) Region(r *event.Region) {
 		d.holdIn(n).addRegion(n, r, v)
 	} else {
 		d.region(n, r, v)
+		d.noteOutlier(n, v)
+	}
+}
+
+// noteOutlier lists the event that was just sent, if it is slow and no step leads to it.
+func (d *dispatcher) noteOutlier(n *node, v verdict) {
+	if latest := &d.options.Totals.Latest; v >= sendAlone && n.sampled && (n.step == nil || d.pacer.windowed) && isOutlier(latest) {
+		d.contents.noteEvent(&d.draft.spans[0], latest.Duration)
 	}
 }
 
@@ -72,6 +82,7 @@ func (d *dispatcher) Call(c *event.Call) {
 		d.holdIn(n).addCall(n, c, v)
 	} else {
 		d.call(n, c, v)
+		d.noteOutlier(n, v)
 	}
 }
 
@@ -120,6 +131,9 @@ func (d *dispatcher) scopeEnd(n *node, v verdict) {
 		d.options.Totals.MoveScope(n.Scope, totals.Send)
 	}
 	if sent && n.sampled {
+		if n.Kind == event.ApplicationScope && n.Outside.Span == 0 {
+			n.markSteps()
+		}
 		d.router.sendScope(n, nil)
 	}
 	if n.Kind == event.StepScope && n.sampled {

@@ -180,6 +180,33 @@ func TestModuleSettings(t *testing.T) {
 	})
 }
 
+func TestModuleIgnoresAByteOrderMark(t *testing.T) {
+	forEachSystem(t, func(t *testing.T, system string) {
+		s := newSite(t, system, "omptel")
+		for _, locale := range []string{"LC_ALL=C", "LC_ALL=C.UTF-8"} {
+			after := func(mark string) map[string]string {
+				s.configure(mark + "OTEL_SERVICE_NAME=größe\n")
+				return s.environmentAfter("module load omptel", locale)
+			}
+			if diff := cmp.Diff(after(""), after("\ufeff")); diff != "" {
+				t.Errorf("with %s (-clean +marked):\n%s", locale, diff)
+			}
+		}
+	})
+}
+
+func TestRunSpeaksThoughTheModuleIsQuiet(t *testing.T) {
+	s := lmodSite(t)
+	s.configure("OTEL_METRICS_EXPORTER=\nOMPTEL_FILE=trace.jsonl\nOMPTEL_CONTENT=yes")
+	program := testkit.Compile(t, "testdata/bystander.c")
+	for setting, speaks := range map[string]bool{"OMPTEL_LOG=": true, "OMPTEL_LOG=errors": false, "OMPTEL_WORLD=0123abcd": false} {
+		result := s.loaded("omptel", "run", "--", program).Env(setting).Run()
+		if result.ExitCode != 7 || strings.Contains(result.Stderr, "OMPTEL_CONTENT") != speaks {
+			t.Errorf("with %s, want notices to be %v: %v", setting, speaks, result)
+		}
+	}
+}
+
 func TestModuleRefusesWithTheCause(t *testing.T) {
 	forEachSystem(t, func(t *testing.T, system string) {
 		typo := newSite(t, system, "omptel")
