@@ -130,6 +130,19 @@ func TestAnOverflowTraceLinksHomeAndNamesTheEnclosingSpan(t *testing.T) {
 	}
 }
 
+func TestAnOverflowTraceIsNotNamedAfterABriefSpanInIt(t *testing.T) {
+	options := defaults()
+	options.TraceSpans = 100
+	r := start(options)
+	r.tinyRegions(20)
+	r.span("checkpoint", shim.FlagHome, func() { r.tinyRegions(1) })
+	r.tinyRegions(2)
+	roots := with(r.finishWell(t), spans.KeyRole, spans.RoleContinuation)
+	if len(roots) != 1 || roots[0].Name == "checkpoint (continued)" {
+		t.Errorf("got %+v", roots)
+	}
+}
+
 func TestAnOverflowTraceClosesAfterThirtySeconds(t *testing.T) {
 	options := defaults()
 	options.TraceSpans = 100

@@ -25,8 +25,10 @@ type part struct {
 	opened     int64
 	start, end int64
 	links      []spanRef
-	// application encloses the spans under the root, unless mixed says that several do.
+	// application encloses spans under the root, unless mixed says that several do. majority is
+	// how many more it encloses than not.
 	application    string
+	majority       int
 	mixed, thinned bool
 	// continued is the overflow trace in which a full window goes on.
 	continued TraceID
@@ -71,7 +73,7 @@ func (rt *router) rootOf(p *part, role, subject string) *Span {
 	p.open = false
 	root, title := &rt.root, rt.draft.process
 	*root = Span{Trace: p.trace, ID: p.root, Start: p.start, End: p.end, Attributes: root.Attributes[:0], Links: root.Links[:0], texts: root.texts[:0]}
-	if p.application != "" && !p.mixed && role == RoleContinuation {
+	if p.majority > 0 && !p.mixed && role == RoleContinuation {
 		title = p.application
 		root.addText(KeyApplicationSpan, title)
 	}

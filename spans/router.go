@@ -135,7 +135,9 @@ func (rt *router) routeToPart(n *node, spans, bytes int, now int64) position {
 	rt.linkHome(n, p)
 	if n.Name != "" {
 		p.mixed = p.mixed || (p.application != "" && p.application != n.Name)
-		p.application = n.Name
+		p.application, p.majority = n.Name, p.majority+spans
+	} else {
+		p.majority -= spans
 	}
 	return position{trace: p.trace, parent: p.root, application: n.Name, step: n.Step}
 }
