@@ -60,6 +60,9 @@ func (p *pacer) judge(under *node, latest *totals.Latest, spans int) (v verdict,
 			return sendAlone, nil
 		}
 	}
+	if w != nil && !w.open {
+		spans++ // the window's root
+	}
 	if b.admitsAlone(latest, spans) {
 		return sendAlone, p.windows.enter(w) // where it meets the ranks that waited for it
 	}
