@@ -163,15 +163,15 @@ func measure(t *testing.T, program string, folded bool, fault string, asPlanted 
 	starved := true
 	for range 3 {
 		launch := plant(t, program, folded, fault)
-		launch.MustRun()
+		delays := launch.MustRun().Stdout
 		if run, text = launch.report(t); asPlanted(run) {
 			return run, text
 		}
-		t.Logf("balance %.2f, findings %+v", run.Balance, run.Findings)
-		starved = starved && strings.Contains(text, "had no core")
+		t.Logf("balance %.2f, findings %+v\n%s", run.Balance, run.Findings, delays)
+		starved = starved && (delays != "" || strings.Contains(text, "had no core"))
 	}
 	if starved {
-		t.Skip("the machine is overloaded: in each try, the kernel's counters show that the ranks often had no core")
+		t.Skip("the machine is overloaded: in each try a rank overslept by its own clock, or often had no core")
 	}
 	t.Fatal("no run showed what was planted")
 	return run, text
