@@ -2,6 +2,8 @@ package report_test
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -95,8 +97,55 @@ func TestRunsOfOtherSizesAreComparedFairly(t *testing.T) {
 	expect.Contains(t, text, "parallel efficiency of 50.0%", "MPI_Init at app.c:1 (main) scales worst")
 
 	c, text = comparisonOf(t, base(), steppedRun(2, 20, 19*ms))
-	expect.Equal(t, "within the spread", c.Noise, true)
-	expect.Contains(t, text, "+20.0 ms, is noise")
+	expect.Equal(t, "within the spread, which is all periodic", c.Noise, false)
+	expect.Contains(t, text, "slower by 20.0 ms")
+}
+
+// loopOf has a kernel in each step, and then some output, which the last step holds.
+func loopOf(steps int, kernel func(step int) time.Duration, output time.Duration) []*trace {
+	tr := profiled(single())
+	for step := range steps {
+		tr.step()
+		tr.kernel(7, kernel(step))
+	}
+	tr.now += output
+	return []*trace{tr.finish()}
+}
+
+func TestWhatRunsOnceIsNotScaledWithTheSteps(t *testing.T) {
+	for name, once := range map[string]struct{ warmUp, output time.Duration }{"warm-up": {500 * ms, 0}, "output": {0, 500 * ms}} {
+		run := func(steps int, kernel time.Duration) []*trace {
+			return loopOf(steps, func(step int) time.Duration { return kernel + once.warmUp*time.Duration(max(0, 1-step)) }, once.output)
+		}
+		for _, steps := range [][2]int{{10, 40}, {40, 10}, {2, 40}, {200, 1000}} {
+			c, _ := comparisonOf(t, run(steps[0], 10*ms), run(steps[1], 20*ms))
+			want := (time.Duration(steps[1]) * 10 * ms).Seconds()
+			if got := []float64{c.Change.Seconds(), c.Lines[0].Change.Seconds()}; math.Abs(got[0]-want)+math.Abs(got[1]-want) > 1e-6 {
+				t.Errorf("%s, %v steps: the run and its kernel changed by %v, want %v", name, steps, got, want)
+			}
+		}
+	}
+}
+
+func TestOnlyWhatIsRandomInStepsIsNoise(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for name, c := range map[string]struct {
+		extra func(step int) time.Duration
+		noise bool
+	}{
+		"every other step": {func(step int) time.Duration { return time.Duration(step%2) * 30 * ms }, false},
+		"two in five":      {func(step int) time.Duration { return time.Duration(step%5/3) * 30 * ms }, false},
+		"a trend":          {func(step int) time.Duration { return time.Duration(step) * 400 * µs }, false},
+		"random":           {func(int) time.Duration { return time.Duration(random.Int64N(int64(40 * ms))) }, true},
+	} {
+		for _, steps := range []int{21, 200} {
+			run := func(kernel time.Duration) []*trace {
+				return loopOf(steps, func(step int) time.Duration { return kernel + c.extra(step) }, 0)
+			}
+			comparison, text := comparisonOf(t, run(100*ms), run(104*ms))
+			expect.Equal(t, fmt.Sprint(name, steps), []bool{comparison.Noise, strings.Contains(text, "is noise")}, []bool{c.noise, c.noise})
+		}
+	}
 }
 
 func TestFindingsThatCameOrWent(t *testing.T) {

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -25,6 +26,12 @@ type Steps struct {
 	Slow []SlowStep `json:"slow"`
 	// Times is in the order of the steps.
 	Times []StepTime `json:"-"`
+	// Usual is the mean without the first and the last step, which hold warm-up and output.
+	Usual Duration `json:"-"`
+	// Once has each rank's extra time in those two, by part.
+	Once []HostPart `json:"-"`
+	// Scatter is the Spread without what is periodic or a trend.
+	Scatter Duration `json:"-"`
 }
 
 // SlowStep is a step, with its time on the rank where it took longest.
@@ -108,10 +115,38 @@ func median(values []int64) int64 {
 	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
 }
 
+// innerTimes leaves out the first and the last, or if that is all, the slower.
+func innerTimes(steps *profile.Steps) []int64 {
+	if len(steps.Times) < 3 {
+		return []int64{slices.Min(append([]int64{steps.Mean}, steps.Times...))}
+	}
+	return steps.Times[1 : len(steps.Times)-1]
+}
+
+// scatter sets each step against the one a period earlier, for the period that fits best.
+func scatter(steps *profile.Steps) int64 {
+	least, times := steps.Spread, innerTimes(steps)
+	times = times[:min(len(times), profile.MaxTimes)]
+	// For random times this gives the interquartile range, also from means of Stride steps.
+	factor := math.Sqrt(2 * float64(max(1, steps.Stride)))
+	for period := 1; 2*period <= len(times); period++ {
+		var differences []int64
+		for i, time := range times[period:] {
+			differences = append(differences, time-times[i])
+		}
+		trend := median(differences)
+		for i, difference := range differences {
+			differences[i] = max(difference-trend, trend-difference)
+		}
+		least = min(least, int64(factor*float64(median(differences))))
+	}
+	return least
+}
+
 // stepTimes returns nil for a run without steps.
 func stepTimes(processes []*process) *Steps {
 	var result Steps
-	var medians, means, spreads []int64
+	var medians, means, spreads, usuals, scatters []int64
 	slow := map[int64]*SlowStep{}
 	for _, p := range processes {
 		steps, extras := p.steps()
@@ -119,12 +154,17 @@ func stepTimes(processes []*process) *Steps {
 			continue
 		}
 		medians, means, spreads = append(medians, steps.Median), append(means, steps.Mean), append(spreads, steps.Spread)
+		usuals, scatters = append(usuals, mean(innerTimes(&steps))), append(scatters, scatter(&steps))
 		result.addTimes(&steps)
 		for i, one := range steps.Slowest {
 			step := entry(slow, int64(one.Step))
 			step.Step, step.Time = int64(one.Step), max(step.Time, Duration(one.Time))
 			for _, extra := range numbered(extras, i+1) {
-				step.Different = append(step.Different, Difference{extra.expand(), p.rank(), step.Step})
+				part := extra.expand()
+				step.Different = append(step.Different, Difference{part, p.rank(), step.Step})
+				if one.Step == steps.First || one.Step == steps.First+uint64(steps.Count)-1 {
+					result.Once = append(result.Once, part)
+				}
 			}
 		}
 	}
@@ -132,6 +172,7 @@ func stepTimes(processes []*process) *Steps {
 		return nil
 	}
 	result.Median, result.Mean, result.Spread = Duration(median(medians)), Duration(median(means)), Duration(median(spreads))
+	result.Usual, result.Scatter = Duration(median(usuals)), Duration(median(scatters))
 	for _, step := range slow {
 		explained := *step
 		explained.Different = causes(step, slow[step.Step-1], step.Time-result.Median)

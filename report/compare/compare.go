@@ -11,15 +11,19 @@ import (
 	"github.com/omptel/omptel/report/saved"
 )
 
-// fewestSteps is the least that have quartiles.
-const fewestSteps = 4
+const (
+	// fewestSteps is the least that have quartiles.
+	fewestSteps = 4
+	// Noise is at least so much of the wall time, since start-up varies too, and at most so much.
+	leastNoise, mostNoise = 0.01, 0.2
+)
 
-// amount is a mean over the ranks. Its time is nanoseconds.
-type amount struct{ time, calls, bytes float64 }
+// amount is a mean over the ranks. Its time is nanoseconds, and once is the part that more steps would not repeat.
+type amount struct{ time, calls, bytes, once float64 }
 
 func (r Run) mean(time report.Duration, calls, bytes int64) amount {
 	ranks := float64(r.Ranks)
-	return amount{float64(time) / ranks, float64(calls) / ranks, float64(bytes) / ranks}
+	return amount{time: float64(time) / ranks, calls: float64(calls) / ranks, bytes: float64(bytes) / ranks}
 }
 
 // comparer fills a Comparison in.
@@ -28,6 +32,9 @@ type comparer struct {
 	before, after *report.Run
 	steps         float64                   // the later run's over the earlier's, or 1
 	sites         map[saved.Site]saved.Site // the earlier run's, where the later has them
+	// The earlier run's amount.once, for lines and for parts of the host's time.
+	onceAt map[saved.Site]float64
+	onceIn map[report.Key]float64
 }
 
 // Runs compares two runs.
@@ -35,6 +42,7 @@ func Runs(before, after *report.Run) *Comparison {
 	c := comparer{
 		Comparison: &Comparison{Runs: Pair[Run]{describe(before), describe(after)}, WallTime: Pair[report.Duration]{before.WallTime, after.WallTime}},
 		before:     before, after: after, steps: 1, sites: map[saved.Site]saved.Site{},
+		onceAt: map[saved.Site]float64{}, onceIn: map[report.Key]float64{},
 	}
 	c.compareWallTimes()
 	c.compareLines()
@@ -57,9 +65,16 @@ func (c *comparer) compareWallTimes() {
 	fair := c.WallTime.Before
 	if before, after := c.before.Steps, c.after.Steps; before != nil && after != nil {
 		c.steps = float64(after.Count) / float64(before.Count)
-		fair += report.Duration(after.Count-before.Count) * before.Mean // start-up and exit happen once
+		fair += report.Duration(after.Count-before.Count) * before.Usual
+		for _, part := range before.Once {
+			time := c.Runs.Before.mean(part.Time, 0, 0).time
+			if c.onceIn[part.Key()] += time; part.At != nil {
+				c.onceAt[part.Site] += time
+			}
+		}
 		if min(before.Count, after.Count) >= fewestSteps {
-			c.Spread = new(report.Duration(after.Count) * max(before.Spread, after.Spread))
+			scatter := float64(after.Count) * float64(max(before.Scatter, after.Scatter))
+			c.Spread = new(report.Duration(min(max(scatter, leastNoise*float64(fair)), mostNoise*float64(fair))))
 		}
 	}
 	c.Change = c.WallTime.After - fair
@@ -71,15 +86,14 @@ func (c *comparer) compareWallTimes() {
 // growth is how much of the change in the number of steps something took part in: all if it runs in
 // each step, and none if it runs once.
 func (c *comparer) growth(before, after amount) float64 {
-	if before.calls == 0 {
+	if before.calls == 0 || after.calls == 0 && before.calls < float64(c.Runs.Before.Steps) {
 		return 1
 	}
-	if after.calls == 0 && before.calls < float64(c.Runs.Before.Steps) {
-		return 1
-	} else if after.calls == 0 {
-		return c.steps
+	growth := c.steps
+	if after.calls > 0 {
+		growth = min(max(after.calls/before.calls, min(1, c.steps)), max(1, c.steps))
 	}
-	return min(max(after.calls/before.calls, min(1, c.steps)), max(1, c.steps))
+	return growth - (growth-1)*min(1, before.once/max(1, before.time))
 }
 
 func difference(before, after amount, growth float64) Difference {
@@ -132,6 +146,7 @@ func (c *comparer) compareLines() {
 	functions, calls, sums := map[saved.Site]*Difference{}, map[string]*Difference{}, map[string]*Difference{}
 	excused := c.WallTime.After - c.WallTime.Before - c.Change // by the steps, and not yet found in a line
 	add := func(at point, was *saved.Site, before, after *candidate) {
+		before.once = c.onceAt[before.Site]
 		growth := c.growth(before.amount, after.amount)
 		line := Line{at.Site, at.construct, was, difference(before.amount, after.amount, growth)}
 		c.Lines, excused = append(c.Lines, line), excused-(line.After-line.Before-line.Change)
@@ -200,7 +215,9 @@ func (c *comparer) compareHost() {
 	}
 	earlier := map[key]amount{}
 	for _, part := range c.before.Host {
-		earlier[keyOf(part, c.later)] = c.Runs.Before.mean(part.Time, part.Count, 0)
+		before := c.Runs.Before.mean(part.Time, part.Count, 0)
+		before.once = c.onceIn[part.Key()]
+		earlier[keyOf(part, c.later)] = before
 	}
 	for _, part := range c.after.Host {
 		at := keyOf(part, func(site saved.Site) saved.Site { return site })

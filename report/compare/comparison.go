@@ -22,7 +22,7 @@ type Comparison struct {
 	SpeedUp float64         `json:"speedup"`
 	// Efficiency is the speed-up over the growth in ranks.
 	Efficiency float64 `json:"efficiency"`
-	// Spread is the change that the steps' own spread explains. It is nil if a run has too few.
+	// Spread is the largest change that is noise. It is nil if a run has too few steps.
 	Spread *report.Duration `json:"noise_seconds,omitempty"`
 	Noise  bool             `json:"noise"`
 

@@ -33,7 +33,7 @@ func (v comparisonView) verdict() string {
 	}
 	switch change := 1/v.SpeedUp - 1; {
 	case v.Noise:
-		return text + fmt.Sprintf(". The difference, %s, is noise: the steps' own spread comes to %s.", signed(v.Change), seconds(*v.Spread))
+		return text + fmt.Sprintf(". The difference, %s, is noise, which in these runs may come to %s.", signed(v.Change), seconds(*v.Spread))
 	case change > 0:
 		text += fmt.Sprintf(": the later run is slower by %s, or %s.", seconds(v.Change), units.Percent(change))
 	default:
@@ -122,6 +122,9 @@ func (v comparisonView) basis() string {
 	}
 	if v.WallTime.After-v.WallTime.Before != v.Change {
 		sentences = append(sentences, "Each change allows for the numbers of steps.")
+		if v.Runs.Before.Steps < 3 {
+			sentences = append(sentences, "The earlier run has too few to tell them from what runs once, so that may be far off.")
+		}
 	}
 	if v.before.TimeSource != v.after.TimeSource {
 		sentences = append(sentences, "The runs' kernels and copies were not timed by the same clock, so compare whole lines, not their parts.")

@@ -1,0 +1,52 @@
+package report_test
+
+import (
+	"slices"
+	"time"
+
+	"github.com/omptel/omptel/analysis/profile"
+	events "github.com/omptel/omptel/event"
+)
+
+// profiledTrace also shows what it makes up to the sidecar's own recorder.
+type profiledTrace struct {
+	*trace
+	recorder *profile.Recorder
+	sites    map[int]*events.Site
+	starts   []time.Duration // of the steps
+}
+
+func profiled(tr *trace) *profiledTrace {
+	return &profiledTrace{trace: tr.with(format2), recorder: profile.New(int64(epoch)), sites: map[int]*events.Site{}}
+}
+
+func (p *profiledTrace) site(at int) *events.Site {
+	if p.sites[at] == nil {
+		p.sites[at] = &events.Site{File: "/src/app.c", Line: at, Function: "main"}
+	}
+	return p.sites[at]
+}
+
+func (p *profiledTrace) timing(length time.Duration) events.Timing {
+	return events.Timing{Start: int64(epoch + p.now), End: int64(epoch + p.now + length)}
+}
+
+func (p *profiledTrace) step() {
+	p.starts = append(p.starts, p.now)
+	p.recorder.StepBegins(&events.Scope{Timing: p.timing(0), Step: uint64(len(p.starts))})
+}
+
+func (p *profiledTrace) kernel(at int, length time.Duration) {
+	p.recorder.HostDone(&events.Region{Timing: p.timing(length), Kind: events.Target, Site: p.site(at)})
+	p.at("target", p.now, p.now+length, line(at), attributes{"omp.operation": "target", "omp.device.num": 0})
+	p.launch(at, length)
+}
+
+func (p *profiledTrace) finish(sets ...attributes) *trace {
+	ends := slices.Concat(p.starts, []time.Duration{p.now})
+	for i, start := range p.starts {
+		p.at("step", start, ends[i+1], attributes{"omptel.role": "step", "omptel.step": i + 1})
+	}
+	p.recorder.Finish(int64(epoch + p.now))
+	return p.end(append(sets, attributes{"omptel.profile": p.recorder.Encode(int64(epoch + p.now))})...)
+}
