@@ -95,6 +95,29 @@ func (p *process) hostParts() (parts []HostPart) {
 	return parts
 }
 
+// busyTime is the wall time that the gaps leave. A device that works on after its region has ended
+// claims its time back from them.
+func (p *process) busyTime(row *Process, costs map[lineKey]*Cost) Duration {
+	busy := row.WallTime
+	if p.measured != nil {
+		for _, one := range p.measured.host {
+			busy -= one.time
+		}
+		inRegions, onDevice := map[lineKey]Duration{}, map[lineKey]bool{}
+		for a, t := range p.tallies {
+			if a.kind.IsRegion() {
+				inRegions[a.line()] += t.Time
+			} else if a.kind.IsDeviceSide() {
+				onDevice[a.line()] = true
+			}
+		}
+		for at := range onDevice {
+			busy += max(0, costs[at].Time-inRegions[at])
+		}
+	}
+	return max(0, min(busy, row.Time, row.WallTime))
+}
+
 // hostTimes sums the parts over the processes, the largest first.
 func hostTimes(processes []*process, rows []Process) []HostPart {
 	sums := map[Key]*HostPart{}

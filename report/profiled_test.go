@@ -42,6 +42,11 @@ func (p *profiledTrace) kernel(at int, length time.Duration) {
 	p.launch(at, length)
 }
 
+func (p *profiledTrace) call(name string, at int, length time.Duration) {
+	p.recorder.Call(&events.Call{Timing: p.timing(length), Function: name, Site: p.site(at)})
+	p.mpi(name, length, line(at))
+}
+
 func (p *profiledTrace) finish(sets ...attributes) *trace {
 	ends := slices.Concat(p.starts, []time.Duration{p.now})
 	for i, start := range p.starts {

@@ -60,6 +60,8 @@ type Run struct {
 	Devices       []Device    `json:"devices"`
 	Processes     []Process   `json:"processes"`
 
+	// BusyTime is the wall time in offload and MPI, over all processes. Unlike Total, it counts overlaps once.
+	BusyTime Duration `json:"-"`
 	// Hashed says that the runtime's time includes the hashing of copies.
 	Hashed bool `json:"-"`
 	// Launches is above 1 if Builder.AsOneRun has joined several.

@@ -105,6 +105,7 @@ func (s *summary) addProcess(p *process) {
 	run.Processes = append(run.Processes, row)
 	run.Total.add(row.Cost)
 	run.HostTime += row.HostTime
+	run.BusyTime += p.busyTime(&row, costs)
 	run.UnknownTime += row.UnknownTime
 	run.Hashed = run.Hashed || p.waste.hashed
 	run.Spans += p.spans

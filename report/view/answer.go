@@ -19,6 +19,8 @@ const (
 	firstFindingShare = 0.02
 	// A second kind of time is mentioned from this share on.
 	notableShare = 0.05
+
+	startAndExit = "start-up and exit"
 )
 
 // bound is a kind of time, with its largest part and what to do about that.
@@ -43,7 +45,30 @@ func (v runView) Answer() []string {
 	return slices.DeleteFunc(paragraphs, func(text string) bool { return text == "" })
 }
 
-// bounds returns the largest first.
+func (b *bound) join(other bound) {
+	if b.time += other.time; other.largest > b.largest {
+		b.where, b.largest = other.where, other.largest
+	}
+}
+
+// fit scales bounds down to some wall time, and returns what they leave of it.
+func fit(bounds []bound, wall report.Duration) (left report.Duration) {
+	var sum report.Duration
+	for _, b := range bounds {
+		sum += b.time
+	}
+	if wall = max(0, wall); sum <= wall {
+		return wall - sum
+	}
+	scale := float64(wall) / float64(sum)
+	for i := range bounds {
+		b := &bounds[i]
+		b.time, b.largest = report.Duration(scale*float64(b.time)), report.Duration(scale*float64(b.largest))
+	}
+	return 0
+}
+
+// bounds splits the processes' wall time, the largest part first.
 func (v runView) bounds() []bound {
 	startUp := func(call string) bool {
 		return strings.HasPrefix(call, "MPI_Init") || strings.HasPrefix(call, "MPI_Finalize")
@@ -61,21 +86,19 @@ func (v runView) bounds() []bound {
 		v.lineBound("MPI", "make that call less often, or overlap it with work. Check too that no two ranks share a core.",
 			func(l *report.Line) report.Duration { return pick(!startUp(l.Construct), l.MPI.Time) }),
 	}
-	ends := v.lineBound("start-up and exit", "trace a longer run, unless start-up and exit are what matters.",
+	ends := v.lineBound(startAndExit, "trace a longer run, unless start-up and exit are what matters.",
 		func(l *report.Line) report.Duration { return pick(startUp(l.Construct), l.MPI.Time) })
-	unknown := bound{name: "what the data does not show", time: v.HostTime}
-	if 2*v.UnknownTime <= v.HostTime {
-		unknown.time = v.UnknownTime
-		parallel := v.hostBound("parallel regions on the host", "tune or offload that region.", report.Parallel)
-		serial := v.hostBound("host code", "speed that code up, or make it parallel. Spans from omptel.h would split it further.", report.Gap)
-		outer := v.hostBound(ends.name, ends.advice, report.Start, report.Exit)
-		serial.time = max(serial.time, v.HostTime-v.UnknownTime-parallel.time-outer.time)
-		if ends.time += outer.time; outer.largest > ends.largest {
-			ends.where, ends.largest = outer.where, outer.largest
-		}
-		all = append(all, parallel, serial)
+	fit(all, v.BusyTime-ends.time)
+	host := []bound{
+		v.hostBound("parallel regions on the host", "tune or offload that region.", report.Parallel),
+		v.hostBound("host code", "speed that code up, or make it parallel. Spans from omptel.h would split it further.", report.Gap),
+		v.hostBound(ends.name, ends.advice, report.Start, report.Exit),
 	}
-	all = append(all, ends, unknown)
+	unsplit := fit(host, v.elapsed-v.BusyTime-v.UnknownTime)
+	parallel, serial, outer := host[0], host[1], host[2]
+	serial.time += unsplit
+	ends.join(outer)
+	all = append(all, parallel, serial, ends, bound{name: "what the data does not show", time: v.UnknownTime})
 	slices.SortStableFunc(all, func(a, b bound) int { return cmp.Compare(b.time, a.time) })
 	return slices.DeleteFunc(all, func(b bound) bool { return b.time <= 0 })
 }
@@ -123,26 +146,47 @@ func (v runView) hostBound(name, advice string, kinds ...string) bound {
 }
 
 func (v runView) boundSentences(bounds []bound) string {
-	first := bounds[0]
-	text := fmt.Sprintf("The run took %s. ", seconds(v.WallTime))
-	if v.share(first.time).Value > 0.5 {
-		text += fmt.Sprintf("Most of the time goes to %s (%s)", first.name, v.share(first.time).Text)
+	first, text := bounds[0], v.wallSentence()
+	if v.elapsedShare(first.time).Value > 0.5 {
+		text += fmt.Sprintf("Most of the time goes to %s (%s)", first.name, v.elapsedShare(first.time).Text)
 	} else {
-		text += fmt.Sprintf("The largest share goes to %s (%s)", first.name, v.share(first.time).Text)
+		text += fmt.Sprintf("The largest share goes to %s (%s)", first.name, v.elapsedShare(first.time).Text)
 	}
 	if first.where != "" {
-		text += fmt.Sprintf(", above all %s%s (%s) %s", seconds(first.largest/v.ranks), v.eachRank(), v.share(first.largest).Text, first.where)
+		text += ", above all " + v.largestPart(first)
 	}
 	var next []string
 	for _, b := range bounds[1:min(3, len(bounds))] {
-		if share := v.share(b.time); share.Value >= notableShare {
+		if share := v.elapsedShare(b.time); share.Value >= notableShare {
 			next = append(next, fmt.Sprintf("%s to %s", share.Text, b.name))
 		}
 	}
 	if len(next) > 0 {
 		text += ". Another " + strings.Replace(strings.Join(next, ", and "), " to ", " goes to ", 1)
 	}
+	if first.name == startAndExit && len(bounds) > 1 {
+		rest := slices.MaxFunc(bounds[1:], func(a, b bound) int { return cmp.Compare(a.largest, b.largest) })
+		if rest.where != "" && v.elapsedShare(rest.largest).Value >= notableShare {
+			text += ". Apart from start-up and exit, the largest item is " + v.largestPart(rest)
+		}
+	}
 	return text + "."
+}
+
+// wallSentence names the base of the shares, where that is not the run's wall time.
+func (v runView) wallSentence() string {
+	text, base := "The run took "+seconds(v.WallTime), v.elapsed/v.ranks
+	switch {
+	case float64(max(base-v.WallTime, v.WallTime-base)) <= notableShare*float64(v.WallTime):
+		return text + ". "
+	case v.ranks > 1:
+		return fmt.Sprintf("%s. Shares are of a rank's mean time, %s. ", text, seconds(base))
+	}
+	return fmt.Sprintf("%s. Shares are of the sum of its processes' times, %s. ", text, seconds(base))
+}
+
+func (v runView) largestPart(b bound) string {
+	return fmt.Sprintf("%s%s (%s) %s", seconds(b.largest/v.ranks), v.eachRank(), v.elapsedShare(b.largest).Text, b.where)
 }
 
 func (v runView) eachRank() string {

@@ -33,7 +33,7 @@ func (v runView) hostTable(limit int) table {
 		where := label("Where", part.DescribeWith(v.shortLocation))
 		where.prose = true
 		times := slices.DeleteFunc(v.times(part.Time, part.Largest), func(c cell) bool { return c.pageOnly })
-		return append(times, v.share(part.Time).asNumber(), count("Count", part.Count), where)
+		return append(times, v.elapsedShare(part.Time).asNumber(), count("Count", part.Count), where)
 	})
 	t.Omitted = all - len(t.Rows)
 	return t

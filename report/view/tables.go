@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -64,8 +65,12 @@ func (c cell) asNumber() cell {
 	return c
 }
 
-func (v runView) share(d report.Duration) cell {
-	share := min(1, float64(d)/float64(max(1, v.Total.Time+v.HostTime)))
+// share is for sums over threads, and elapsedShare for wall time.
+func (v runView) share(d report.Duration) cell        { return shareOf(d, v.Total.Time+v.HostTime) }
+func (v runView) elapsedShare(d report.Duration) cell { return shareOf(d, v.elapsed) }
+
+func shareOf(part, whole report.Duration) cell {
+	share := min(1, float64(part)/float64(max(1, whole)))
 	return cell{Heading: "Share", Text: units.Percent(share), Numeric: true, Value: share, Share: true}
 }
 
@@ -183,13 +188,18 @@ func (v runView) activities() table {
 			totals = append(totals, sum)
 		}
 	}
-	return tableOf("time", "Where the time went", totals, 0, func(t namedTotal) []cell {
+	t := tableOf("time", "Where the time went", totals, 0, func(t namedTotal) []cell {
 		copied := t.Total
 		if !strings.HasPrefix(t.name, "Copies") {
 			copied = report.Total{}
 		}
 		return append(v.totalRow("Activity")(t), bandwidth(copied))
 	})
+	if v.share(v.Total.Time-v.BusyTime).Value >= notableShare {
+		t.Note = fmt.Sprintf("These are sums over threads that overlap. By the clock, %s%s is outside offload and MPI.",
+			seconds((v.elapsed-v.BusyTime)/v.ranks), v.eachRank())
+	}
+	return t
 }
 
 func (v runView) totalRow(heading string) func(namedTotal) []cell {

@@ -23,6 +23,8 @@ type runView struct {
 	// ranks divides a sum for the mean.
 	ranks     report.Duration
 	functions int // with those that have only parallel regions
+	// elapsed is the sum of the processes' wall times.
+	elapsed report.Duration
 	// ordinal tells the run from the report's others, and whole says that no finding is trivial.
 	ordinal string
 	whole   bool
@@ -41,6 +43,9 @@ func runViews(r *report.Report) []runView {
 
 func newRunView(run *report.Run) runView {
 	v := runView{Run: run, ambiguous: map[string]bool{}, ranks: report.Duration(run.Ranks())}
+	for _, p := range run.Processes {
+		v.elapsed += p.WallTime
+	}
 	longest := map[string]string{}
 	var files []string
 	for _, file := range run.Files {

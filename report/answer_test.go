@@ -1,0 +1,72 @@
+package report_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/report/saved"
+)
+
+func wordsOf(t *testing.T, traces ...*trace) string {
+	t.Helper()
+	return words(textOf(t, reportOf(t, traces...), 0))
+}
+
+func TestTheAnswerCountsOverlappingThreadsOnce(t *testing.T) {
+	for _, threads := range []int{4, 8} {
+		tr := profiled(single())
+		for range 10 {
+			tr.kernel(5, 0)
+			tr.now += 80 * ms
+			for range threads {
+				tr.now -= 20 * ms
+				tr.kernel(9, 20*ms)
+			}
+		}
+		expect.Contains(t, wordsOf(t, tr.finish()), "The run took 800 ms. Most of the time goes to host code (75.0%)",
+			"Another 25.0% goes to kernels.", "Try first: speed that code up", "By the clock, 600 ms is outside", "600 ms 75.0% 10 between")
+	}
+}
+
+func TestADeviceThatWorksBesideTheHostKeepsItsShare(t *testing.T) {
+	tr := profiled(single())
+	tr.kernel(9, ms)
+	tr.at("kernel", 0, 90*ms, line(9), attributes{"omp.operation": "kernel", "omp.device.num": 0})
+	tr.now = 100 * ms
+	expect.Contains(t, wordsOf(t, tr.finish()), "Most of the time goes to kernels (90.0%)", "Another 10.0%")
+}
+
+func TestTheAnswerCountsUnknownTimeOnce(t *testing.T) {
+	expect.Contains(t, wordsOf(t, idle(format2).end(attributes{"omptel.paused.duration": int64(7 * ms)})), "does not show (70.0%)")
+
+	var ranks []*trace
+	for rank := range int64(4) {
+		tr := profiled(newTrace("run", rank))
+		tr.kernel(1, 10*ms)
+		tr.now += 80 * ms
+		tr.kernel(2, 10*ms)
+		ranks = append(ranks, tr.finish(attributes{"omptel.spans": 900 * (rank / 3)}))
+	}
+	expect.Contains(t, wordsOf(t, ranks...), "host code (60.0%)", "20.0% goes to kernels, and 20.0% to what the data does not show")
+}
+
+func TestTheAnswerNamesTheBaseOfItsShares(t *testing.T) {
+	var ranks, script []*trace
+	for i := range int64(2) {
+		rank, process := newTrace("run", i), newTrace("run", saved.None).with(attributes{"process.pid": i})
+		rank.launch(1, time.Duration(1+2*i)*ms)
+		process.now, process.lastID = time.Duration(9*i)*ms, uint64(9*i)
+		process.launch(1, ms)
+		ranks, script = append(ranks, rank), append(script, process)
+	}
+	expect.Contains(t, wordsOf(t, ranks...), "The run took 3.00 ms. Shares are of a rank's mean time, 2.00 ms.")
+	expect.Contains(t, wordsOf(t, script...), "The run took 10.0 ms. Shares are of the sum of its processes' times, 2.00 ms.")
+}
+
+func TestStartUpDoesNotHideTheLargestItem(t *testing.T) {
+	tr := profiled(single())
+	tr.call("MPI_Init", 1, 60*ms)
+	tr.kernel(2, 40*ms)
+	expect.Contains(t, wordsOf(t, tr.finish()), "Apart from start-up and exit, the largest item is 40.0 ms (40.0%) in the kernel at app.c:2")
+}
