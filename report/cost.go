@@ -60,7 +60,9 @@ func (p *process) lineCosts() map[lineKey]*Cost {
 		if a.kind == event.Parallel { // host code, and what it encloses has spans of its own
 			continue
 		}
-		entry(costs, a.line()).add(p.cost(a, t.Total))
+		cost := p.cost(a, t.Total)
+		cost.Polls = t.polls
+		entry(costs, a.line()).add(cost)
 		if a.kind.IsRegion() {
 			inRegions[a.line()] += t.Time
 		}

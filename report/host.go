@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/event"
@@ -15,7 +16,7 @@ import (
 // HostPart is a part of Run.HostTime.
 type HostPart struct {
 	Kind string `json:"kind"`
-	// Site is a parallel region's. After ran just before the part, and Before ended it.
+	// Site is a parallel region's or a poll's. After ran just before the part, and Before ended it.
 	saved.Site
 	At     *Mark    `json:"-"`
 	After  *Mark    `json:"after,omitempty"`
@@ -46,6 +47,7 @@ func (t *Team) add(other Team) {
 const (
 	Gap      = "gap"
 	Parallel = "parallel"
+	Polling  = "polling"
 	Start    = "start"
 	Exit     = "exit"
 	Paused   = profile.Paused
@@ -80,6 +82,12 @@ func (p *process) hostParts() (parts []HostPart) {
 		}
 	} else {
 		for _, one := range p.measured.host {
+			if waited := p.polling[one.Key].waited; waited > 0 {
+				parts = append(parts, one.asPolling(waited))
+				if one.time -= waited; one.time == 0 {
+					continue
+				}
+			}
 			parts = append(parts, one.expand())
 		}
 	}
@@ -171,6 +179,8 @@ func (h HostPart) Describe() string {
 // DescribeWith is Describe with another way to write a site.
 func (h HostPart) DescribeWith(location func(saved.Site) string) string {
 	switch {
+	case h.Kind == Polling:
+		return "polling in " + strings.TrimPrefix(h.At.Describe(location), "the ")
 	case h.At != nil:
 		return "in " + h.At.Describe(location)
 	case h.Kind == Gap && h.After == h.Before:

@@ -25,6 +25,7 @@ type activity struct {
 // tally is what one process spent on one activity.
 type tally struct {
 	Total
+	polls   Polls
 	window  saved.Window
 	format1 *format1.Detail
 	// shortest is that of a region's whole spans.
@@ -47,6 +48,7 @@ type process struct {
 	measured           *measured
 	profileWasCut      bool
 	stepSpans          stepSpans
+	polling            map[Key]pollWait
 
 	// From the process span.
 	ended, incomplete bool
@@ -56,6 +58,7 @@ type process struct {
 	devicePeaks       map[int64]int64
 	lost              map[string]int64
 	waste             waste
+	inMPI             Duration // with the waiting between polls
 
 	// diedIn is the region that was open when the process died, if any.
 	diedIn *saved.Site
@@ -111,6 +114,10 @@ func (p *process) addOperation(span *saved.Span) {
 	t.Total = t.plus(Total{span.Count, span.Bytes, Duration(span.Duration)})
 	t.window = t.window.Join(span.Window)
 	switch {
+	case a.mpi:
+		if polls := span.Int(spans.KeyMPIPolls); polls > 0 {
+			t.polls = t.polls.plus(Polls{polls, span.Count})
+		}
 	case span.Kind.IsRegion():
 		if !span.Folded && (t.shortest == 0 || Duration(span.Duration) < t.shortest) {
 			t.shortest = Duration(span.Duration)
@@ -131,7 +138,7 @@ func (p *process) addOperation(span *saved.Span) {
 
 func (p *process) addEnd(span *saved.Span) {
 	p.ended, p.incomplete = true, span.Incomplete
-	p.waste = readWaste(span)
+	p.waste, p.inMPI = readWaste(span), Duration(span.Int(spans.KeyMPIWaited))
 	p.peak, p.exitCode, p.exitSignal = span.Int(spans.KeyPeakBytes), span.Int(spans.KeyExitCode), span.Text(spans.KeyExitSignal)
 	for key := range span.Keys() {
 		if cause, ok := strings.CutPrefix(key, spans.KeyLostPrefix); ok && span.Int(key) > 0 {

@@ -47,6 +47,12 @@ func (p *profiledTrace) call(name string, at int, length time.Duration) {
 	p.mpi(name, length, line(at))
 }
 
+// polls adds a run of polls that find nothing, and take a microsecond each.
+func (p *profiledTrace) polls(at int, count int64, length time.Duration) {
+	p.recorder.Call(&events.Call{Timing: p.timing(length), Function: "MPI_Test", Site: p.site(at), Polls: count, PollTime: count * 1000})
+	p.mpi("MPI_Test", length, line(at), attributes{"mpi.polls": count, "mpi.polls.duration": count * 1000})
+}
+
 func (p *profiledTrace) finish(sets ...attributes) *trace {
 	ends := slices.Concat(p.starts, []time.Duration{p.now})
 	for i, start := range p.starts {

@@ -35,8 +35,9 @@ type Run struct {
 	Total           Cost             `json:"total"`
 	HostTime        Duration         `json:"host_seconds"`    // outside offload and MPI, over all processes
 	UnknownTime     Duration         `json:"unknown_seconds"` // the part of HostTime that partial data may hide work in
+	PollingTime     Duration         `json:"polling_seconds"` // the part of HostTime that is waiting between polls
 	Operations      map[string]Total `json:"operations"`
-	MPI             map[string]Total `json:"mpi"`
+	MPI             map[string]Calls `json:"mpi"`
 	Application     map[string]Total `json:"application_spans"`
 	PeakDeviceBytes int64            `json:"peak_device_bytes"`
 	Lost            map[string]int64 `json:"lost"`
@@ -141,6 +142,7 @@ type Process struct {
 	WallTime        Duration `json:"wall_seconds"`
 	HostTime        Duration `json:"host_seconds"`
 	UnknownTime     Duration `json:"unknown_seconds"`
+	PollingTime     Duration `json:"polling_seconds"`
 	PeakDeviceBytes int64    `json:"peak_device_bytes"`
 	Cost
 }
@@ -226,6 +228,7 @@ type Cost struct {
 	MPI            Total    `json:"mpi"`
 	// Runtime is the rest of the time in regions: the runtime's own work, and waiting for the device.
 	Runtime Duration `json:"runtime_seconds"`
+	Polls
 }
 
 // Transfers returns the copies in all directions.
@@ -240,4 +243,5 @@ func (c *Cost) add(other Cost) {
 	c.Allocations = c.Allocations.plus(other.Allocations)
 	c.MPI = c.MPI.plus(other.MPI)
 	c.Runtime += other.Runtime
+	c.Polls = c.plus(other.Polls)
 }

@@ -161,6 +161,9 @@ func stepTimes(processes []*process) *Steps {
 			step.Step, step.Time = int64(one.Step), max(step.Time, Duration(one.Time))
 			for _, extra := range numbered(extras, i+1) {
 				part := extra.expand()
+				if gap := p.polling[extra.Key]; 2*gap.waited > gap.whole {
+					part = extra.asPolling(extra.time)
+				}
 				step.Different = append(step.Different, Difference{part, p.rank(), step.Step})
 				if one.Step == steps.First || one.Step == steps.First+uint64(steps.Count)-1 {
 					result.Once = append(result.Once, part)
@@ -199,7 +202,9 @@ func (s *Steps) addTimes(steps *profile.Steps) {
 // causes puts first the work that explains half of a step's excess, since the other ranks' time in MPI
 // follows from that. They may feel it a step later, so it is also sought in the step before.
 func causes(step, previous *SlowStep, excess Duration) []Difference {
-	explains := func(d Difference) bool { return !strings.HasPrefix(d.Kind, "MPI_") && 2*d.Time >= excess }
+	explains := func(d Difference) bool {
+		return !strings.HasPrefix(d.Kind, "MPI_") && d.Kind != Polling && 2*d.Time >= excess
+	}
 	all := append([]Difference{}, step.Different...)
 	if previous != nil && !slices.ContainsFunc(all, explains) {
 		all = append(all, slices.DeleteFunc(slices.Clone(previous.Different), func(d Difference) bool { return !explains(d) })...)

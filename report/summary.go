@@ -33,7 +33,7 @@ func summarize(processes []*process, together waits.Run) Run {
 			ID: processes[0].Run, Service: processes[0].Service, TimeSource: timeSource(processes),
 			User: processes[0].User, Job: processes[0].Job, SourceFiles: sourceFiles(processes),
 			LargestMPI: map[string]*Largest{}, LargestApplication: map[string]*Largest{},
-			Operations: map[string]Total{}, MPI: map[string]Total{}, Application: map[string]Total{}, Lost: map[string]int64{},
+			Operations: map[string]Total{}, MPI: map[string]Calls{}, Application: map[string]Total{}, Lost: map[string]int64{},
 		},
 		lines: map[lineKey]*lineSum{}, variables: map[string]*Variable{}, devices: map[int64]*Device{},
 	}
@@ -92,7 +92,9 @@ func (s *summary) addProcess(p *process) {
 	s.functions.addProcess(p, costs)
 	s.files.addProcess(p, costs)
 	row.HostTime = max(0, row.WallTime-row.Time)
-	row.UnknownTime = p.unknownTime(row.HostTime)
+	if row.UnknownTime = p.unknownTime(row.HostTime); row.UnknownTime < row.HostTime { // missing calls would pass for polling
+		row.PollingTime = min(p.findPolling(), row.HostTime-row.UnknownTime)
+	}
 	for number, peak := range p.devicePeaks {
 		device := entry(s.devices, number)
 		device.PeakDeviceBytes = max(device.PeakDeviceBytes, peak)
@@ -107,6 +109,7 @@ func (s *summary) addProcess(p *process) {
 	run.HostTime += row.HostTime
 	run.BusyTime += p.busyTime(&row, costs)
 	run.UnknownTime += row.UnknownTime
+	run.PollingTime += row.PollingTime
 	run.Hashed = run.Hashed || p.waste.hashed
 	run.Spans += p.spans
 	run.FoldedSpans += p.foldedSpans
@@ -124,7 +127,8 @@ func (s *summary) addActivities(p *process) {
 	calls, variables := map[string]Duration{}, map[string]Duration{}
 	for a, t := range p.tallies {
 		if a.mpi {
-			s.run.MPI[a.operation] = s.run.MPI[a.operation].plus(t.Total)
+			sum := s.run.MPI[a.operation]
+			s.run.MPI[a.operation] = Calls{sum.Total.plus(t.Total), sum.Polls.plus(t.polls)}
 			calls[a.operation] += t.Time
 		} else {
 			s.run.Operations[a.operation] = s.run.Operations[a.operation].plus(t.Total)

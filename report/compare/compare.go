@@ -26,6 +26,9 @@ func (r Run) mean(time report.Duration, calls, bytes int64) amount {
 	return amount{time: float64(time) / ranks, calls: float64(calls) / ranks, bytes: float64(bytes) / ranks}
 }
 
+// uncounted stays out of an amount, since the number of polls says nothing of the steps.
+func (r Run) uncounted(cost report.Cost) int64 { return cost.Uncounted() / r.Report.Ranks() }
+
 // comparer fills a Comparison in.
 type comparer struct {
 	*Comparison
@@ -46,7 +49,6 @@ func Runs(before, after *report.Run) *Comparison {
 	}
 	c.compareWallTimes()
 	c.compareLines()
-	c.compareHost()
 	c.compareVariables()
 	c.compareFindings()
 	return c.Comparison
@@ -131,7 +133,7 @@ var activities = []struct {
 // HostActivity is the name in Activities of the time that no line has.
 const HostActivity = "Host code"
 
-// compareLines also sums them by function, call and activity.
+// compareLines goes on to the host's time between them, and sums by function, call and activity.
 func (c *comparer) compareLines() {
 	all := Pair[[]*candidate]{c.Runs.Before.candidates(), c.Runs.After.candidates()}
 	match(all, c.steps)
@@ -149,7 +151,9 @@ func (c *comparer) compareLines() {
 		before.once = c.onceAt[before.Site]
 		growth := c.growth(before.amount, after.amount)
 		line := Line{at.Site, at.construct, was, difference(before.amount, after.amount, growth)}
-		c.Lines, excused = append(c.Lines, line), excused-(line.After-line.Before-line.Change)
+		line.Calls.Before += c.Runs.Before.uncounted(costs[before])
+		line.Calls.After += c.Runs.After.uncounted(costs[after])
+		c.Lines, excused = append(c.Lines, line), excused-line.excused()
 		entry(functions, c.after.FunctionOf(at.Site)).add(line.Difference)
 		if costs[before].MPI.Count+costs[after].MPI.Count > 0 {
 			entry(calls, at.construct).add(line.Difference)
@@ -173,7 +177,15 @@ func (c *comparer) compareLines() {
 			add(before.point, nil, before, &candidate{})
 		}
 	}
-	host := difference(c.Runs.Before.mean(c.before.HostTime, 0, 0), c.Runs.After.mean(c.after.HostTime, 0, 0), 1)
+	polling := difference(c.Runs.Before.mean(c.before.PollingTime, 0, 0), c.Runs.After.mean(c.after.PollingTime, 0, 0), 1)
+	c.compareHost()
+	for _, part := range c.Host {
+		if part.Kind == report.Polling {
+			polling.Change, excused = polling.Change-part.excused(), excused-part.excused()
+		}
+	}
+	entry(sums, "MPI").add(polling)
+	host := difference(c.Runs.Before.mean(c.before.HostTime-c.before.PollingTime, 0, 0), c.Runs.After.mean(c.after.HostTime-c.after.PollingTime, 0, 0), 1)
 	host.Change -= excused
 	sums[HostActivity] = &host
 

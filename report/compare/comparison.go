@@ -65,6 +65,9 @@ func (d *Difference) add(other Difference) {
 	}
 }
 
+// excused is the part of the difference that the numbers of steps explain.
+func (d Difference) excused() report.Duration { return d.After - d.Before - d.Change }
+
 func (d Difference) size() report.Duration { return max(d.Change, -d.Change) }
 
 // Named is an activity, a variable or an MPI call.

@@ -93,11 +93,13 @@ func (v runView) bounds() []bound {
 		v.hostBound("parallel regions on the host", "tune or offload that region.", report.Parallel),
 		v.hostBound("host code", "speed that code up, or make it parallel. Spans from omptel.h would split it further.", report.Gap),
 		v.hostBound(ends.name, ends.advice, report.Start, report.Exit),
+		v.hostBound("", "", report.Polling),
 	}
 	unsplit := fit(host, v.elapsed-v.BusyTime-v.UnknownTime)
 	parallel, serial, outer := host[0], host[1], host[2]
 	serial.time += unsplit
 	ends.join(outer)
+	all[len(all)-1].join(host[3]) // waiting between polls is MPI
 	all = append(all, parallel, serial, ends, bound{name: "what the data does not show", time: v.UnknownTime})
 	slices.SortStableFunc(all, func(a, b bound) int { return cmp.Compare(b.time, a.time) })
 	return slices.DeleteFunc(all, func(b bound) bool { return b.time <= 0 })

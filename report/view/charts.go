@@ -43,15 +43,15 @@ type series struct {
 // charts returns the chart that goes above a table, by the table's ID.
 func (v runView) charts() map[string]*chart {
 	whole, lines, variables, ranks := timeBars(), timeBars(), byteBars(), timeBars()
-	whole.addTime("", v.ranks, v.Total, v.HostTime, v.UnknownTime)
+	whole.addTime("", v.ranks, v.Total, v.HostTime, v.UnknownTime, v.PollingTime)
 	for _, line := range v.Lines[:min(len(v.Lines), chartBars)] {
-		lines.addTime(v.lineLabel(line.Site, line.Construct), v.ranks, line.Cost, 0, 0)
+		lines.addTime(v.lineLabel(line.Site, line.Construct), v.ranks, line.Cost, 0, 0, 0)
 	}
 	for _, variable := range v.Variables[:min(len(v.Variables), chartBars)] {
 		variables.add(variableName(variable), float64(variable.ToDevice.Bytes), float64(variable.FromDevice.Bytes), float64(variable.BetweenDevices.Bytes))
 	}
 	for _, p := range v.Processes {
-		ranks.addTime(processName(p), 1, p.Cost, p.HostTime, p.UnknownTime)
+		ranks.addTime(processName(p), 1, p.Cost, p.HostTime, p.UnknownTime, p.PollingTime)
 	}
 	ranks.Upright = len(v.Processes) > chartBars
 	mean := ""
@@ -157,11 +157,11 @@ func timeBars() *bars {
 }
 
 // addTime adds the mean of a sum over some ranks.
-func (b *bars) addTime(label string, ranks report.Duration, cost report.Cost, host, unknown report.Duration) {
+func (b *bars) addTime(label string, ranks report.Duration, cost report.Cost, host, unknown, polling report.Duration) {
 	var means []float64
 	for _, sum := range []report.Duration{
 		cost.Kernels.Time, cost.ToDevice.Time, cost.FromDevice.Time, cost.BetweenDevices.Time,
-		cost.Allocations.Time, cost.Runtime, host - unknown, unknown, cost.MPI.Time,
+		cost.Allocations.Time, cost.Runtime, host - unknown - polling, unknown, cost.MPI.Time + polling,
 	} {
 		means = append(means, (sum / ranks).Seconds())
 	}

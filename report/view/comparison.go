@@ -172,8 +172,8 @@ func (v comparisonView) hostRow(h compare.Host) []cell {
 
 func (v comparisonView) wholeChart() *chart {
 	whole := timeBars()
-	whole.addTime("Before", v.before.ranks, v.before.Total, v.before.HostTime, v.before.UnknownTime)
-	whole.addTime("After", v.after.ranks, v.after.Total, v.after.HostTime, v.after.UnknownTime)
+	whole.addTime("Before", v.before.ranks, v.before.Total, v.before.HostTime, v.before.UnknownTime, v.before.PollingTime)
+	whole.addTime("After", v.after.ranks, v.after.Total, v.after.HostTime, v.after.UnknownTime, v.after.PollingTime)
 	return whole.chart()
 }
 

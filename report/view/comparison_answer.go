@@ -58,7 +58,7 @@ func (v comparisonView) causes() (all []cause) {
 	}
 	for _, part := range v.Host {
 		where := part.Part.DescribeWith(v.after.shortLocation)
-		if part.Kind != report.Parallel && part.Kind != report.Other {
+		if part.Kind != report.Parallel && part.Kind != report.Polling && part.Kind != report.Other {
 			where = "in host code " + where
 		}
 		all = append(all, cause{where, part.Difference})

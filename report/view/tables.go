@@ -118,7 +118,7 @@ func (v runView) tables(limit int) []table {
 		}
 		add(all, tableOf("ranks", title, busiest(v.Processes, limit), limit, v.processRow))
 	}
-	add(v.Total.MPI.Time, tableOf("mpi", "MPI calls", byTime(v.MPI, v.LargestMPI), limit, v.totalRow("Call")))
+	add(v.Total.MPI.Time, tableOf("mpi", "MPI calls", byTime(v.calls(), v.LargestMPI), limit, v.totalRow("Call")))
 	add(v.Total.MPI.Time, v.waitTables(limit)...)
 	add(v.Total.Transfers().Time+v.Total.Allocations.Time, tableOf("variables", "By variable", v.Variables, limit, v.variableRow), v.wasteTable())
 	add(offload, tableOf("devices", "By device", v.Devices, 0, deviceRow))
@@ -172,9 +172,13 @@ func (v runView) activities() table {
 		{"Copies between devices", func(p *report.Process) report.Total { return p.BetweenDevices }},
 		{"Allocating and freeing", func(p *report.Process) report.Total { return p.Allocations }},
 		{"Runtime and waiting", func(p *report.Process) report.Total { return report.Total{Time: p.Runtime} }},
-		{"Host code", func(p *report.Process) report.Total { return report.Total{Time: p.HostTime - p.UnknownTime} }},
+		{"Host code", func(p *report.Process) report.Total {
+			return report.Total{Time: p.HostTime - p.UnknownTime - p.PollingTime}
+		}},
 		{"Unknown", func(p *report.Process) report.Total { return report.Total{Time: p.UnknownTime} }},
-		{"MPI", func(p *report.Process) report.Total { return p.MPI }},
+		{"MPI", func(p *report.Process) report.Total {
+			return report.Total{Count: p.MPI.Count + p.Uncounted(), Bytes: p.MPI.Bytes, Time: p.MPI.Time + p.PollingTime}
+		}},
 	} {
 		sum := namedTotal{name: activity.name}
 		for i := range v.Processes {
@@ -209,6 +213,16 @@ func (v runView) totalRow(heading string) func(namedTotal) []cell {
 	}
 }
 
+// calls counts every poll.
+func (v runView) calls() map[string]report.Total {
+	totals := map[string]report.Total{}
+	for name, calls := range v.MPI {
+		calls.Count += calls.Uncounted()
+		totals[name] = calls.Total
+	}
+	return totals
+}
+
 func byTime(totals map[string]report.Total, largest map[string]*report.Largest) []namedTotal {
 	var sorted []namedTotal
 	for _, name := range slices.Sorted(maps.Keys(totals)) {
@@ -236,7 +250,7 @@ func (v runView) lineRow(line report.Line) []cell {
 		[]cell{label("Line", v.shortLocation(line.Site)), label("Function", line.Function).onPageOnly(), label("What", line.Construct)},
 		v.times(line.Time, line.Largest),
 		[]cell{
-			v.share(line.Time).onPageOnly(), count("Calls", line.Calls), v.mean("Kernels", line.Kernels.Time),
+			v.share(line.Time).onPageOnly(), count("Calls", line.Calls+line.Uncounted()), v.mean("Kernels", line.Kernels.Time),
 			v.mean("Copies", line.Transfers().Time), size("Bytes", line.Transfers().Bytes+line.MPI.Bytes), variables,
 		})
 }
@@ -279,7 +293,7 @@ func (v runView) processRow(p report.Process) []cell {
 		label("Process", name), label("Host", p.Host), duration("Wall time", p.WallTime),
 		duration("Kernels", p.Kernels.Time), duration("Copies", p.Transfers().Time),
 		duration("Allocating", p.Allocations.Time).onPageOnly(), duration("Runtime", p.Runtime).onPageOnly(),
-		duration("Host code", p.HostTime-p.UnknownTime), duration("Unknown", p.UnknownTime), duration("MPI", p.MPI.Time),
+		duration("Host code", p.HostTime-p.UnknownTime-p.PollingTime), duration("Unknown", p.UnknownTime), duration("MPI", p.MPI.Time+p.PollingTime),
 		size("Bytes", p.Transfers().Bytes), size("Peak memory", p.PeakDeviceBytes),
 	}
 }
@@ -290,6 +304,6 @@ func busiest(processes []report.Process, limit int) []report.Process {
 		return processes
 	}
 	return slices.SortedStableFunc(slices.Values(processes), func(a, b report.Process) int {
-		return cmp.Compare(b.WallTime-b.MPI.Time, a.WallTime-a.MPI.Time)
+		return cmp.Compare(b.WallTime-b.MPI.Time-b.PollingTime, a.WallTime-a.MPI.Time-a.PollingTime)
 	})
 }

@@ -89,7 +89,7 @@ func (v runView) functionTable(limit int) table {
 
 func (v runView) groupRow(name cell, line report.Line) []cell {
 	return slices.Concat([]cell{name}, v.times(line.Time, line.Largest), []cell{
-		v.share(line.Time), v.eachStep(line.Time, line.Calls), count("Calls", line.Calls).onPageOnly(), v.mean("Kernels", line.Kernels.Time).onPageOnly(),
+		v.share(line.Time), v.eachStep(line.Time, line.Calls), count("Calls", line.Calls+line.Uncounted()).onPageOnly(), v.mean("Kernels", line.Kernels.Time).onPageOnly(),
 		v.mean("Copies", line.Transfers().Time).onPageOnly(), v.mean("MPI", line.MPI.Time).onPageOnly(), movedBy(line),
 	})
 }
