@@ -159,3 +159,34 @@ func TestFindingsThatCameOrWent(t *testing.T) {
 	expect.Equal(t, "findings", []int{len(c.Findings.New), len(c.Findings.Gone)}, []int{1, 1})
 	expect.Contains(t, text, "New findings - repeated mapping of spoilt at /src/app.c:11", "gone - repeated mapping of mended at /src/app.c:9")
 }
+
+func TestAParallelRegionIsALineOfItsFunction(t *testing.T) {
+	run := func(steps int, length time.Duration) []*trace {
+		tr := profiled(single())
+		tr.now = ms
+		for range steps {
+			tr.step()
+			tr.kernel(7, ms)
+			tr.parallel(9, length)
+		}
+		return []*trace{tr.finish()}
+	}
+	c, text := comparisonOf(t, run(10, 2*ms), run(20, 7*ms))
+	lost := report.Duration(100 * ms)
+	expect.Equal(t, "the change", []any{c.Lines[0].Line, c.Lines[0].Change, c.Functions[0].Change, c.Activities[0].Name, c.Activities[0].Change},
+		[]any{int64(9), lost, lost, compare.HostActivity, lost})
+	expect.Contains(t, text, "It lost 100 ms in the parallel region at app.c:9 (main). Each")
+}
+
+func TestStartUpIsTheSameBeforeAnotherKernel(t *testing.T) {
+	run := func(lines ...int) []*trace {
+		tr := profiled(single())
+		tr.now = 50 * ms
+		for _, at := range lines {
+			tr.kernel(at, time.Duration(at)*ms)
+		}
+		return []*trace{tr.finish()}
+	}
+	c, _ := comparisonOf(t, run(20), run(10, 20))
+	expect.Equal(t, "parts, and the change", []any{len(c.Host), c.Host[0].Change}, []any{1, report.Duration(0)})
+}

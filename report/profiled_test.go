@@ -42,6 +42,14 @@ func (p *profiledTrace) kernel(at int, length time.Duration) {
 	p.launch(at, length)
 }
 
+func (p *profiledTrace) parallel(at int, length time.Duration) {
+	scope := &events.Scope{Timing: events.Timing{Start: p.timing(0).Start}, Site: p.site(at)}
+	p.recorder.Parallel(scope)
+	scope.Timing = p.timing(length)
+	p.recorder.Parallel(scope)
+	p.operation("parallel", length, line(at))
+}
+
 func (p *profiledTrace) call(name string, at int, length time.Duration) {
 	p.recorder.Call(&events.Call{Timing: p.timing(length), Function: name, Site: p.site(at)})
 	p.mpi(name, length, line(at))

@@ -21,6 +21,10 @@ const (
 // amount is a mean over the ranks. Its time is nanoseconds, and once is the part that more steps would not repeat.
 type amount struct{ time, calls, bytes, once float64 }
 
+func (a *amount) add(other amount) {
+	*a = amount{a.time + other.time, a.calls + other.calls, a.bytes + other.bytes, a.once + other.once}
+}
+
 func (r Run) mean(time report.Duration, calls, bytes int64) amount {
 	ranks := float64(r.Ranks)
 	return amount{time: float64(time) / ranks, calls: float64(calls) / ranks, bytes: float64(bytes) / ranks}
@@ -153,7 +157,9 @@ func (c *comparer) compareLines() {
 		line := Line{at.Site, at.construct, was, difference(before.amount, after.amount, growth)}
 		line.Calls.Before += c.Runs.Before.uncounted(costs[before])
 		line.Calls.After += c.Runs.After.uncounted(costs[after])
-		c.Lines, excused = append(c.Lines, line), excused-line.excused()
+		if c.Lines = append(c.Lines, line); at.construct != report.Parallel { // which is host code
+			excused -= line.excused()
+		}
 		entry(functions, c.after.FunctionOf(at.Site)).add(line.Difference)
 		if costs[before].MPI.Count+costs[after].MPI.Count > 0 {
 			entry(calls, at.construct).add(line.Difference)
@@ -163,17 +169,17 @@ func (c *comparer) compareLines() {
 		}
 	}
 	c.Lines = []Line{}
-	for _, after := range all.After[:len(c.after.Lines)] {
+	for _, after := range all.After {
 		var was *saved.Site
 		if before := after.partner; before != nil && before.Site != after.Site {
 			was = &before.Site
 		}
 		add(after.point, was, cmp.Or(after.partner, &candidate{}), after)
 	}
-	for i, before := range all.Before {
+	for _, before := range all.Before {
 		if before.partner != nil {
 			c.sites[before.Site] = before.partner.Site
-		} else if i < len(c.before.Lines) {
+		} else {
 			add(before.point, nil, before, &candidate{})
 		}
 	}
@@ -220,26 +226,32 @@ func (c *comparer) compareHost() {
 			m = cmp.Or(m, &report.Mark{})
 			return point{site(m.Site), m.Construct}
 		}
+		if part.Kind == report.Start || part.Kind == report.Exit { // the same, whatever comes first or last
+			return key{at: point{construct: part.Kind}}
+		}
 		return key{point{site(part.Site), part.Kind}, mark(part.After), mark(part.Before)}
 	}
-	add := func(part report.HostPart, before, after amount) {
-		c.Host = append(c.Host, Host{part.Kind, part.Site, part.After, part.Before, difference(before, after, c.growth(before, after)), part})
+	amounts := map[key]*Pair[amount]{}
+	var keys []key
+	var parts []report.HostPart
+	sumOf := func(part report.HostPart, site func(saved.Site) saved.Site) *Pair[amount] {
+		at := keyOf(part, site)
+		if amounts[at] == nil {
+			keys, parts = append(keys, at), append(parts, part)
+		}
+		return entry(amounts, at)
 	}
-	earlier := map[key]amount{}
+	for _, part := range c.after.Host {
+		sumOf(part, func(site saved.Site) saved.Site { return site }).After.add(c.Runs.After.mean(part.Time, part.Count, 0))
+	}
 	for _, part := range c.before.Host {
 		before := c.Runs.Before.mean(part.Time, part.Count, 0)
 		before.once = c.onceIn[part.Key()]
-		earlier[keyOf(part, c.later)] = before
+		sumOf(part, c.later).Before.add(before)
 	}
-	for _, part := range c.after.Host {
-		at := keyOf(part, func(site saved.Site) saved.Site { return site })
-		add(part, earlier[at], c.Runs.After.mean(part.Time, part.Count, 0))
-		delete(earlier, at)
-	}
-	for _, part := range c.before.Host {
-		if before, gone := earlier[keyOf(part, c.later)]; gone {
-			add(part, before, amount{})
-		}
+	for i, part := range parts {
+		a := amounts[keys[i]]
+		c.Host = append(c.Host, Host{part.Kind, part.Site, part.After, part.Before, difference(a.Before, a.After, c.growth(a.Before, a.After)), part})
 	}
 	largestFirst(c.Host)
 }

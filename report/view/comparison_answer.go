@@ -54,11 +54,15 @@ func (v comparisonView) causes() (all []cause) {
 		if line.Function != "" {
 			where += " (" + line.Function + ")"
 		}
-		all = append(all, cause{where, line.Difference})
+		if line.Construct != report.Parallel || len(v.Host) > 0 { // else it is in the host's one sum
+			all = append(all, cause{where, line.Difference})
+		}
 	}
 	for _, part := range v.Host {
 		where := part.Part.DescribeWith(v.after.shortLocation)
-		if part.Kind != report.Parallel && part.Kind != report.Polling && part.Kind != report.Other {
+		if part.Kind == report.Parallel { // a line too
+			continue
+		} else if part.Kind != report.Polling && part.Kind != report.Other {
 			where = "in host code " + where
 		}
 		all = append(all, cause{where, part.Difference})
