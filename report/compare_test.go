@@ -190,3 +190,13 @@ func TestStartUpIsTheSameBeforeAnotherKernel(t *testing.T) {
 	c, _ := comparisonOf(t, run(20), run(10, 20))
 	expect.Equal(t, "parts, and the change", []any{len(c.Host), c.Host[0].Change}, []any{1, report.Duration(0)})
 }
+
+func TestMissingRanksAreNoChangeOfScale(t *testing.T) {
+	ranks := steppedRun(3, 5, ms)
+	for _, tr := range ranks {
+		tr.with(attributes{"mpi.size": 3})
+	}
+	c, text := comparisonOf(t, ranks, ranks[:1])
+	expect.Equal(t, "efficiency, a line's change, and a word on scaling", []any{c.Efficiency, c.Lines[0].Change, strings.Contains(text, "efficiency")},
+		[]any{1.0, report.Duration(0), false})
+}

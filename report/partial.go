@@ -165,8 +165,8 @@ func (p *process) missingOffload() string {
 	return "has offload that was not traced. Start it with `omptel run`; if that is not enough, `omptel doctor` says why."
 }
 
-func missingRanksNote(processes []*process) string {
-	var have, all int64
+// countRanks returns how many the input has, and how many ran.
+func countRanks(processes []*process) (have, all int64) {
 	for _, world := range saved.Worlds(processes) {
 		ranks := map[int64]bool{}
 		var size int64
@@ -177,6 +177,11 @@ func missingRanksNote(processes []*process) string {
 		}
 		have, all = have+int64(len(ranks)), all+max(size, int64(len(ranks)))
 	}
+	return have, all
+}
+
+func missingRanksNote(processes []*process) string {
+	have, all := countRanks(processes)
 	if have == all {
 		return ""
 	}

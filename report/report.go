@@ -65,6 +65,8 @@ type Run struct {
 	BusyTime Duration `json:"-"`
 	// Hashed says that the runtime's time includes the hashing of copies.
 	Hashed bool `json:"-"`
+	// MissingRanks ran, and are not in the input.
+	MissingRanks int64 `json:"-"`
 	// Launches is above 1 if Builder.AsOneRun has joined several.
 	Launches int `json:"-"`
 	// LargestMPI and LargestApplication go with MPI and Application.

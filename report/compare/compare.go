@@ -26,7 +26,7 @@ func (a *amount) add(other amount) {
 }
 
 func (r Run) mean(time report.Duration, calls, bytes int64) amount {
-	ranks := float64(r.Ranks)
+	ranks := float64(r.Report.Ranks())
 	return amount{time: float64(time) / ranks, calls: float64(calls) / ranks, bytes: float64(bytes) / ranks}
 }
 
@@ -59,7 +59,7 @@ func Runs(before, after *report.Run) *Comparison {
 }
 
 func describe(run *report.Run) Run {
-	r := Run{ID: run.ID, Service: run.Service, Start: run.Start, Ranks: run.Ranks(), Partial: run.Partial, Report: run}
+	r := Run{ID: run.ID, Service: run.Service, Start: run.Start, Ranks: run.Ranks() + run.MissingRanks, Partial: run.Partial, Report: run}
 	r.Unfinished = run.Failure != nil || run.Hang != nil || slices.Contains(run.Partial, "process spans")
 	if run.Steps != nil {
 		r.Steps = run.Steps.Count

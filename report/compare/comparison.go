@@ -40,7 +40,7 @@ type Run struct {
 	ID      string    `json:"id"`
 	Service string    `json:"service"`
 	Start   time.Time `json:"start"`
-	Ranks   int64     `json:"ranks"` // 1 for a program without ranks
+	Ranks   int64     `json:"ranks"` // all that ran, or 1 for a program without ranks
 	Steps   int64     `json:"steps"`
 	Partial []string  `json:"partial"`
 	// Unfinished says that a process failed, hung or has not ended.
