@@ -121,10 +121,12 @@ func (p *percentage) Set(text string) error {
 func (p *percentage) judge(c *compare.Comparison) error {
 	switch growth := float64(c.WallTime.After)/float64(max(1, c.WallTime.Before)) - 1; {
 	case p.text == "":
-	case growth > p.share:
-		return exitError{exitSlower, fmt.Errorf("the wall time grew by %s, which is above %s%%", units.Percent(growth), p.text)}
 	case c.Runs.After.Unfinished:
 		return errors.New("the later run failed or did not end, so its wall time cannot pass --fail-above")
+	case c.Runs.Before.Unfinished:
+		return errors.New("the earlier run failed or did not end, so its wall time is no baseline for --fail-above")
+	case growth > p.share:
+		return exitError{exitSlower, fmt.Errorf("the wall time grew by %s, which is above %s%%", units.Percent(growth), p.text)}
 	}
 	return nil
 }
