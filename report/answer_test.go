@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -69,4 +70,25 @@ func TestStartUpDoesNotHideTheLargestItem(t *testing.T) {
 	tr.call("MPI_Init", 1, 60*ms)
 	tr.kernel(2, 40*ms)
 	expect.Contains(t, wordsOf(t, tr.finish()), "Apart from start-up and exit, the largest item is 40.0 ms (40.0%) in the kernel at app.c:2")
+}
+
+func TestAStepHasOnlyWhatRunsInSteps(t *testing.T) {
+	var ranks []*trace
+	for rank := range int64(4) {
+		tr := profiled(newTrace("run", rank))
+		tr.call("MPI_Init", 1, 100*ms)
+		for range 50 {
+			tr.kernel(2, ms)
+		}
+		for range 10 {
+			tr.step()
+			if tr.parallel(3, 3*ms); rank == 0 {
+				tr.call("MPI_Recv", 4, 8*ms)
+			}
+		}
+		tr.mpi("MPI_Send", µs, line(9), attributes{"code.function.name": "other"})
+		ranks = append(ranks, tr.finish())
+	}
+	bars := strings.NewReplacer("█", "")
+	expect.Contains(t, words(bars.Replace(wordsOf(t, ranks...))), "main 200 ms - - 100.0% 5.00 ms", "25.0% - app.c:3", "15.0% 3.00 ms", "10.0% 2.00 ms")
 }

@@ -26,6 +26,8 @@ type HostPart struct {
 	Largest
 	// Shortest is the shortest gap of the Count, or the shortest whole parallel region.
 	Shortest Duration `json:"-"`
+	// EachStep is as in a Line, for a parallel region.
+	EachStep Duration `json:"-"`
 	*Team
 }
 
@@ -91,13 +93,17 @@ func (p *process) hostParts() (parts []HostPart) {
 			parts = append(parts, one.expand())
 		}
 	}
-	teams := map[saved.Site]*Team{}
+	teams, steps := map[saved.Site]*Team{}, map[saved.Site]Duration{}
 	for at, team := range p.teams {
 		entry(teams, at.site).add(*team)
+		steps[at.site] = max(steps[at.site], p.stepsOf(p.tallies[at]))
 	}
 	for i := range parts {
 		if parts[i].Kind == Parallel {
 			parts[i].Team = entry(teams, parts[i].Site)
+			if count := steps[parts[i].Site]; count > 0 {
+				parts[i].EachStep = parts[i].Time / count
+			}
 		}
 	}
 	return parts
@@ -147,6 +153,7 @@ func hostTimes(processes []*process, rows []Process) []HostPart {
 			one.Largest = sum.Largest
 			one.note(p, one.Time)
 			one.Count, one.Time, one.Team = one.Count+sum.Count, one.Time+sum.Time, team
+			one.EachStep += sum.EachStep
 			*sum = one
 		}
 	}

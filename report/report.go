@@ -111,6 +111,8 @@ type Line struct {
 	Cost
 	Largest
 	Variables []Moved `json:"variables,omitempty"`
+	// EachStep is the time in one step, summed over the processes.
+	EachStep Duration `json:"-"`
 }
 
 // Moved is the copies of one variable on one line.

@@ -66,9 +66,11 @@ const (
 type stepSpans struct {
 	all    []StepTime
 	folded bool
+	window saved.Window
 }
 
 func (s *stepSpans) add(span *saved.Span, number int64) {
+	s.window = s.window.Join(span.Window)
 	if s.folded = s.folded || span.Folded; s.folded {
 		s.all = nil
 	} else {
@@ -100,6 +102,19 @@ func (p *process) steps() (steps profile.Steps, extras [][]part) {
 		steps.Slowest = append(steps.Slowest, profile.SlowStep{Step: uint64(step.Step), Time: int64(step.Time)})
 	}
 	return steps, nil
+}
+
+// stepsOf returns by how many steps an activity's time is to be divided. That is 0 for what runs in
+// only a few, or before the first.
+func (p *process) stepsOf(t *tally) Duration {
+	steps := int64(len(p.stepSpans.all))
+	if p.measured != nil {
+		steps = p.measured.steps.Count
+	}
+	if steps < 2 || t.Count < 2 || 2*t.Count < steps || t.window.End <= p.stepSpans.window.Start {
+		return 0
+	}
+	return Duration(steps)
 }
 
 func mean(values []int64) (sum int64) {

@@ -91,6 +91,15 @@ func (s *summary) addProcess(p *process) {
 		line.note(p, cost.Time)
 		row.add(*cost)
 	}
+	steps := map[lineKey]Duration{}
+	for a, t := range p.tallies {
+		steps[a.line()] = max(steps[a.line()], p.stepsOf(t))
+	}
+	for at, cost := range costs {
+		if steps[at] > 0 {
+			s.lines[at].EachStep += cost.Time / steps[at]
+		}
+	}
 	s.functions.addProcess(p, costs)
 	s.files.addProcess(p, costs)
 	row.HostTime = max(0, row.WallTime-row.Time)

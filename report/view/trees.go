@@ -41,7 +41,9 @@ func (v runView) groups(sums []report.Group, of func(saved.Site) saved.Site) []*
 			g.Largest = part.Largest
 		}
 		g.Time, g.Calls = g.Time+part.Time, g.Calls+part.Count
-		g.lines = append(g.lines, report.Line{Site: part.Site, Construct: part.Kind, Calls: part.Count, Cost: report.Cost{Time: part.Time}, Largest: part.Largest})
+		g.lines = append(g.lines, report.Line{
+			Site: part.Site, Construct: part.Kind, Calls: part.Count, Cost: report.Cost{Time: part.Time}, Largest: part.Largest, EachStep: part.EachStep,
+		})
 	}
 	for _, g := range all {
 		slices.SortStableFunc(g.lines, func(a, b report.Line) int { return cmp.Compare(b.Time, a.Time) })
@@ -53,7 +55,7 @@ func (v runView) groups(sums []report.Group, of func(saved.Site) saved.Site) []*
 func (g *group) asLine() report.Line {
 	sum := report.Line{Calls: g.Calls, Cost: g.Cost, Largest: g.Largest}
 	for _, line := range g.lines {
-		sum.Variables = append(sum.Variables, line.Variables...)
+		sum.Variables, sum.EachStep = append(sum.Variables, line.Variables...), sum.EachStep+line.EachStep
 	}
 	slices.SortStableFunc(sum.Variables, func(a, b report.Moved) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	return sum
@@ -89,17 +91,9 @@ func (v runView) functionTable(limit int) table {
 
 func (v runView) groupRow(name cell, line report.Line) []cell {
 	return slices.Concat([]cell{name}, v.times(line.Time, line.Largest), []cell{
-		v.share(line.Time), v.eachStep(line.Time, line.Calls), count("Calls", line.Calls+line.Uncounted()).onPageOnly(), v.mean("Kernels", line.Kernels.Time).onPageOnly(),
+		v.share(line.Time), v.mean("A step", line.EachStep), count("Calls", line.Calls+line.Uncounted()).onPageOnly(), v.mean("Kernels", line.Kernels.Time).onPageOnly(),
 		v.mean("Copies", line.Transfers().Time).onPageOnly(), v.mean("MPI", line.MPI.Time).onPageOnly(), movedBy(line),
 	})
-}
-
-// eachStep is empty for what runs in only a few of the steps.
-func (v runView) eachStep(sum report.Duration, calls int64) cell {
-	if v.Steps == nil || v.Steps.Count < 2 || 2*calls < v.Steps.Count*int64(v.ranks) {
-		return duration("A step", 0)
-	}
-	return v.mean("A step", sum/report.Duration(v.Steps.Count))
 }
 
 func (v runView) fileTable(limit int) table {
