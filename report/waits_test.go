@@ -269,3 +269,26 @@ func TestRanksThatAreLateInTurnInAnExchange(t *testing.T) {
 		}
 	}
 }
+
+func TestReceivesThatCannotBeJudgedAreNoted(t *testing.T) {
+	for _, c := range []struct {
+		call    string
+		matched int
+		time    time.Duration
+		noted   bool
+	}{
+		{"MPI_Recv", 0, 500 * ms, true}, {"MPI_Waitall", 0, 500 * ms, true},
+		{"MPI_Recv", 5, 500 * ms, false}, {"MPI_Recv", 0, 60 * ms, false}, {"MPI_Barrier", 0, 500 * ms, false},
+	} {
+		w := newWorld(2)
+		for range c.matched {
+			w.send(0, 1)
+		}
+		w.compute(0, time.Second)
+		w.compute(1, time.Second)
+		w.call(1, "MPI_Irecv", w.ranks[1].now)
+		w.call(1, c.call, w.ranks[1].now+c.time, line(201), attributes{"omptel.folded.count": 30, "omptel.folded.duration": int64(c.time)})
+		notes := strings.Join(w.end(t).Notes, " ")
+		expect.Equal(t, fmt.Sprint(c), strings.Contains(notes, "could not be matched"), c.noted)
+	}
+}

@@ -220,6 +220,9 @@ func (b *Builder) Run(identities []*saved.Process) Run {
 		case world[0].Format == 1: // its files keep the findings that the first release gave them
 		case hang == nil:
 			late := sumLate(ranks, b.messages.halvings > 0)
+			if remark := unmatchedRemark(ranks); remark != "" {
+				run.Remarks = append(run.Remarks, remark)
+			}
 			imbalance := findImbalance(ranks, late)
 			run.Worlds = append(run.Worlds, World{imbalance, judgeLate(late, ranks, imbalance)})
 		case run.Hang == nil:

@@ -4,6 +4,7 @@ package waits
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -155,6 +156,49 @@ func (c *calls) scale(seen sum) sum {
 		return seen
 	}
 	return sum{int64(count * float64(seen.count)), int64(time * float64(seen.time))}
+}
+
+// unmatched is the time in receives of lines that have too few matched messages to judge by.
+func (r *rank) unmatched() (time int64) {
+	var posts, polls bool
+	for at := range r.calls {
+		posts = posts || strings.Contains(at.operation, "MPI_Irecv") || strings.Contains(at.operation, "MPI_Imrecv") || strings.Contains(at.operation, "MPI_Recv_init")
+	}
+	betweenPolls := r.running - r.work
+	for at, c := range r.calls {
+		betweenPolls -= c.all.time
+		name := strings.ToLower(at.operation)
+		tests := strings.HasPrefix(name, "mpi_test")
+		// A whole span would tell whether a wait was for a receive.
+		completes := posts && c.whole.count < c.all.count && (tests || strings.HasPrefix(name, "mpi_wait"))
+		if c.matched.count < recurring && (completes || strings.Contains(name, "recv")) {
+			time, polls = time+max(0, c.all.time-c.matched.time), polls || tests
+		}
+	}
+	if polls {
+		time += max(0, betweenPolls)
+	}
+	return time
+}
+
+// unmatchedRemark warns of waits that are long enough to hide a late sender.
+func unmatchedRemark(ranks []*rank) string {
+	var worst *rank
+	longest, running := lateTime-1, longestRun(ranks)
+	for _, r := range ranks {
+		if time := r.unmatched(); time > longest && !r.coordinates {
+			worst, longest = r, time
+		}
+	}
+	if worst == nil || float64(longest) < lateShare*float64(running) {
+		return ""
+	}
+	remark := fmt.Sprintf("%s spends %s of its %s in receives that could not be matched with their sends, so a late sender may have gone unnoticed.",
+		capitalized(nameOf(worst.process)), duration(longest), duration(running))
+	if slices.ContainsFunc(ranks, func(r *rank) bool { return r.foldedCalls }) {
+		remark += " Raise OMPTEL_SPAN_RATE to keep more of them."
+	}
+	return remark
 }
 
 // LateSender is a send for which receives wait. Times are nanoseconds.
