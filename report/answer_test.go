@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -91,4 +92,34 @@ func TestAStepHasOnlyWhatRunsInSteps(t *testing.T) {
 	}
 	bars := strings.NewReplacer("█", "")
 	expect.Contains(t, words(bars.Replace(wordsOf(t, ranks...))), "main 200 ms - - 100.0% 5.00 ms", "25.0% - app.c:3", "15.0% 3.00 ms", "10.0% 2.00 ms")
+}
+
+// unevenRun has three ranks, of which the slow ones lose time in a kernel or in the host code after it.
+func unevenRun(inKernel, inHost time.Duration, slow ...int64) (ranks []*trace) {
+	for rank := range int64(3) {
+		tr := profiled(newTrace("run", rank))
+		tr.call("MPI_Init", 1, ms)
+		if slices.Contains(slow, rank) {
+			tr.kernel(2, 100*ms+inKernel)
+			tr.now += ms + inHost
+		} else {
+			tr.kernel(2, 100*ms)
+			tr.now += ms
+		}
+		tr.call("MPI_Barrier", 3, 103*ms+inKernel+inHost-tr.now)
+		tr.call("MPI_Finalize", 4, ms)
+		ranks = append(ranks, tr.finish())
+	}
+	return ranks
+}
+
+func TestAnImbalanceIsHeadedByItsCodeAndRanks(t *testing.T) {
+	const inHost = "imbalance between the kernel at app.c:2 and the MPI_Barrier at app.c:3 on rank 1"
+	expect.Contains(t, wordsOf(t, unevenRun(0, 300*ms, 1)...), "mend the "+inHost+", which", "1. "+inHost+" (saves")
+	expect.Contains(t, wordsOf(t, unevenRun(300*ms, 0, 1, 2)...), "mend the imbalance at app.c:2 that leaves rank 0 waiting,", "Rank 2 takes 300 ms longer")
+
+	for want, after := range [][]*trace{unevenRun(200*ms, 0, 1), unevenRun(0, 300*ms, 1), unevenRun(300*ms, 0, 2)} {
+		c, _ := comparisonOf(t, unevenRun(300*ms, 0, 1), after)
+		expect.Equal(t, "new and gone", []int{len(c.Findings.New), len(c.Findings.Gone)}, []int{min(1, want), min(1, want)})
+	}
 }

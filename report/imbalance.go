@@ -97,9 +97,9 @@ func imbalance(found *waits.Imbalance, processes map[*saved.Process]*process) Fi
 	} else {
 		f.Rank = &found.Slow.Rank
 		cause = slowestCode(processes[found.Slow], processes[found.Typical])
-		f.Evidence, f.Advice = wordSlowRank(found)
+		f.Whom, f.Evidence, f.Advice = wordSlowRank(found)
 		if cause.time > 0 {
-			f.Evidence += fmt.Sprintf(" It takes %s longer %s%s.", nanoseconds(int64(cause.time)), cause.where,
+			f.Evidence += fmt.Sprintf(" Rank %d takes %s longer %s%s.", found.Slow.Rank, nanoseconds(int64(cause.time)), cause.where,
 				slowestSpan(processes[found.Slow], processes[found.Typical], Duration(found.Excess)))
 		}
 	}
@@ -112,10 +112,10 @@ func imbalance(found *waits.Imbalance, processes map[*saved.Process]*process) Fi
 	return f
 }
 
-func wordSlowRank(found *waits.Imbalance) (evidence, advice string) {
+func wordSlowRank(found *waits.Imbalance) (whom, evidence, advice string) {
 	slow := saved.RankName(found.Slow.Rank, found.Slow.World)
 	if 2*len(found.Waiting) >= len(found.Ranks) {
-		return fmt.Sprintf("A typical rank spends %s of its %s waiting for %s.", nanoseconds(found.Excess), nanoseconds(found.Running), slow),
+		return "on " + slow, fmt.Sprintf("A typical rank spends %s of its %s waiting for %s.", nanoseconds(found.Excess), nanoseconds(found.Running), slow),
 			fmt.Sprintf("Give rank %d less of the work, or check whether its device or its node is slower than the others.", found.Slow.Rank)
 	}
 	var ranks []int64
@@ -123,8 +123,9 @@ func wordSlowRank(found *waits.Imbalance) (evidence, advice string) {
 		ranks = append(ranks, p.Rank)
 	}
 	waiting := waits.RankList(ranks)
-	return fmt.Sprintf("There is too little work for %s: %s of %s go to waiting for the others, of which the slowest is %s.",
-		waiting, nanoseconds(found.Excess), nanoseconds(found.Running), slow), fmt.Sprintf("Give %s more of the work.", waiting)
+	return "that leaves " + waiting + " waiting",
+		fmt.Sprintf("There is too little work for %s: %s of %s go to waiting for the others, of which the slowest is %s.",
+			waiting, nanoseconds(found.Excess), nanoseconds(found.Running), slow), fmt.Sprintf("Give %s more of the work.", waiting)
 }
 
 // code is a region or some host code, with one rank's time in it.

@@ -46,7 +46,7 @@ func releasedImbalance(processes []*process) []Finding {
 		return nil
 	}
 
-	f := Finding{Kind: Imbalance, Rank: &slow.Rank, Processes: int64(len(ranks))}
+	f := Finding{Kind: Imbalance, Rank: &slow.Rank, Whom: "on " + saved.RankName(slow.Rank, slow.World), Processes: int64(len(ranks))}
 	for _, other := range others {
 		f.Count += other.waiting.Count
 		f.Time += other.waiting.Time - slow.waiting.Time

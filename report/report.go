@@ -167,6 +167,8 @@ type Finding struct {
 	// After and Before bound the host code in which a slow rank loses its time.
 	After  *Mark `json:"after,omitempty"`
 	Before *Mark `json:"before,omitempty"`
+	// Whom is "on rank 1" or "that leaves rank 0 waiting", for an imbalance: the ranks that the advice is about.
+	Whom string `json:"-"`
 	// Estimated says that the figures come from the spans that were kept.
 	Estimated bool `json:"estimated,omitempty"`
 	// Sampling is N if only one range in N was followed, which makes the figures estimates.

@@ -274,12 +274,13 @@ func (c *comparer) compareVariables() {
 
 func (c *comparer) compareFindings() {
 	type key struct {
-		kind, variable, file string
-		line                 int64
+		kind, variable, whom, file string
+		line                       int64
+		inHostCode                 bool
 	}
 	// A finding's site need not be that of a line, so it may also have stayed where it was.
 	keyOf := func(f report.Finding, site saved.Site) key {
-		return key{f.Kind, f.Variable, path.Base(site.File + site.Offset), max(site.Line, -site.Line)}
+		return key{f.Kind, f.Variable, f.Whom, path.Base(site.File + site.Offset), max(site.Line, -site.Line), f.After != nil}
 	}
 	seen := map[key]*Pair[bool]{}
 	for _, f := range c.before.Findings {

@@ -239,13 +239,8 @@ func (v runView) firstAdvice(first bound) string {
 		return "Try first: " + first.advice
 	}
 	what := v.shortHeading(notable[0])
-	if f := notable[0].all[0]; len(notable[0].all) == 1 {
-		if f.After != nil {
-			what = kindName(f.Kind) + " " + report.HostPart{Kind: report.Gap, After: f.After, Before: f.Before}.DescribeWith(v.shortLocation)
-		}
-		if f.Rank != nil {
-			what += fmt.Sprintf(" on rank %d", *f.Rank)
-		}
+	if f := notable[0].all[0]; len(notable[0].all) == 1 && f.Rank != nil && f.Whom == "" {
+		what += fmt.Sprintf(" on rank %d", *f.Rank)
 	}
 	text := fmt.Sprintf("Try first: mend the %s, which would save %s.", what, v.savingText(notable[0].saving))
 	if v.wallShare(v.Saving-notable[0].saving) >= negligibleShare {

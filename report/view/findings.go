@@ -17,7 +17,7 @@ const (
 	trivialLeakShare = 0.1 // of the peak
 )
 
-type findingView struct{ Title, Variable, Location, Cost, Evidence, Advice string }
+type findingView struct{ Title, Variable, Location, Where, Cost, Evidence, Advice string }
 
 func (f findingView) heading() string {
 	heading := f.Title
@@ -27,7 +27,7 @@ func (f findingView) heading() string {
 	if f.Location != "" {
 		heading += " at " + f.Location
 	}
-	return heading
+	return strings.TrimSpace(heading + " " + f.Where)
 }
 
 // lineFindings is the findings of one line, the largest saving first.
@@ -43,7 +43,10 @@ func (v runView) findingsByLine() (notable, trivial []*lineFindings) {
 	bySite := map[saved.Site]*lineFindings{}
 	for _, f := range v.Findings {
 		line := bySite[f.Site]
-		if line == nil || f.Location() == "" {
+		if f.After != nil { // its site is only what ran before it
+			line = &lineFindings{}
+			lines = append(lines, line)
+		} else if line == nil || f.Location() == "" {
 			line = &lineFindings{}
 			bySite[f.Site], lines = line, append(lines, line)
 		}
@@ -124,6 +127,12 @@ func (v runView) wordedLine(line *lineFindings) findingView {
 	view := findingView{
 		Title: listed(kinds, len(kinds)), Variable: listed(variables, 3), Cost: units.Bytes(bytes),
 		Location: line.all[0].Location(), Evidence: strings.Join(evidence, " "), Advice: strings.Join(advice, " "),
+	}
+	if f := line.all[0]; len(line.all) == 1 {
+		if f.After != nil {
+			view.Location, view.Where = "", report.HostPart{Kind: report.Gap, After: f.After, Before: f.Before}.DescribeWith(v.shortLocation)
+		}
+		view.Where = strings.TrimSpace(view.Where + " " + f.Whom)
 	}
 	if line.saving > 0 {
 		view.Cost = "saves " + v.savingText(line.saving)

@@ -124,7 +124,11 @@ func writeFindings(out *strings.Builder, v runView, top int) {
 			break
 		}
 		number := fmt.Sprintf("  %d. ", i+1)
-		fmt.Fprintf(out, "%s%s (%s)\n", number, f.heading(), f.Cost)
+		if f.Where == "" { // a path stays on its line
+			fmt.Fprintf(out, "%s%s (%s)\n", number, f.heading(), f.Cost)
+		} else {
+			writeWrapped(out, number, append(strings.Fields(f.heading()), "("+f.Cost+")"))
+		}
 		indent := strings.Repeat(" ", len(number))
 		writeProse(out, indent, f.Evidence)
 		writeProse(out, indent, f.Advice)
