@@ -123,3 +123,10 @@ func TestAnImbalanceIsHeadedByItsCodeAndRanks(t *testing.T) {
 		expect.Equal(t, "new and gone", []int{len(c.Findings.New), len(c.Findings.Gone)}, []int{min(1, want), min(1, want)})
 	}
 }
+
+func TestACrashAmongSeveralProcessesNamesIt(t *testing.T) {
+	crashed := idle(attributes{"process.pid": 7})
+	crashed.lastID = 100
+	expect.Contains(t, wordsOf(t, idle().end(), crashed.end(attributes{"omptel.exit.signal": "SIGSEGV"})),
+		"Process 7 (app) died of SIGSEGV", "Process 7 (app) was ended by signal")
+}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/internal/units"
-	"github.com/omptel/omptel/report/saved"
 )
 
 // notes says what a reader must know to trust the figures of a run, the gravest first.
@@ -39,10 +38,9 @@ func noteOnFirst(processes []*process, remark func(*process) string) string {
 		case said == "":
 		case note != "":
 			others++
-		case p.Rank != saved.None:
-			note = "R" + saved.RankName(p.Rank, p.World)[1:] + " " + said
 		default:
-			note = "The program " + said
+			name := p.Name(len(processes) == 1)
+			note = strings.ToUpper(name[:1]) + name[1:] + " " + said
 		}
 	}
 	if others > 0 {

@@ -42,6 +42,17 @@ func RankName(rank int64, world string) string {
 	return fmt.Sprintf("rank %d of world %s", rank, world)
 }
 
+// Name tells a process from the others of the input, if it has any.
+func (p *Process) Name(alone bool) string {
+	switch {
+	case p.Rank != None:
+		return RankName(p.Rank, p.World)
+	case alone:
+		return "the program"
+	}
+	return fmt.Sprintf("process %d (%s)", p.PID, cmp.Or(p.Service, "unnamed program"))
+}
+
 // Compare orders processes by run, world and rank.
 func (p *Process) Compare(other *Process) int {
 	return cmp.Or(cmp.Compare(p.Run, other.Run), cmp.Compare(p.World, other.World), cmp.Compare(p.Rank, other.Rank),

@@ -148,12 +148,12 @@ func firstFailure(processes []*process) *Failure {
 	if first.end.hasCode {
 		f.ExitCode = &first.end.code
 	}
-	f.Summary = slices.DeleteFunc([]string{f.describeDeath(first), describeOthers(first, dead), describeUnknown(first, processes)},
+	f.Summary = slices.DeleteFunc([]string{f.describeDeath(first, len(processes) == 1), describeOthers(first, dead), describeUnknown(first, processes)},
 		func(sentence string) bool { return sentence == "" })
 	return f
 }
 
-func (f *Failure) describeDeath(p *process) string {
+func (f *Failure) describeDeath(p *process, alone bool) string {
 	var how string
 	switch e := &p.end; {
 	case f.Operation == abort:
@@ -172,7 +172,7 @@ func (f *Failure) describeDeath(p *process) string {
 	if f.Position != (Position{}) {
 		how += " " + f.describe()
 	}
-	return fmt.Sprintf("%s %s, %s after it began.", capitalized(nameOf(p)), how, duration(p.end.time-p.window.Start))
+	return fmt.Sprintf("%s %s, %s after it began.", capitalized(p.Name(alone)), how, duration(p.end.time-p.window.Start))
 }
 
 func describeOthers(first *process, dead []*process) string {

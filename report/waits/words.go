@@ -18,12 +18,7 @@ func duration(nanoseconds int64) string { return units.Seconds(seconds(nanosecon
 
 func capitalized(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
-func nameOf(p *process) string {
-	if p.Rank == saved.None {
-		return "the program"
-	}
-	return saved.RankName(p.Rank, p.World)
-}
+func nameOf(p *process) string { return p.Name(true) }
 
 // At gives " at solver.c:88", or as much of that as is known.
 func At(site saved.Site) string {
