@@ -2,6 +2,8 @@ package report_test
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -95,8 +97,55 @@ func TestRunsOfOtherSizesAreComparedFairly(t *testing.T) {
 	expect.Contains(t, text, "parallel efficiency of 50.0%", "MPI_Init at app.c:1 (main) scales worst")
 
 	c, text = comparisonOf(t, base(), steppedRun(2, 20, 19*ms))
-	expect.Equal(t, "within the spread", c.Noise, true)
-	expect.Contains(t, text, "+20.0 ms, is noise")
+	expect.Equal(t, "within the spread, which is all periodic", c.Noise, false)
+	expect.Contains(t, text, "slower by 20.0 ms")
+}
+
+// loopOf has a kernel in each step, and then some output, which the last step holds.
+func loopOf(steps int, kernel func(step int) time.Duration, output time.Duration) []*trace {
+	tr := profiled(single())
+	for step := range steps {
+		tr.step()
+		tr.kernel(7, kernel(step))
+	}
+	tr.now += output
+	return []*trace{tr.finish()}
+}
+
+func TestWhatRunsOnceIsNotScaledWithTheSteps(t *testing.T) {
+	for name, once := range map[string]struct{ warmUp, output time.Duration }{"warm-up": {500 * ms, 0}, "output": {0, 500 * ms}} {
+		run := func(steps int, kernel time.Duration) []*trace {
+			return loopOf(steps, func(step int) time.Duration { return kernel + once.warmUp*time.Duration(max(0, 1-step)) }, once.output)
+		}
+		for _, steps := range [][2]int{{10, 40}, {40, 10}, {2, 40}, {200, 1000}} {
+			c, _ := comparisonOf(t, run(steps[0], 10*ms), run(steps[1], 20*ms))
+			want := (time.Duration(steps[1]) * 10 * ms).Seconds()
+			if got := []float64{c.Change.Seconds(), c.Lines[0].Change.Seconds()}; math.Abs(got[0]-want)+math.Abs(got[1]-want) > 1e-6 {
+				t.Errorf("%s, %v steps: the run and its kernel changed by %v, want %v", name, steps, got, want)
+			}
+		}
+	}
+}
+
+func TestOnlyWhatIsRandomInStepsIsNoise(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for name, c := range map[string]struct {
+		extra func(step int) time.Duration
+		noise bool
+	}{
+		"every other step": {func(step int) time.Duration { return time.Duration(step%2) * 30 * ms }, false},
+		"two in five":      {func(step int) time.Duration { return time.Duration(step%5/3) * 30 * ms }, false},
+		"a trend":          {func(step int) time.Duration { return time.Duration(step) * 400 * µs }, false},
+		"random":           {func(int) time.Duration { return time.Duration(random.Int64N(int64(40 * ms))) }, true},
+	} {
+		for _, steps := range []int{21, 200} {
+			run := func(kernel time.Duration) []*trace {
+				return loopOf(steps, func(step int) time.Duration { return kernel + c.extra(step) }, 0)
+			}
+			comparison, text := comparisonOf(t, run(100*ms), run(104*ms))
+			expect.Equal(t, fmt.Sprint(name, steps), []bool{comparison.Noise, strings.Contains(text, "is noise")}, []bool{c.noise, c.noise})
+		}
+	}
 }
 
 func TestFindingsThatCameOrWent(t *testing.T) {
@@ -109,4 +158,45 @@ func TestFindingsThatCameOrWent(t *testing.T) {
 	c, text := comparisonOf(t, run(0, "mended"), run(2, "spoilt"))
 	expect.Equal(t, "findings", []int{len(c.Findings.New), len(c.Findings.Gone)}, []int{1, 1})
 	expect.Contains(t, text, "New findings - repeated mapping of spoilt at /src/app.c:11", "gone - repeated mapping of mended at /src/app.c:9")
+}
+
+func TestAParallelRegionIsALineOfItsFunction(t *testing.T) {
+	run := func(steps int, length time.Duration) []*trace {
+		tr := profiled(single())
+		tr.now = ms
+		for range steps {
+			tr.step()
+			tr.kernel(7, ms)
+			tr.parallel(9, length)
+		}
+		return []*trace{tr.finish()}
+	}
+	c, text := comparisonOf(t, run(10, 2*ms), run(20, 7*ms))
+	lost := report.Duration(100 * ms)
+	expect.Equal(t, "the change", []any{c.Lines[0].Line, c.Lines[0].Change, c.Functions[0].Change, c.Activities[0].Name, c.Activities[0].Change},
+		[]any{int64(9), lost, lost, compare.HostActivity, lost})
+	expect.Contains(t, text, "It lost 100 ms in the parallel region at app.c:9 (main). Each")
+}
+
+func TestStartUpIsTheSameBeforeAnotherKernel(t *testing.T) {
+	run := func(lines ...int) []*trace {
+		tr := profiled(single())
+		tr.now = 50 * ms
+		for _, at := range lines {
+			tr.kernel(at, time.Duration(at)*ms)
+		}
+		return []*trace{tr.finish()}
+	}
+	c, _ := comparisonOf(t, run(20), run(10, 20))
+	expect.Equal(t, "parts, and the change", []any{len(c.Host), c.Host[0].Change}, []any{1, report.Duration(0)})
+}
+
+func TestMissingRanksAreNoChangeOfScale(t *testing.T) {
+	ranks := steppedRun(3, 5, ms)
+	for _, tr := range ranks {
+		tr.with(attributes{"mpi.size": 3})
+	}
+	c, text := comparisonOf(t, ranks, ranks[:1])
+	expect.Equal(t, "efficiency, a line's change, and a word on scaling", []any{c.Efficiency, c.Lines[0].Change, strings.Contains(text, "efficiency")},
+		[]any{1.0, report.Duration(0), false})
 }

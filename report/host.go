@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/event"
@@ -15,7 +16,7 @@ import (
 // HostPart is a part of Run.HostTime.
 type HostPart struct {
 	Kind string `json:"kind"`
-	// Site is a parallel region's. After ran just before the part, and Before ended it.
+	// Site is a parallel region's or a poll's. After ran just before the part, and Before ended it.
 	saved.Site
 	At     *Mark    `json:"-"`
 	After  *Mark    `json:"after,omitempty"`
@@ -25,6 +26,8 @@ type HostPart struct {
 	Largest
 	// Shortest is the shortest gap of the Count, or the shortest whole parallel region.
 	Shortest Duration `json:"-"`
+	// EachStep is as in a Line, for a parallel region.
+	EachStep Duration `json:"-"`
 	*Team
 }
 
@@ -46,6 +49,7 @@ func (t *Team) add(other Team) {
 const (
 	Gap      = "gap"
 	Parallel = "parallel"
+	Polling  = "polling"
 	Start    = "start"
 	Exit     = "exit"
 	Paused   = profile.Paused
@@ -80,19 +84,52 @@ func (p *process) hostParts() (parts []HostPart) {
 		}
 	} else {
 		for _, one := range p.measured.host {
+			if waited := p.polling[one.Key].waited; waited > 0 {
+				parts = append(parts, one.asPolling(waited))
+				if one.time -= waited; one.time == 0 {
+					continue
+				}
+			}
 			parts = append(parts, one.expand())
 		}
 	}
-	teams := map[saved.Site]*Team{}
+	teams, steps := map[saved.Site]*Team{}, map[saved.Site]Duration{}
 	for at, team := range p.teams {
 		entry(teams, at.site).add(*team)
+		steps[at.site] = max(steps[at.site], p.stepsOf(p.tallies[at]))
 	}
 	for i := range parts {
 		if parts[i].Kind == Parallel {
 			parts[i].Team = entry(teams, parts[i].Site)
+			if count := steps[parts[i].Site]; count > 0 {
+				parts[i].EachStep = parts[i].Time / count
+			}
 		}
 	}
 	return parts
+}
+
+// busyTime is the wall time that the gaps leave. A device that works on after its region has ended
+// claims its time back from them.
+func (p *process) busyTime(row *Process, costs map[lineKey]*Cost) Duration {
+	busy := row.WallTime
+	if p.measured != nil {
+		for _, one := range p.measured.host {
+			busy -= one.time
+		}
+		inRegions, onDevice := map[lineKey]Duration{}, map[lineKey]bool{}
+		for a, t := range p.tallies {
+			if a.kind.IsRegion() {
+				inRegions[a.line()] += t.Time
+			} else if a.kind.IsDeviceSide() {
+				onDevice[a.line()] = true
+			}
+		}
+		for at := range onDevice {
+			busy += max(0, costs[at].Time-inRegions[at])
+		}
+	}
+	return max(0, min(busy, row.Time, row.WallTime))
 }
 
 // hostTimes sums the parts over the processes, the largest first.
@@ -116,6 +153,7 @@ func hostTimes(processes []*process, rows []Process) []HostPart {
 			one.Largest = sum.Largest
 			one.note(p, one.Time)
 			one.Count, one.Time, one.Team = one.Count+sum.Count, one.Time+sum.Time, team
+			one.EachStep += sum.EachStep
 			*sum = one
 		}
 	}
@@ -148,6 +186,8 @@ func (h HostPart) Describe() string {
 // DescribeWith is Describe with another way to write a site.
 func (h HostPart) DescribeWith(location func(saved.Site) string) string {
 	switch {
+	case h.Kind == Polling:
+		return "polling in " + strings.TrimPrefix(h.At.Describe(location), "the ")
 	case h.At != nil:
 		return "in " + h.At.Describe(location)
 	case h.Kind == Gap && h.After == h.Before:

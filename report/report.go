@@ -35,8 +35,9 @@ type Run struct {
 	Total           Cost             `json:"total"`
 	HostTime        Duration         `json:"host_seconds"`    // outside offload and MPI, over all processes
 	UnknownTime     Duration         `json:"unknown_seconds"` // the part of HostTime that partial data may hide work in
+	PollingTime     Duration         `json:"polling_seconds"` // the part of HostTime that is waiting between polls
 	Operations      map[string]Total `json:"operations"`
-	MPI             map[string]Total `json:"mpi"`
+	MPI             map[string]Calls `json:"mpi"`
 	Application     map[string]Total `json:"application_spans"`
 	PeakDeviceBytes int64            `json:"peak_device_bytes"`
 	Lost            map[string]int64 `json:"lost"`
@@ -60,8 +61,12 @@ type Run struct {
 	Devices       []Device    `json:"devices"`
 	Processes     []Process   `json:"processes"`
 
+	// BusyTime is the wall time in offload and MPI, over all processes. Unlike Total, it counts overlaps once.
+	BusyTime Duration `json:"-"`
 	// Hashed says that the runtime's time includes the hashing of copies.
 	Hashed bool `json:"-"`
+	// MissingRanks ran, and are not in the input.
+	MissingRanks int64 `json:"-"`
 	// Launches is above 1 if Builder.AsOneRun has joined several.
 	Launches int `json:"-"`
 	// LargestMPI and LargestApplication go with MPI and Application.
@@ -106,6 +111,8 @@ type Line struct {
 	Cost
 	Largest
 	Variables []Moved `json:"variables,omitempty"`
+	// EachStep is the time in one step, summed over the processes.
+	EachStep Duration `json:"-"`
 }
 
 // Moved is the copies of one variable on one line.
@@ -139,6 +146,7 @@ type Process struct {
 	WallTime        Duration `json:"wall_seconds"`
 	HostTime        Duration `json:"host_seconds"`
 	UnknownTime     Duration `json:"unknown_seconds"`
+	PollingTime     Duration `json:"polling_seconds"`
 	PeakDeviceBytes int64    `json:"peak_device_bytes"`
 	Cost
 }
@@ -159,6 +167,8 @@ type Finding struct {
 	// After and Before bound the host code in which a slow rank loses its time.
 	After  *Mark `json:"after,omitempty"`
 	Before *Mark `json:"before,omitempty"`
+	// Whom is "on rank 1" or "that leaves rank 0 waiting", for an imbalance: the ranks that the advice is about.
+	Whom string `json:"-"`
 	// Estimated says that the figures come from the spans that were kept.
 	Estimated bool `json:"estimated,omitempty"`
 	// Sampling is N if only one range in N was followed, which makes the figures estimates.
@@ -224,6 +234,7 @@ type Cost struct {
 	MPI            Total    `json:"mpi"`
 	// Runtime is the rest of the time in regions: the runtime's own work, and waiting for the device.
 	Runtime Duration `json:"runtime_seconds"`
+	Polls
 }
 
 // Transfers returns the copies in all directions.
@@ -238,4 +249,5 @@ func (c *Cost) add(other Cost) {
 	c.Allocations = c.Allocations.plus(other.Allocations)
 	c.MPI = c.MPI.plus(other.MPI)
 	c.Runtime += other.Runtime
+	c.Polls = c.plus(other.Polls)
 }

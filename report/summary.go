@@ -33,7 +33,7 @@ func summarize(processes []*process, together waits.Run) Run {
 			ID: processes[0].Run, Service: processes[0].Service, TimeSource: timeSource(processes),
 			User: processes[0].User, Job: processes[0].Job, SourceFiles: sourceFiles(processes),
 			LargestMPI: map[string]*Largest{}, LargestApplication: map[string]*Largest{},
-			Operations: map[string]Total{}, MPI: map[string]Total{}, Application: map[string]Total{}, Lost: map[string]int64{},
+			Operations: map[string]Total{}, MPI: map[string]Calls{}, Application: map[string]Total{}, Lost: map[string]int64{},
 		},
 		lines: map[lineKey]*lineSum{}, variables: map[string]*Variable{}, devices: map[int64]*Device{},
 	}
@@ -53,6 +53,8 @@ func summarize(processes []*process, together waits.Run) Run {
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
 	run.Functions, run.Files = s.functions.sorted(run.Lines), s.files.sorted(run.Lines)
 	run.Host, run.SpanTree, run.Steps = hostTimes(processes, run.Processes), spanTree(processes), stepTimes(processes)
+	have, all := countRanks(processes)
+	run.MissingRanks = all - have
 	run.Waste = wasteTotals(processes)
 	run.Findings, run.Saving = findings(&run, processes)
 	run.Partial, run.Notes = partial(processes)
@@ -89,10 +91,21 @@ func (s *summary) addProcess(p *process) {
 		line.note(p, cost.Time)
 		row.add(*cost)
 	}
+	steps := map[lineKey]Duration{}
+	for a, t := range p.tallies {
+		steps[a.line()] = max(steps[a.line()], p.stepsOf(t))
+	}
+	for at, cost := range costs {
+		if steps[at] > 0 {
+			s.lines[at].EachStep += cost.Time / steps[at]
+		}
+	}
 	s.functions.addProcess(p, costs)
 	s.files.addProcess(p, costs)
 	row.HostTime = max(0, row.WallTime-row.Time)
-	row.UnknownTime = p.unknownTime(row.HostTime)
+	if row.UnknownTime = p.unknownTime(row.HostTime); row.UnknownTime < row.HostTime { // missing calls would pass for polling
+		row.PollingTime = min(p.findPolling(), row.HostTime-row.UnknownTime)
+	}
 	for number, peak := range p.devicePeaks {
 		device := entry(s.devices, number)
 		device.PeakDeviceBytes = max(device.PeakDeviceBytes, peak)
@@ -105,7 +118,9 @@ func (s *summary) addProcess(p *process) {
 	run.Processes = append(run.Processes, row)
 	run.Total.add(row.Cost)
 	run.HostTime += row.HostTime
+	run.BusyTime += p.busyTime(&row, costs)
 	run.UnknownTime += row.UnknownTime
+	run.PollingTime += row.PollingTime
 	run.Hashed = run.Hashed || p.waste.hashed
 	run.Spans += p.spans
 	run.FoldedSpans += p.foldedSpans
@@ -123,7 +138,8 @@ func (s *summary) addActivities(p *process) {
 	calls, variables := map[string]Duration{}, map[string]Duration{}
 	for a, t := range p.tallies {
 		if a.mpi {
-			s.run.MPI[a.operation] = s.run.MPI[a.operation].plus(t.Total)
+			sum := s.run.MPI[a.operation]
+			s.run.MPI[a.operation] = Calls{sum.Total.plus(t.Total), sum.Polls.plus(t.polls)}
 			calls[a.operation] += t.Time
 		} else {
 			s.run.Operations[a.operation] = s.run.Operations[a.operation].plus(t.Total)

@@ -11,16 +11,27 @@ import (
 	"github.com/omptel/omptel/report/saved"
 )
 
-// fewestSteps is the least that have quartiles.
-const fewestSteps = 4
+const (
+	// fewestSteps is the least that have quartiles.
+	fewestSteps = 4
+	// Noise is at least so much of the wall time, since start-up varies too, and at most so much.
+	leastNoise, mostNoise = 0.01, 0.2
+)
 
-// amount is a mean over the ranks. Its time is nanoseconds.
-type amount struct{ time, calls, bytes float64 }
+// amount is a mean over the ranks. Its time is nanoseconds, and once is the part that more steps would not repeat.
+type amount struct{ time, calls, bytes, once float64 }
+
+func (a *amount) add(other amount) {
+	*a = amount{a.time + other.time, a.calls + other.calls, a.bytes + other.bytes, a.once + other.once}
+}
 
 func (r Run) mean(time report.Duration, calls, bytes int64) amount {
-	ranks := float64(r.Ranks)
-	return amount{float64(time) / ranks, float64(calls) / ranks, float64(bytes) / ranks}
+	ranks := float64(r.Report.Ranks())
+	return amount{time: float64(time) / ranks, calls: float64(calls) / ranks, bytes: float64(bytes) / ranks}
 }
+
+// uncounted stays out of an amount, since the number of polls says nothing of the steps.
+func (r Run) uncounted(cost report.Cost) int64 { return cost.Uncounted() / r.Report.Ranks() }
 
 // comparer fills a Comparison in.
 type comparer struct {
@@ -28,6 +39,9 @@ type comparer struct {
 	before, after *report.Run
 	steps         float64                   // the later run's over the earlier's, or 1
 	sites         map[saved.Site]saved.Site // the earlier run's, where the later has them
+	// The earlier run's amount.once, for lines and for parts of the host's time.
+	onceAt map[saved.Site]float64
+	onceIn map[report.Key]float64
 }
 
 // Runs compares two runs.
@@ -35,17 +49,17 @@ func Runs(before, after *report.Run) *Comparison {
 	c := comparer{
 		Comparison: &Comparison{Runs: Pair[Run]{describe(before), describe(after)}, WallTime: Pair[report.Duration]{before.WallTime, after.WallTime}},
 		before:     before, after: after, steps: 1, sites: map[saved.Site]saved.Site{},
+		onceAt: map[saved.Site]float64{}, onceIn: map[report.Key]float64{},
 	}
 	c.compareWallTimes()
 	c.compareLines()
-	c.compareHost()
 	c.compareVariables()
 	c.compareFindings()
 	return c.Comparison
 }
 
 func describe(run *report.Run) Run {
-	r := Run{ID: run.ID, Service: run.Service, Start: run.Start, Ranks: run.Ranks(), Partial: run.Partial, Report: run}
+	r := Run{ID: run.ID, Service: run.Service, Start: run.Start, Ranks: run.Ranks() + run.MissingRanks, Partial: run.Partial, Report: run}
 	r.Unfinished = run.Failure != nil || run.Hang != nil || slices.Contains(run.Partial, "process spans")
 	if run.Steps != nil {
 		r.Steps = run.Steps.Count
@@ -57,9 +71,16 @@ func (c *comparer) compareWallTimes() {
 	fair := c.WallTime.Before
 	if before, after := c.before.Steps, c.after.Steps; before != nil && after != nil {
 		c.steps = float64(after.Count) / float64(before.Count)
-		fair += report.Duration(after.Count-before.Count) * before.Mean // start-up and exit happen once
+		fair += report.Duration(after.Count-before.Count) * before.Usual
+		for _, part := range before.Once {
+			time := c.Runs.Before.mean(part.Time, 0, 0).time
+			if c.onceIn[part.Key()] += time; part.At != nil {
+				c.onceAt[part.Site] += time
+			}
+		}
 		if min(before.Count, after.Count) >= fewestSteps {
-			c.Spread = new(report.Duration(after.Count) * max(before.Spread, after.Spread))
+			scatter := float64(after.Count) * float64(max(before.Scatter, after.Scatter))
+			c.Spread = new(report.Duration(min(max(scatter, leastNoise*float64(fair)), mostNoise*float64(fair))))
 		}
 	}
 	c.Change = c.WallTime.After - fair
@@ -71,15 +92,14 @@ func (c *comparer) compareWallTimes() {
 // growth is how much of the change in the number of steps something took part in: all if it runs in
 // each step, and none if it runs once.
 func (c *comparer) growth(before, after amount) float64 {
-	if before.calls == 0 {
+	if before.calls == 0 || after.calls == 0 && before.calls < float64(c.Runs.Before.Steps) {
 		return 1
 	}
-	if after.calls == 0 && before.calls < float64(c.Runs.Before.Steps) {
-		return 1
-	} else if after.calls == 0 {
-		return c.steps
+	growth := c.steps
+	if after.calls > 0 {
+		growth = min(max(after.calls/before.calls, min(1, c.steps)), max(1, c.steps))
 	}
-	return min(max(after.calls/before.calls, min(1, c.steps)), max(1, c.steps))
+	return growth - (growth-1)*min(1, before.once/max(1, before.time))
 }
 
 func difference(before, after amount, growth float64) Difference {
@@ -117,7 +137,7 @@ var activities = []struct {
 // HostActivity is the name in Activities of the time that no line has.
 const HostActivity = "Host code"
 
-// compareLines also sums them by function, call and activity.
+// compareLines goes on to the host's time between them, and sums by function, call and activity.
 func (c *comparer) compareLines() {
 	all := Pair[[]*candidate]{c.Runs.Before.candidates(), c.Runs.After.candidates()}
 	match(all, c.steps)
@@ -132,9 +152,14 @@ func (c *comparer) compareLines() {
 	functions, calls, sums := map[saved.Site]*Difference{}, map[string]*Difference{}, map[string]*Difference{}
 	excused := c.WallTime.After - c.WallTime.Before - c.Change // by the steps, and not yet found in a line
 	add := func(at point, was *saved.Site, before, after *candidate) {
+		before.once = c.onceAt[before.Site]
 		growth := c.growth(before.amount, after.amount)
 		line := Line{at.Site, at.construct, was, difference(before.amount, after.amount, growth)}
-		c.Lines, excused = append(c.Lines, line), excused-(line.After-line.Before-line.Change)
+		line.Calls.Before += c.Runs.Before.uncounted(costs[before])
+		line.Calls.After += c.Runs.After.uncounted(costs[after])
+		if c.Lines = append(c.Lines, line); at.construct != report.Parallel { // which is host code
+			excused -= line.excused()
+		}
 		entry(functions, c.after.FunctionOf(at.Site)).add(line.Difference)
 		if costs[before].MPI.Count+costs[after].MPI.Count > 0 {
 			entry(calls, at.construct).add(line.Difference)
@@ -144,21 +169,29 @@ func (c *comparer) compareLines() {
 		}
 	}
 	c.Lines = []Line{}
-	for _, after := range all.After[:len(c.after.Lines)] {
+	for _, after := range all.After {
 		var was *saved.Site
 		if before := after.partner; before != nil && before.Site != after.Site {
 			was = &before.Site
 		}
 		add(after.point, was, cmp.Or(after.partner, &candidate{}), after)
 	}
-	for i, before := range all.Before {
+	for _, before := range all.Before {
 		if before.partner != nil {
 			c.sites[before.Site] = before.partner.Site
-		} else if i < len(c.before.Lines) {
+		} else {
 			add(before.point, nil, before, &candidate{})
 		}
 	}
-	host := difference(c.Runs.Before.mean(c.before.HostTime, 0, 0), c.Runs.After.mean(c.after.HostTime, 0, 0), 1)
+	polling := difference(c.Runs.Before.mean(c.before.PollingTime, 0, 0), c.Runs.After.mean(c.after.PollingTime, 0, 0), 1)
+	c.compareHost()
+	for _, part := range c.Host {
+		if part.Kind == report.Polling {
+			polling.Change, excused = polling.Change-part.excused(), excused-part.excused()
+		}
+	}
+	entry(sums, "MPI").add(polling)
+	host := difference(c.Runs.Before.mean(c.before.HostTime-c.before.PollingTime, 0, 0), c.Runs.After.mean(c.after.HostTime-c.after.PollingTime, 0, 0), 1)
 	host.Change -= excused
 	sums[HostActivity] = &host
 
@@ -193,24 +226,32 @@ func (c *comparer) compareHost() {
 			m = cmp.Or(m, &report.Mark{})
 			return point{site(m.Site), m.Construct}
 		}
+		if part.Kind == report.Start || part.Kind == report.Exit { // the same, whatever comes first or last
+			return key{at: point{construct: part.Kind}}
+		}
 		return key{point{site(part.Site), part.Kind}, mark(part.After), mark(part.Before)}
 	}
-	add := func(part report.HostPart, before, after amount) {
-		c.Host = append(c.Host, Host{part.Kind, part.Site, part.After, part.Before, difference(before, after, c.growth(before, after)), part})
-	}
-	earlier := map[key]amount{}
-	for _, part := range c.before.Host {
-		earlier[keyOf(part, c.later)] = c.Runs.Before.mean(part.Time, part.Count, 0)
+	amounts := map[key]*Pair[amount]{}
+	var keys []key
+	var parts []report.HostPart
+	sumOf := func(part report.HostPart, site func(saved.Site) saved.Site) *Pair[amount] {
+		at := keyOf(part, site)
+		if amounts[at] == nil {
+			keys, parts = append(keys, at), append(parts, part)
+		}
+		return entry(amounts, at)
 	}
 	for _, part := range c.after.Host {
-		at := keyOf(part, func(site saved.Site) saved.Site { return site })
-		add(part, earlier[at], c.Runs.After.mean(part.Time, part.Count, 0))
-		delete(earlier, at)
+		sumOf(part, func(site saved.Site) saved.Site { return site }).After.add(c.Runs.After.mean(part.Time, part.Count, 0))
 	}
 	for _, part := range c.before.Host {
-		if before, gone := earlier[keyOf(part, c.later)]; gone {
-			add(part, before, amount{})
-		}
+		before := c.Runs.Before.mean(part.Time, part.Count, 0)
+		before.once = c.onceIn[part.Key()]
+		sumOf(part, c.later).Before.add(before)
+	}
+	for i, part := range parts {
+		a := amounts[keys[i]]
+		c.Host = append(c.Host, Host{part.Kind, part.Site, part.After, part.Before, difference(a.Before, a.After, c.growth(a.Before, a.After)), part})
 	}
 	largestFirst(c.Host)
 }
@@ -233,12 +274,13 @@ func (c *comparer) compareVariables() {
 
 func (c *comparer) compareFindings() {
 	type key struct {
-		kind, variable, file string
-		line                 int64
+		kind, variable, whom, file string
+		line                       int64
+		inHostCode                 bool
 	}
 	// A finding's site need not be that of a line, so it may also have stayed where it was.
 	keyOf := func(f report.Finding, site saved.Site) key {
-		return key{f.Kind, f.Variable, path.Base(site.File + site.Offset), max(site.Line, -site.Line)}
+		return key{f.Kind, f.Variable, f.Whom, path.Base(site.File + site.Offset), max(site.Line, -site.Line), f.After != nil}
 	}
 	seen := map[key]*Pair[bool]{}
 	for _, f := range c.before.Findings {

@@ -22,7 +22,7 @@ type Comparison struct {
 	SpeedUp float64         `json:"speedup"`
 	// Efficiency is the speed-up over the growth in ranks.
 	Efficiency float64 `json:"efficiency"`
-	// Spread is the change that the steps' own spread explains. It is nil if a run has too few.
+	// Spread is the largest change that is noise. It is nil if a run has too few steps.
 	Spread *report.Duration `json:"noise_seconds,omitempty"`
 	Noise  bool             `json:"noise"`
 
@@ -40,7 +40,7 @@ type Run struct {
 	ID      string    `json:"id"`
 	Service string    `json:"service"`
 	Start   time.Time `json:"start"`
-	Ranks   int64     `json:"ranks"` // 1 for a program without ranks
+	Ranks   int64     `json:"ranks"` // all that ran, or 1 for a program without ranks
 	Steps   int64     `json:"steps"`
 	Partial []string  `json:"partial"`
 	// Unfinished says that a process failed, hung or has not ended.
@@ -64,6 +64,9 @@ func (d *Difference) add(other Difference) {
 		Pair[int64]{d.Bytes.Before + other.Bytes.Before, d.Bytes.After + other.Bytes.After},
 	}
 }
+
+// excused is the part of the difference that the numbers of steps explain.
+func (d Difference) excused() report.Duration { return d.After - d.Before - d.Change }
 
 func (d Difference) size() report.Duration { return max(d.Change, -d.Change) }
 

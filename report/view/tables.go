@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -64,8 +65,12 @@ func (c cell) asNumber() cell {
 	return c
 }
 
-func (v runView) share(d report.Duration) cell {
-	share := min(1, float64(d)/float64(max(1, v.Total.Time+v.HostTime)))
+// share is for sums over threads, and elapsedShare for wall time.
+func (v runView) share(d report.Duration) cell        { return shareOf(d, v.Total.Time+v.HostTime) }
+func (v runView) elapsedShare(d report.Duration) cell { return shareOf(d, v.elapsed) }
+
+func shareOf(part, whole report.Duration) cell {
+	share := min(1, float64(part)/float64(max(1, whole)))
 	return cell{Heading: "Share", Text: units.Percent(share), Numeric: true, Value: share, Share: true}
 }
 
@@ -113,7 +118,7 @@ func (v runView) tables(limit int) []table {
 		}
 		add(all, tableOf("ranks", title, busiest(v.Processes, limit), limit, v.processRow))
 	}
-	add(v.Total.MPI.Time, tableOf("mpi", "MPI calls", byTime(v.MPI, v.LargestMPI), limit, v.totalRow("Call")))
+	add(v.Total.MPI.Time, tableOf("mpi", "MPI calls", byTime(v.calls(), v.LargestMPI), limit, v.totalRow("Call")))
 	add(v.Total.MPI.Time, v.waitTables(limit)...)
 	add(v.Total.Transfers().Time+v.Total.Allocations.Time, tableOf("variables", "By variable", v.Variables, limit, v.variableRow), v.wasteTable())
 	add(offload, tableOf("devices", "By device", v.Devices, 0, deviceRow))
@@ -167,9 +172,13 @@ func (v runView) activities() table {
 		{"Copies between devices", func(p *report.Process) report.Total { return p.BetweenDevices }},
 		{"Allocating and freeing", func(p *report.Process) report.Total { return p.Allocations }},
 		{"Runtime and waiting", func(p *report.Process) report.Total { return report.Total{Time: p.Runtime} }},
-		{"Host code", func(p *report.Process) report.Total { return report.Total{Time: p.HostTime - p.UnknownTime} }},
+		{"Host code", func(p *report.Process) report.Total {
+			return report.Total{Time: p.HostTime - p.UnknownTime - p.PollingTime}
+		}},
 		{"Unknown", func(p *report.Process) report.Total { return report.Total{Time: p.UnknownTime} }},
-		{"MPI", func(p *report.Process) report.Total { return p.MPI }},
+		{"MPI", func(p *report.Process) report.Total {
+			return report.Total{Count: p.MPI.Count + p.Uncounted(), Bytes: p.MPI.Bytes, Time: p.MPI.Time + p.PollingTime}
+		}},
 	} {
 		sum := namedTotal{name: activity.name}
 		for i := range v.Processes {
@@ -183,13 +192,18 @@ func (v runView) activities() table {
 			totals = append(totals, sum)
 		}
 	}
-	return tableOf("time", "Where the time went", totals, 0, func(t namedTotal) []cell {
+	t := tableOf("time", "Where the time went", totals, 0, func(t namedTotal) []cell {
 		copied := t.Total
 		if !strings.HasPrefix(t.name, "Copies") {
 			copied = report.Total{}
 		}
 		return append(v.totalRow("Activity")(t), bandwidth(copied))
 	})
+	if v.share(v.Total.Time-v.BusyTime).Value >= notableShare {
+		t.Note = fmt.Sprintf("These are sums over threads that overlap. By the clock, %s%s is outside offload and MPI.",
+			seconds((v.elapsed-v.BusyTime)/v.ranks), v.eachRank())
+	}
+	return t
 }
 
 func (v runView) totalRow(heading string) func(namedTotal) []cell {
@@ -197,6 +211,16 @@ func (v runView) totalRow(heading string) func(namedTotal) []cell {
 		return slices.Concat([]cell{label(heading, t.name)}, v.times(t.Time, t.largest),
 			[]cell{v.share(t.Time), count("Count", t.Count), size("Bytes", t.Bytes)})
 	}
+}
+
+// calls counts every poll.
+func (v runView) calls() map[string]report.Total {
+	totals := map[string]report.Total{}
+	for name, calls := range v.MPI {
+		calls.Count += calls.Uncounted()
+		totals[name] = calls.Total
+	}
+	return totals
 }
 
 func byTime(totals map[string]report.Total, largest map[string]*report.Largest) []namedTotal {
@@ -226,7 +250,7 @@ func (v runView) lineRow(line report.Line) []cell {
 		[]cell{label("Line", v.shortLocation(line.Site)), label("Function", line.Function).onPageOnly(), label("What", line.Construct)},
 		v.times(line.Time, line.Largest),
 		[]cell{
-			v.share(line.Time).onPageOnly(), count("Calls", line.Calls), v.mean("Kernels", line.Kernels.Time),
+			v.share(line.Time).onPageOnly(), count("Calls", line.Calls+line.Uncounted()), v.mean("Kernels", line.Kernels.Time),
 			v.mean("Copies", line.Transfers().Time), size("Bytes", line.Transfers().Bytes+line.MPI.Bytes), variables,
 		})
 }
@@ -269,7 +293,7 @@ func (v runView) processRow(p report.Process) []cell {
 		label("Process", name), label("Host", p.Host), duration("Wall time", p.WallTime),
 		duration("Kernels", p.Kernels.Time), duration("Copies", p.Transfers().Time),
 		duration("Allocating", p.Allocations.Time).onPageOnly(), duration("Runtime", p.Runtime).onPageOnly(),
-		duration("Host code", p.HostTime-p.UnknownTime), duration("Unknown", p.UnknownTime), duration("MPI", p.MPI.Time),
+		duration("Host code", p.HostTime-p.UnknownTime-p.PollingTime), duration("Unknown", p.UnknownTime), duration("MPI", p.MPI.Time+p.PollingTime),
 		size("Bytes", p.Transfers().Bytes), size("Peak memory", p.PeakDeviceBytes),
 	}
 }
@@ -280,6 +304,6 @@ func busiest(processes []report.Process, limit int) []report.Process {
 		return processes
 	}
 	return slices.SortedStableFunc(slices.Values(processes), func(a, b report.Process) int {
-		return cmp.Compare(b.WallTime-b.MPI.Time, a.WallTime-a.MPI.Time)
+		return cmp.Compare(b.WallTime-b.MPI.Time-b.PollingTime, a.WallTime-a.MPI.Time-a.PollingTime)
 	})
 }
