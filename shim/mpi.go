@@ -59,6 +59,8 @@ const (
 	SightAll = iota
 	SightOtherABI
 	SightBypassed
+	SightStub
+	SightRivals
 )
 
 // What stands for MPI_ANY_SOURCE, MPI_PROC_NULL and MPI_ANY_TAG.

@@ -33,6 +33,7 @@ func TestGoMirrorsTheMPIRecords(t *testing.T) {
 			"ROLE_OPEN_SESSION": shim.RoleOpenSession, "ROLE_FINALIZE": shim.RoleFinalize, "ROLE_CONTROL": shim.RoleControl,
 
 			"SIGHT_ALL": shim.SightAll, "SIGHT_OTHER_ABI": shim.SightOtherABI, "SIGHT_BYPASSED": shim.SightBypassed,
+			"SIGHT_STUB": shim.SightStub, "SIGHT_RIVALS": shim.SightRivals,
 			"RANK_ANY": shim.RankAny, "RANK_NONE": shim.RankNone, "TAG_ANY": shim.TagAny,
 		},
 	}.Check(t, "mpi/records.h")

@@ -78,6 +78,9 @@ func (e *examination) checkMPI() {
 	mpi, linked := preload.Linked(e.libraries)
 	library, _ := mpi.Library(e.LibraryFolder)
 	cause, obstructed := untraced.MPIObstacle(e.process(), e.LibraryFolder)
+	if !obstructed && linked {
+		cause, obstructed = untraced.StubMPI(e.process())
+	}
 	if !obstructed && linked && e.withoutRun() && !e.libraries.Has("libomptel-"+string(mpi.Kind)) {
 		cause, obstructed = untraced.NotPreloaded(mpi, e.LibraryFolder), true
 	}

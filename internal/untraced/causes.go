@@ -152,6 +152,17 @@ func NotPreloaded(mpi preload.MPI, libraryFolder string) Cause {
 	}
 }
 
+// StubMPI finds a library that takes MPI_Init from the MPI behind it and has no way to pass it on.
+// It needs the libraries in the order of loading. In a run, our MPI library finds this out itself.
+func StubMPI(p Process) (Cause, bool) {
+	path, found := p.findModule(func(module program.Library) bool {
+		return !strings.HasPrefix(module.Stem(), "libomptel") && program.Exports(module.Path, "MPI_Init")
+	})
+	_, linked := preload.Linked(p.Libraries)
+	return Cause{Part: MPI, Text: "a stub library, " + path + ", comes before the MPI", Fix: "to use the MPI, link it first"},
+		linked && found && !program.Exports(path, "PMPI_Init") && !program.Imports(path, "PMPI_") && !program.Imports(path, "dlsym")
+}
+
 func staticMPI(p Process, _ string) (Cause, bool) {
 	_, linked := preload.Linked(p.Libraries)
 	return Cause{Part: MPI, Text: "MPI is linked statically into " + p.Executable, Fix: "link MPI's shared library"},

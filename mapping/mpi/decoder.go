@@ -123,6 +123,11 @@ func (p *Decoder) consumeWorld(e *shim.Entry) {
 	case shim.SightBypassed:
 		p.Notify("MPI calls were not traced: the program, or another tool, called MPI_Init in the MPI library itself, " +
 			"where a preloaded library is passed over (as with dlsym on its handle, or RTLD_DEEPBIND)")
+	case shim.SightStub:
+		p.Notify("MPI calls are not traced: MPI_Init did not start the MPI that is loaded, as when a stub library comes before it")
+	case shim.SightRivals:
+		p.Notify("MPI calls were not traced from the time when the program had opened two libraries that define the same MPI function " +
+			"(two MPIs, or one and a stub or a tool); link or preload the one that all its modules are to use")
 	}
 }
 
@@ -185,7 +190,7 @@ func (p *Decoder) endCall(call *openCall, e *shim.Entry) {
 	out := p.describeCall(call, e.Nanos)
 	out.Waited = p.waiting.leave(call, out.End, e.Flags&shim.FlagMPINothing == 0)
 	switch {
-	case e.Flags&shim.FlagMPINothing != 0 && call.role == shim.RoleMatch:
+	case e.Flags&shim.FlagMPINothing != 0 && (call.role == shim.RoleMatch || call.role == shim.RoleInit):
 		for _, r := range call.receives {
 			p.withdraw(r)
 		}

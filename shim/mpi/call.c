@@ -169,6 +169,11 @@ static void end(const struct call *call, uint64_t started, int error) {
   tracing_put(&draft, MARGIN_TO_END, text, length);
 }
 
+static void end_with_no_span(void) {
+  union draft draft = {.record = {.kind = RECORD_MPI_END, .flags = FLAG_END | FLAG_MPI_NOTHING}};
+  tracing_put(&draft, MARGIN_TO_END, NULL, 0);
+}
+
 // Whether later message ids rest on the call, so that it is recorded during a pause too.
 static bool keeps_counts(enum mpi_role role) {
   return role != ROLE_PLAIN && role != ROLE_ROOTED && role != ROLE_PROBE && role != ROLE_SPAWN &&
@@ -208,8 +213,7 @@ static int trace_rival_poll(const struct call *call, const word *words, void *ne
     polls_end_runs();
     return error;
   }
-  union draft draft = {.record = {.kind = RECORD_MPI_END, .flags = FLAG_END | FLAG_MPI_NOTHING}};
-  tracing_put(&draft, MARGIN_TO_END, NULL, 0);
+  end_with_no_span();
   if (unbroken) {
     polls_skip_records();
   }
@@ -217,6 +221,12 @@ static int trace_rival_poll(const struct call *call, const word *words, void *ne
     polls_count_timed((int)(call->function - functions), call->code, started);
   }
   return error;
+}
+
+// After a stub library's MPI_Init, the real MPI would abort at our first question.
+static bool was_stub(enum mpi_role role) {
+  int initialized = 0;
+  return role == ROLE_INIT && (library.Initialized(&initialized) != MPI_SUCCESS || !initialized);
 }
 
 static int trace(const struct call *call, word *words, void *next) {
@@ -238,7 +248,12 @@ static int trace(const struct call *call, word *words, void *next) {
   if (children != NULL) {
     children_free(children);
   }
-  if (begun) {
+  if (was_stub(role)) {
+    if (begun) {
+      end_with_no_span();
+    }
+    tracing_stand_aside(SIGHT_STUB);
+  } else if (begun) {
     end(call, 0, error);
   }
   return error;

@@ -1,6 +1,7 @@
 // Shows each wrapper to the dynamic linker only while a loaded MPI defines its name. Otherwise a
 // serial program that tests a weak MPI_Init, or asks dlsym for it, would find ours and take its
-// parallel path.
+// parallel path. All are hidden once a name means different functions to different modules, since
+// a wrapper cannot tell who called: a tail call leaves no trace.
 //
 // A wrapper is hidden by making its entry in our symbol table local. That has to be decided after
 // a dlopen has mapped its modules and before it binds their symbols. The one hook there is the
@@ -8,7 +9,7 @@
 // __gmon_start__, which its _init calls if there is one.
 #include "exports.h"
 
-#include "../core/tool.h"
+#include "tracing.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,12 +18,17 @@
 
 enum { MAX_MPI_MODULES = 16 };
 
+_Atomic bool omptel_internal_mpi_rivals;
+
 // The loaded libraries of MPI itself: C, mpif.h and mpi_f08.
 struct survey {
   struct module modules[MAX_MPI_MODULES];
   int count;
   uintptr_t digest;
   bool at_start;
+  struct module own;
+  uint64_t linked;  // the number of modules at start, which every module looks in first
+  uint64_t checked; // place + unloaded is no less than this in a module that is new
 };
 
 static bool note_mpi(const struct module *module, void *state) {
@@ -58,7 +64,8 @@ static void show_or_hide(const struct module *own, const struct survey *survey) 
   for (ElfW(Sym) *symbol = own->symbols; symbol < own->symbols + count; symbol++) {
     const char *name = own->names + symbol->st_name;
     if (is_mpi_name(name)) {
-      symbol->st_info = ELF64_ST_INFO(mpi_defines(survey, name) ? STB_GLOBAL : STB_LOCAL, STT_FUNC);
+      bool shown = !omptel_internal_mpi_rivals && mpi_defines(survey, name);
+      symbol->st_info = ELF64_ST_INFO(shown ? STB_GLOBAL : STB_LOCAL, STT_FUNC);
     }
   }
   // Only now: the modules that were relocated before ours could not have run its resolver.
@@ -69,12 +76,46 @@ static void show_or_hide(const struct module *own, const struct survey *survey) 
 struct search {
   const char *name;
   void *address;
+  uint64_t place;
 };
 
 static bool find_elsewhere(const struct module *module, void *state) {
   struct search *search = state;
   search->address = is_omptel(module) ? NULL : module_address(module, search->name);
+  search->place = module->place;
   return search->address != NULL;
+}
+
+// Whether the module defines a function that an earlier dlopen'ed one does too.
+static bool is_rival(const struct module *module, const struct survey *survey) {
+  const struct module *own = &survey->own;
+  for (uint32_t i = 0; i < own->sysv_hash[1]; i++) {
+    struct search first = {.name = own->names + own->symbols[i].st_name};
+    if (is_mpi_name(first.name) && module_address(module, first.name) != NULL &&
+        mpi_defines(survey, first.name)) {
+      modules_visit(find_elsewhere, &first);
+      if (first.place >= survey->linked && first.place < module->place) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+static bool find_rival(const struct module *module, void *state) {
+  struct survey *survey = state;
+  if (module->place + module->unloaded < survey->checked) {
+    return false;
+  }
+  survey->checked = module->place + module->unloaded + 1;
+  if (survey->at_start) {
+    survey->linked = module->place + 1;
+    survey->own = module_holds(module, survey) ? *module : survey->own;
+  } else if (survey->count > 0 && is_rival(module, survey)) {
+    omptel_internal_mpi_rivals = true;
+    has_gap = true; // references that are bound from now on pass us by
+  }
+  return false;
 }
 
 // The program and its libraries were bound before we could hide anything. This gives their weak
@@ -89,7 +130,7 @@ static bool unbind_weak(const struct module *module, void *state) {
       if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && is_mpi_name(name) &&
           module_holds(own, *slot) && module_address(own, name) == NULL &&
           module_allow_writes(module, (void *)slot, sizeof *slot, true)) {
-        struct search search = {name, NULL};
+        struct search search = {.name = name};
         modules_visit(find_elsewhere, &search);
         *slot = search.address;
         module_allow_writes(module, (void *)slot, sizeof *slot, false);
@@ -116,10 +157,12 @@ static bool update(const struct module *first, void *unused) {
   (void)unused;
   static struct survey survey = {.at_start = true};
   uintptr_t before = survey.digest;
+  bool had_rivals = omptel_internal_mpi_rivals;
   survey.count = 0;
   survey.digest = 0;
   modules_visit(note_mpi, &survey);
-  if (survey.at_start || survey.digest != before) {
+  modules_visit(find_rival, &survey);
+  if (survey.at_start || survey.digest != before || omptel_internal_mpi_rivals != had_rivals) {
     modules_visit(update_if_omptel, &survey);
   }
   survey.at_start = false;

@@ -18,7 +18,7 @@ struct search {
   bool before_us; // skip the modules up to ours
   bool in_omptel; // look in omptel's libraries too
   void *address;
-  const char *path;
+  struct module module;
 };
 
 static bool search_module(const struct module *module, void *state) {
@@ -27,7 +27,7 @@ static bool search_module(const struct module *module, void *state) {
     search->before_us = !module_holds(module, &library);
   } else if (search->in_omptel || !is_omptel(module)) {
     search->address = module_address(module, search->name);
-    search->path = module->path;
+    search->module = *module;
   }
   return search->address != NULL;
 }
@@ -47,7 +47,7 @@ void *library_find_next(const char *name) {
     return (void *)missing;
   }
   int saved_errno = errno;
-  (void)dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD); // the address must stay good
+  (void)dlopen(search.module.path, RTLD_LAZY | RTLD_NOLOAD); // the address must stay good
   errno = saved_errno;
   return search.address;
 }
@@ -56,21 +56,23 @@ void *library_find_next(const char *name) {
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, global) ((type)find(#global).address)
 
-static bool has_our_abi(void) { return MPI_COMM_WORLD != NULL; }
+static bool has_our_abi(const struct module *mpi) {
+  return module_symbol(mpi, "ompi_mpi_comm_world") != NULL;
+}
 #else
 // Version 12 is the ABI that MPICH, Intel MPI, MVAPICH and Cray MPICH agreed on.
-static bool has_our_abi(void) {
-  struct search mpi = find("PMPI_Type_size_x"); // which no tool has cause to define
+static bool has_our_abi(const struct module *mpi) {
   char path[PATH_MAX];
-  return find("ompi_mpi_comm_world").address == NULL && mpi.address != NULL &&
-         realpath(mpi.path, path) != NULL && strstr(path, ".so.12") != NULL;
+  return find("ompi_mpi_comm_world").address == NULL && realpath(mpi->path, path) != NULL &&
+         strstr(path, ".so.12") != NULL;
 }
 #endif
 
 // Whether this library can trace the MPI that is loaded.
 EXPORTED bool fits(void) __asm__(EXPORTS_MARK);
 bool fits(void) {
-  bool complete = has_our_abi();
+  struct search mpi = find("PMPI_Type_size_x"); // which no tool has cause to define
+  bool complete = mpi.address != NULL && has_our_abi(&mpi.module);
 #define FIND_QUERY(name) complete = complete && (library.name = find("PMPI_" #name).address) != NULL
   QUERIES(FIND_QUERY);
   return complete;
@@ -86,6 +88,9 @@ static bool choose_tracer(const struct module *module, void *tracer) {
 }
 
 enum tracer library_open(void) {
+  if (omptel_internal_mpi_rivals) {
+    return TRACER_OTHER;
+  }
   bool first = !atomic_exchange(&omptel_internal_mpi_seen, true);
   enum tracer tracer = first && find("PMPI_Init").address != NULL ? TRACER_NONE : TRACER_OTHER;
   modules_visit(choose_tracer, &tracer);
@@ -100,13 +105,17 @@ enum tracer library_open(void) {
   return tracer;
 }
 
-bool library_was_bypassed(void) {
+static bool is_initialized(const struct module *module, void *initialized) {
+  __typeof__(PMPI_Initialized) *ask = module_address(module, "PMPI_Initialized");
+  return ask != NULL && ask(initialized) == MPI_SUCCESS && *(int *)initialized;
+}
+
+enum mpi_sight library_sight_at_exit(void) {
+  bool unseen = !atomic_exchange(&omptel_internal_mpi_seen, true);
+  bool rivals = atomic_exchange(&omptel_internal_mpi_rivals, false);
   int initialized = 0;
-  if (!atomic_exchange(&omptel_internal_mpi_seen, true)) {
-    __typeof__(PMPI_Initialized) *ask = find("PMPI_Initialized").address;
-    if (ask != NULL) {
-      ask(&initialized);
-    }
+  if (unseen || rivals) {
+    modules_visit(is_initialized, &initialized);
   }
-  return initialized;
+  return !initialized ? SIGHT_ALL : rivals ? SIGHT_RIVALS : SIGHT_BYPASSED;
 }

@@ -28,6 +28,7 @@
   QUERY(Info_dup);                                                                                 \
   QUERY(Info_free);                                                                                \
   QUERY(Info_get);                                                                                 \
+  QUERY(Initialized);                                                                              \
   QUERY(Query_thread);                                                                             \
   QUERY(Test_cancelled);                                                                           \
   QUERY(Topo_test);                                                                                \
@@ -48,14 +49,14 @@ extern struct library library;
 // Who traces the MPI that is loaded.
 enum tracer {
   TRACER_US,
-  TRACER_OTHER, // another of omptel's libraries, or nobody needs to: there is no real MPI
+  TRACER_OTHER, // another of omptel's libraries, or nobody: there is no real MPI, or it has a rival
   TRACER_NONE,
 };
 
 // Fills in library if the answer is TRACER_US.
 enum tracer library_open(void);
 
-// Whether MPI was initialized although no library of omptel was told. Only one of them says so.
-bool library_was_bypassed(void);
+// Whether an MPI was initialized and then used past the wrappers. Only one library says so.
+enum mpi_sight library_sight_at_exit(void);
 
 #endif

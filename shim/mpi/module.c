@@ -50,13 +50,16 @@ static void read_dynamic_section(struct module *module, const ElfW(Dyn) * entry)
 struct visitor {
   bool (*visit)(const struct module *module, void *state);
   void *state;
+  uint64_t visited;
 };
 
 static int visit_one(struct dl_phdr_info *info, size_t size, void *data) {
   (void)size;
-  const struct visitor *visitor = data;
+  struct visitor *visitor = data;
   struct module module = {.path = info->dlpi_name,
                           .base = info->dlpi_addr,
+                          .place = visitor->visited++,
+                          .unloaded = info->dlpi_subs,
                           .segments = info->dlpi_phdr,
                           .segment_count = info->dlpi_phnum};
   for (int i = 0; i < module.segment_count; i++) {
@@ -68,7 +71,7 @@ static int visit_one(struct dl_phdr_info *info, size_t size, void *data) {
 }
 
 void modules_visit(bool (*visit)(const struct module *module, void *state), void *state) {
-  dl_iterate_phdr(visit_one, &(struct visitor){visit, state});
+  dl_iterate_phdr(visit_one, &(struct visitor){visit, state, 0});
 }
 
 static bool defines(const struct module *module, uint32_t index, const char *name) {

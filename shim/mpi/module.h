@@ -10,6 +10,8 @@
 struct module {
   const char *path; // empty for the program
   uintptr_t base;
+  // Its place in the order of loading, and how many modules the process has unloaded.
+  uint64_t place, unloaded;
   const ElfW(Phdr) * segments;
   int segment_count;
   const char *names;

@@ -20,7 +20,7 @@ enum mpi_record_kind {
 enum mpi_record_flags {
   FLAG_MPI_PAUSED = 8,      // the begin of a call that only keeps the counts true
   FLAG_MPI_GAP = 32,        // some record before this one, of any thread, found no space
-  FLAG_MPI_NOTHING = 64,    // the end of a poll that found nothing
+  FLAG_MPI_NOTHING = 64,    // the end of a poll that found nothing, or of a stub's MPI_Init
   FLAG_MPI_OVERTAKING = 128 // the communicator's messages may overtake one another from now on
 };
 
@@ -61,6 +61,8 @@ enum mpi_sight {
   SIGHT_ALL,
   SIGHT_OTHER_ABI, // none: it uses another MPI than ours
   SIGHT_BYPASSED,  // none: it initialized MPI without the wrappers
+  SIGHT_STUB,      // none: its MPI_Init was not that of the MPI that is loaded
+  SIGHT_RIVALS,    // none since it opened a second library with the same functions
 };
 
 enum { RANK_ANY = -1, RANK_NONE = -2, TAG_ANY = -1 };

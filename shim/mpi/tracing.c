@@ -32,6 +32,11 @@ static void report_blindness(enum mpi_sight sight) {
   }
 }
 
+void tracing_stand_aside(enum mpi_sight sight) {
+  report_blindness(sight);
+  host = NULL;
+}
+
 static void start(void) {
   enum tracer tracer = library_open();
   if (tracer == TRACER_NONE) {
@@ -54,7 +59,8 @@ void tracing_start(void) {
 }
 
 __attribute__((destructor)) static void finish(void) {
-  if (library_was_bypassed()) {
-    report_blindness(SIGHT_BYPASSED);
+  enum mpi_sight sight = library_sight_at_exit();
+  if (sight != SIGHT_ALL) {
+    report_blindness(sight);
   }
 }

@@ -11,8 +11,8 @@
 // NULL while calls are only to be passed on.
 extern const struct plugin_host *host;
 
-// A record was lost, so the sidecar's counts are off for good.
-extern _Atomic bool has_gap;
+// A record was lost, so the sidecar's counts are off for good. The libraries share it.
+extern EXPORTED _Atomic bool has_gap __asm__("omptel_internal_mpi_has_gap");
 
 // Where the thread is: one of these two, or else in a Fortran binding that has not reached C yet,
 // and then the return address of that call. All of omptel's MPI libraries share the first one's.
@@ -36,6 +36,9 @@ union draft {
 
 // Sets host if this library is to trace. It comes before MPI is initialized.
 void tracing_start(void);
+
+// Tells the sidecar why, and from then on only passes calls on.
+void tracing_stand_aside(enum mpi_sight sight);
 
 void tracing_put_text(uint8_t kind, int32_t code, const void *text, size_t length);
 
