@@ -141,3 +141,12 @@ func TestOffloadThatCannotReachTheToolIsMarked(t *testing.T) {
 		t.Errorf("%q is called untraced: %v", parts, result)
 	}
 }
+
+func TestTwoUntracedPartsAreTwoEntries(t *testing.T) {
+	t.Parallel()
+	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	testkit.MPICH4.Launch(t, 1, testkit.MPICH4.CompileOffload(t, solver, "-DMPI")).Traced().To(collector).Env("LD_LIBRARY_PATH").MustRun()
+	if parts := fmt.Sprintf("%q", collector.Spans().Role("process").Only(t).Attributes["omptel.untraced"]); parts != `["mpi" "offload"]` {
+		t.Errorf("got %s", parts)
+	}
+}

@@ -29,7 +29,7 @@ func (c *coverage) look() {
 	}
 }
 
-// explain gives a line for each cause, and the untraced parts as words. mpiState is the reader's.
+// explain gives a line for each cause, and the untraced parts between commas. mpiState is the reader's.
 func (c *coverage) explain(seen mapping.Seen, end programEnd, mpiState int) (lines []string, parts string) {
 	if end.exited {
 		c.look()
@@ -48,7 +48,7 @@ func (c *coverage) explain(seen mapping.Seen, end programEnd, mpiState int) (lin
 	add(untraced.MPI, line, isMissing)
 	line, isMissing = c.whyNoOffload(seen, end)
 	add(untraced.Offload, line, isMissing)
-	return lines, strings.Join(missing, " ")
+	return lines, strings.Join(missing, ",")
 }
 
 func (c *coverage) whyNoMPI(seen mapping.Seen) (line string, isMissing bool) {
