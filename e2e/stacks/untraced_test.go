@@ -150,3 +150,16 @@ func TestTwoUntracedPartsAreTwoEntries(t *testing.T) {
 		t.Errorf("got %s", parts)
 	}
 }
+
+func TestParallelRegionsFromGCCAreNamedOnceBesideTracedMPI(t *testing.T) {
+	t.Parallel()
+	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	program := testkit.MPICH4.Compile(t, "testdata/hybrid.c", "-fopenmp")
+	checkCause(t, testkit.MPICH4.Run(t, 2, program).To(collector).MustRun(), "has no tool interface")
+	if parts := untracedParts(collector.Spans()); parts != "" {
+		t.Errorf("%q is called untraced", parts)
+	}
+	if result := testkit.MPICH4.Run(t, 1, program).To(collector).Env("OMPTEL_HOST=Off").MustRun(); len(result.Notices()) > 0 {
+		t.Errorf("the regions were not wanted, but got %v", result)
+	}
+}

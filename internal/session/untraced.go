@@ -74,7 +74,7 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 	case !seen.Runtime:
 		// A program that dies early may not have come to use its runtime.
 		if cause, found := untraced.WhyNoTool(c.process); found && (end.exited || !cause.Possible) {
-			return cause.Line(), true
+			return cause.Line(), cause.Part == untraced.Offload
 		}
 		return "", false
 	case !end.exited && (!end.died() || seen.Device || seen.OtherWork):

@@ -17,6 +17,9 @@ const (
 	MPI     = "mpi"
 )
 
+// Host is the parallel regions. The attribute leaves it out, since their time is host code anyway.
+const Host = "host"
+
 // Cause is why a part is not traced, and what to do about it.
 type Cause struct {
 	Part, Text, Fix string
@@ -30,7 +33,7 @@ type Cause struct {
 
 // Line is the cause as a notice.
 func (c Cause) Line() string {
-	lack := map[string]string{Offload: "OpenMP is not traced", MPI: "MPI calls are not traced"}[c.Part]
+	lack := map[string]string{Offload: "OpenMP is not traced", Host: "OpenMP is not traced", MPI: "MPI calls are not traced"}[c.Part]
 	return fmt.Sprintf("%s: %s; %s", lack, c.Text, c.Fix)
 }
 
@@ -63,7 +66,9 @@ func WhyNoTool(p Process) (Cause, bool) {
 		return Cause{}, false
 	}
 	if _, byGCC := gccOffload(p, runtime); !byGCC && !p.HasOffloadCode() {
-		return Cause{}, false
+		cause := runtime.NoToolInterface()
+		cause.Part = Host
+		return cause, runtime.Stem == "libgomp" && p.HasGCCRegions() && !strings.EqualFold(strings.TrimSpace(p.getenv("OMPTEL_HOST")), "off")
 	}
 	if cause, found := ToolObstacle(p); found {
 		return cause, true

@@ -62,6 +62,10 @@ func (p Process) imports(prefix string) bool {
 // HasOffloadCode reports whether some module calls LLVM's offload library.
 func (p Process) HasOffloadCode() bool { return p.Libraries.Has("libomptarget") && p.imports("__tgt_") }
 
+// HasGCCRegions reports whether the executable has parallel regions from GCC. Those of its libraries
+// do not count: a threaded BLAS is not what the user wants traced.
+func (p Process) HasGCCRegions() bool { return program.Imports(p.Executable, "GOMP_parallel") }
+
 // FindsRuntime reports whether libomptarget is sure to find the runtime under the name libomp.so.
 func (p Process) FindsRuntime() bool {
 	runtime, _ := p.Libraries.Find("libomp")
