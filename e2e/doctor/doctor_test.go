@@ -78,7 +78,7 @@ func TestProgramsThatCannotBeTraced(t *testing.T) {
 	}
 	expect(t, doctor(t, build("gcc", "-fopenmp")), 1, `FAILED +runtime +GCC's libgomp .*no tool interface.*\n +fix: build with clang`)
 	expect(t, doctor(t, build("gcc")), 1, `FAILED +runtime .*no OpenMP runtime`)
-	expect(t, doctor(t, build("clang-19", "-fopenmp")), 0, `warning +runtime .*no libomptarget.*\n +fix: .*--offload-arch`)
+	expect(t, doctor(t, build("clang-19", "-fopenmp")).Env("OMPTEL_HOST=off"), 0, `warning +runtime .*no libomptarget.*\n +fix: .*--offload-arch`)
 
 	script := filepath.Join(t.TempDir(), "job.sh")
 	if err := os.WriteFile(script, []byte("#!/bin/sh\ntouch was-run\n"), 0o700); err != nil {
@@ -88,6 +88,19 @@ func TestProgramsThatCannotBeTraced(t *testing.T) {
 	if result := doctor(t, "./absent").Run(); result.ExitCode != 1 || len(result.Notices()) != 1 {
 		t.Error(result)
 	}
+}
+
+func TestAProgramThatIsTracedWholeNeedsNoOffload(t *testing.T) {
+	t.Parallel()
+	const ring = "../mpi/testdata/ring.c"
+	for _, program := range []string{
+		testkit.Build{Compiler: "clang-19", Source: offload, Flags: []string{"-fopenmp"}}.Compile(t),
+		testkit.MPICH4.Compile(t, ring),
+		testkit.MPICH4.Compile(t, ring, "-Wl,--no-as-needed", "-lgomp"),
+	} {
+		expect(t, doctor(t, program), 0, `note +runtime`)
+	}
+	expect(t, doctor(t, testkit.MPICH4.Compile(t, "../stacks/testdata/hybrid.c", "-fopenmp")), 0, `warning +runtime +GCC's libgomp`)
 }
 
 // NVHPC cannot be installed here, so a library of its name stands in.

@@ -47,8 +47,16 @@ func (e *examination) checkProgram(ctx context.Context) {
 
 func (e *examination) checkRuntime(ctx context.Context) {
 	runtime, found := untraced.FindRuntime(e.libraries)
-	if !found {
+	_, hasMPI := preload.Linked(e.libraries)
+	switch wantsRegions := e.Settings.Host && e.process().HasGCCRegions(); {
+	case !found && hasMPI:
+		e.report(Finding{Note, "runtime", "the program loads no OpenMP runtime at its start, and needs none for its MPI calls", ""})
+		return
+	case !found:
 		e.reportLack("the program loads no OpenMP runtime at its start", offloadFix)
+		return
+	case hasMPI && runtime.Stem == "libgomp" && !wantsRegions && !e.process().HasGCCOffload():
+		e.report(Finding{Note, "runtime", runtime.NoToolInterface().Text + ", and MPI calls need none", ""})
 		return
 	}
 	if cause, found := untraced.ToolObstacle(e.process()); found && cause.OtherTool != "" && !e.withoutRun() {
@@ -84,8 +92,7 @@ func (e *examination) tryRuntime(ctx context.Context, runtime untraced.Runtime) 
 		cause := runtime.NoToolInterface()
 		e.reportLack(cause.Text, cause.Fix)
 	case runtime.NeedsLibomptarget && !offloads:
-		e.report(Finding{Warning, topic, runtime.String() + ", but no libomptarget: parallel regions are traced, " +
-			"and any target regions run on the host, where they are not reported", offloadFix})
+		e.reportNoOffload(runtime)
 	case offloads && runtime.Stem == "libomp" && offer.lookup != "same" && !e.process().FindsRuntime():
 		e.reportLookup(runtime, target.Path, offer.lookup)
 	case offloads:
@@ -96,6 +103,19 @@ func (e *examination) tryRuntime(ctx context.Context, runtime untraced.Runtime) 
 	if offer.startsTool {
 		e.report(judgeCallbacks(offer.callbacks))
 	}
+}
+
+// reportNoOffload warns only if nothing else would be traced.
+func (e *examination) reportNoOffload(runtime untraced.Runtime) {
+	level, regions := Note, "parallel regions are traced"
+	if !e.Settings.Host {
+		regions = "OMPTEL_HOST=off leaves parallel regions out"
+		if _, hasMPI := preload.Linked(e.libraries); !hasMPI {
+			level = Warning
+		}
+	}
+	e.report(Finding{level, "runtime", runtime.String() + ", but no libomptarget: " + regions +
+		", and any target regions run on the host, where they are not reported", "for offload, " + offloadFix})
 }
 
 // reportLookup is a failure only where the program is to run without `omptel run`.

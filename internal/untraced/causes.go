@@ -105,7 +105,7 @@ func ToolsSwitchedOff(value string) (Cause, bool) {
 }
 
 func gccOffload(p Process, runtime Runtime) (Cause, bool) {
-	return runtime.NoToolInterface(), runtime.Stem == "libgomp" && p.imports("GOMP_target")
+	return runtime.NoToolInterface(), runtime.Stem == "libgomp" && p.HasGCCOffload()
 }
 
 // anotherTool passes over Archer, which LLVM's runtime tries last, and only if no tool accepted.

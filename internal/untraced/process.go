@@ -62,6 +62,9 @@ func (p Process) imports(prefix string) bool {
 // HasOffloadCode reports whether some module calls LLVM's offload library.
 func (p Process) HasOffloadCode() bool { return p.Libraries.Has("libomptarget") && p.imports("__tgt_") }
 
+// HasGCCOffload reports whether some module has target regions from GCC.
+func (p Process) HasGCCOffload() bool { return p.imports("GOMP_target") }
+
 // HasGCCRegions reports whether the executable has parallel regions from GCC. Those of its libraries
 // do not count: a threaded BLAS is not what the user wants traced.
 func (p Process) HasGCCRegions() bool { return program.Imports(p.Executable, "GOMP_parallel") }
