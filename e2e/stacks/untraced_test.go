@@ -163,3 +163,9 @@ func TestParallelRegionsFromGCCAreNamedOnceBesideTracedMPI(t *testing.T) {
 		t.Errorf("the regions were not wanted, but got %v", result)
 	}
 }
+
+func TestAScriptThatReplacesThePreloadsIsSuspected(t *testing.T) {
+	t.Parallel()
+	launch := testkit.MPICH4.Run(t, 1, "sh", "-c", `LD_PRELOAD= "$PROGRAM"`)
+	checkCause(t, launch.Env("OMPTEL_FILE=trace.jsonl", "PROGRAM="+testkit.MPICH4.Compile(t, "testdata/hybrid.c")).MustRun(), "LD_PRELOAD")
+}
