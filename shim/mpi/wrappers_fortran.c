@@ -18,9 +18,11 @@
     return result;                                                                                 \
   }
 
-// The first name serves mpif.h and `use mpi`, and the others `use mpi_f08`.
+// The first two names serve mpif.h and `use mpi`, and the others `use mpi_f08`. A name with no
+// underscore is left alone: C libraries have an mpi_init of their own.
 #define ENTRIES_PLAIN(name, ...)                                                                   \
   ENTRY(mpi_##name##_, __VA_ARGS__)                                                                \
+  ENTRY(mpi_##name##__, __VA_ARGS__)                                                               \
   ENTRY(mpi_##name##_f08_, __VA_ARGS__)                                                            \
   ENTRY(mpi_##name##_f08ts_, __VA_ARGS__)
 #define ENTRIES_POLL ENTRIES_PLAIN
