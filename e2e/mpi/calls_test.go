@@ -124,6 +124,17 @@ func TestARankThatIsKilledWhilePollingShowsTheRun(t *testing.T) {
 	}
 }
 
+func TestAWorkersPollsStayInTheirParallelRegion(t *testing.T) {
+	all, _ := collect(t, mpich.Run(t, 1, mpich.CompileOffload(t, "testdata/team.c")))
+	var got []string
+	for _, region := range inOrder(all.Operation("parallel")) {
+		got = append(got, listed(all.Children(region), 0))
+	}
+	if diff := cmp.Diff([]string{"Iprobe x10", "Iprobe x10", "", "Iprobe x10"}, got); diff != "" {
+		t.Errorf("%s\n%v", diff, all)
+	}
+}
+
 func TestSpawnedProcessesJoinTheRun(t *testing.T) {
 	// MPICH 4.0 cannot spawn over UCX, with or without omptel.
 	under(t, []testkit.MPI{testkit.OpenMPI4, testkit.OpenMPI5, testkit.MPICH5}, func(t *testing.T, mpi testkit.MPI) {

@@ -134,6 +134,10 @@ void writer_join(uint64_t parallel) {
   if (writer != NULL && writer->ring != NULL) {
     writer->joins = parallel;
     atomic_store_explicit(&writer->limit, 0, memory_order_relaxed);
+    // A run of polls may be open, and only a record ends it.
+    if (parallel != 0 && writer->head != writer->joined_at) {
+      writer_make_space(writer, 0, MARGIN_INSIDE_REGION);
+    }
   }
 }
 
@@ -141,6 +145,7 @@ static void announce_join(struct writer *writer) {
   struct parallel parallel = {.id = writer->joins};
   writer->joins = 0;
   memcpy(writer_next(writer, RECORD_JOIN, 0, 0)->payload, &parallel, sizeof parallel);
+  writer->joined_at = writer->head;
   writer_publish(writer);
 }
 

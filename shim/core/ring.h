@@ -24,6 +24,7 @@ struct writer {
   uint64_t tail;
   uint64_t stuck_tail; // 1 + the tail at which a wait for space ran out
   uint64_t joins;      // a parallel region that the next record must announce first
+  uint64_t joined_at;  // head, after the last such announcement
   unsigned index;      // below MAX_RINGS: for other per-thread tables,
   unsigned claims;     // which start afresh when this changes
   _Atomic bool taken;
@@ -47,7 +48,7 @@ void rings_wake_reader(void);
 bool rings_use_tsc(void);
 
 // Says that the calling thread now works in another's parallel region. That is recorded only if
-// the thread records something there, and takes no ring.
+// the thread records something there or did in the region before, and takes no ring.
 void writer_join(uint64_t parallel);
 struct writer *writer_claim(void);
 bool writer_make_space(struct writer *writer, unsigned count, enum margin margin);
