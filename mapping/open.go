@@ -6,8 +6,8 @@ import (
 )
 
 // Open returns the calls and regions that threads are in. If there are none, it returns one entry
-// for the parallel region or the host code that runs, which the caller must date. It returns
-// nothing during a pause.
+// for the parallel region or the host code that runs, which the caller must date: host code has
+// only the time and site of the last poll that it has not seen. It returns nothing during a pause.
 func (m *Mapper) Open(now int64) []event.Open {
 	if m.pauses.since != 0 {
 		return nil
@@ -16,6 +16,7 @@ func (m *Mapper) Open(now int64) []event.Open {
 		return all
 	}
 	var host event.Open
+	host.Site, host.Start = m.mpi.LastPoll()
 	for ring := range shim.MaxRings {
 		switch s := m.scopes.Current(ring); {
 		case s.Kind == event.ParallelScope:

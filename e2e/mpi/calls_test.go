@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -121,6 +122,18 @@ func TestARankThatIsKilledWhilePollingShowsTheRun(t *testing.T) {
 	run := collector.Spans().Named("MPI_Iprobe").Only(t)
 	if run.Attributes[spans.KeyIncomplete] != true || run.Attributes.Int(spans.KeyMPIPolls) < 2 {
 		t.Errorf("got %+v", run)
+	}
+}
+
+func TestADeathWellAfterARunOfPollsIsNotInIt(t *testing.T) {
+	result := mpich.Run(t, 1, mpich.Compile(t, "testdata/polled.c")).Env("OMPTEL_FILE=traces/").Run()
+	files, _ := filepath.Glob(filepath.Join(result.Dir, "traces/*"))
+	if run := testkit.ReadFiles(t, files...).Named("MPI_Iprobe").Only(t); run.Attributes.Int(spans.KeyMPIPolls) < 256 {
+		t.Errorf("got %+v", run)
+	}
+	report := testkit.Command(t, testkit.Omptel(t), "report", filepath.Join(result.Dir, "traces")).MustRun().Stdout
+	if !regexp.MustCompile(`in host code[^.]*after[^.]*polled\.c:11`).MatchString(report) {
+		t.Errorf("want a death in host code after the polls:\n%s", report)
 	}
 }
 

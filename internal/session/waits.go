@@ -78,9 +78,9 @@ func (p *pipeline) open(now int64) []event.Open {
 	case len(all) != 1:
 	case all[0].Operation == event.Parallel.String(): // it may enclose the whole program
 		all[0].Start = max(all[0].Start, w.uses.End)
-	case all[0].Operation == "" && w.usesMPI:
+	case all[0].Operation == "" && w.usesMPI && w.uses.End >= all[0].Start:
 		all[0].Start, all[0].Site = w.uses.End, w.uses.Last
-	case all[0].Operation == "":
+	case all[0].Operation == "" && !w.usesMPI:
 		return nil
 	}
 	return all

@@ -346,7 +346,7 @@ func (p *Decoder) abandonCall(call *openCall, end int64, died bool) {
 
 // CloseThread hands over the calls that were open when a thread, or the run, ended.
 func (p *Decoder) CloseThread(ring int, end int64, died bool) {
-	p.abandonPolls(ring, died)
+	p.abandonPolls(ring, end, died)
 	for i := len(p.open) - 1; i >= 0; i-- {
 		if call := p.open[i]; call.ring == ring {
 			p.abandonCall(call, end, died)

@@ -13,9 +13,25 @@ import (
 
 const (
 	maxPeers = 64
-	// A run of polls stays open until the thread's next call. One that has been silent this long is over.
-	stalePolls = int64(2 * time.Second)
+	// A run of polls stays open until the thread's next call, so only its silence says that it is over.
+	leastSilence = int64(100 * time.Millisecond)
+	mostSilence  = int64(2 * time.Second)
 )
+
+// isOver is more patient with a long run, whose polls may be far apart.
+func (r *pollRun) isOver(now int64) bool {
+	return now-r.end >= min(leastSilence+(r.end-r.start)/4, mostSilence)
+}
+
+// LastPoll returns the site and time of the latest poll in the runs that are not yet handed over.
+func (p *Decoder) LastPoll() (site *event.Site, end int64) {
+	for _, run := range p.pollRuns {
+		if run.end > end {
+			site, end = run.site, run.end
+		}
+	}
+	return site, end
+}
 
 // AppendOpen appends the open calls, and the oldest run of each thread that is polling.
 func (p *Decoder) AppendOpen(all []event.Open, now int64) []event.Open {
@@ -31,7 +47,7 @@ func (p *Decoder) AppendOpen(all []event.Open, now int64) []event.Open {
 	}
 	lastRing := -1
 	for _, number := range slices.Sorted(maps.Keys(p.pollRuns)) { // a thread's are numbered in a row
-		if run := p.pollRuns[number]; run.ring != lastRing && run.count > 1 && now-run.end < stalePolls {
+		if run := p.pollRuns[number]; run.ring != lastRing && run.count > 1 && !run.isOver(now) {
 			open := event.Open{Start: run.start, Thread: run.thread, Operation: run.name, Site: run.site, Application: run.scope.Name, Polling: true}
 			if run.role == shim.RoleTest {
 				p.awaitAnyRequest(&open)

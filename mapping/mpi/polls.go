@@ -67,10 +67,10 @@ func (p *Decoder) closePolls(number uint64, run pollRun, incomplete, died bool) 
 }
 
 // abandonPolls is for a thread that did not end its runs, so that their last polls are uncounted.
-func (p *Decoder) abandonPolls(ring int, died bool) {
+func (p *Decoder) abandonPolls(ring int, now int64, died bool) {
 	for _, number := range slices.Sorted(maps.Keys(p.pollRuns)) {
 		if run := p.pollRuns[number]; run.ring == ring {
-			p.closePolls(number, run, true, died)
+			p.closePolls(number, run, true, died && !run.isOver(now))
 		}
 	}
 }

@@ -128,13 +128,15 @@ void polls_count_timed(int function, const void *code, uint64_t started) {
     return;
   }
   run->count++;
+  // Past each power of two, so that a short run is not stale by more than about half.
+  bool doubled = (run->count ^ run->timed_count) > run->timed_count;
   uint64_t period = (now - run->ended) / (run->count - run->timed_count);
   add_polls(run, now - started, now);
   run->ended = now;
   // The stride grows slowly, so that a short run is timed whole.
   run->next_timed =
       run->count + least(least(SAMPLE_TICKS / (period + 1), run->count / 4), MAX_STRIDE);
-  if (now - run->reported > REPORT_TICKS) {
+  if (doubled || now - run->reported > REPORT_TICKS) {
     report(thread_poller, run, 0);
     polls_skip_records();
   }
