@@ -178,6 +178,16 @@ func TestSpawnedProcessesWriteFilesOfTheirOwn(t *testing.T) {
 	}
 }
 
+func TestProcessesSpawnedElsewhereWriteBesideTheirParent(t *testing.T) {
+	folder, program := filepath.Split(openMPI.Compile(t, "testdata/spawn.c"))
+	start := filepath.Join(t.TempDir(), "100%ready")
+	testkit.Must(t, os.Mkdir(start, 0o700))
+	openMPI.Run(t, 2, folder+program, folder, program, t.TempDir()).In(start).Env("OMPTEL_FILE=traces/").MustRun()
+	if files, err := os.ReadDir(filepath.Join(start, "traces")); err != nil || len(files) != 6 {
+		t.Errorf("got %v, %v", files, err)
+	}
+}
+
 func TestAProgramThatUsesOnlySessionsIsTraced(t *testing.T) {
 	under(t, []testkit.MPI{testkit.OpenMPI5, testkit.MPICH5}, func(t *testing.T, mpi testkit.MPI) {
 		all, result := collect(t, mpi.Run(t, 2, mpi.Compile(t, "testdata/session.c")))

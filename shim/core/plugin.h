@@ -26,6 +26,8 @@ struct plugin_host {
   // Gives the path of a file relative to libomptel.so's folder.
   bool (*path)(char path[PATH_MAX], const char *relative);
   const struct plan *plan;
+  // The folder that relative paths in the settings start from, or empty if it is unknown.
+  const char *start_folder;
 };
 
 // Starts the tool if nobody has yet. Returns NULL if this process is not traced.

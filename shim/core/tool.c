@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 struct plan tool_plan;
-static char library_folder[PATH_MAX];
+static char library_folder[PATH_MAX], start_folder[PATH_MAX];
 static bool uses_tsc;
 
 // At load, because the library's name may be relative and the program may change directory.
@@ -46,6 +46,9 @@ static void connect_to_sidecar(void) {
     return;
   }
   uses_tsc = memory.header->uses_tsc;
+  if (getcwd(start_folder, sizeof start_folder) == NULL) {
+    *start_folder = '\0';
+  }
   char sidecar[PATH_MAX];
   failure = tool_path(sidecar, "../bin/omptel")
                 ? spawn_sidecar(sidecar, memory.descriptor, has_stderr, &tool_plan)
@@ -128,6 +131,7 @@ EXPORTED const struct plugin_host *omptel_internal_attach(unsigned layout_versio
       .position = plugin_position,
       .path = tool_path,
       .plan = &tool_plan,
+      .start_folder = start_folder,
   };
   return layout_version == LAYOUT_VERSION && tool_start() ? &host : NULL;
 }

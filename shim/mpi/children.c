@@ -18,6 +18,7 @@ struct child {
 struct children {
   int count;
   char omptel[PATH_MAX], run_id[64], world[32];
+  char file[3 * PATH_MAX], spool[2 * PATH_MAX]; // settings, or empty
   // The first three are MPI_Comm_spawn_multiple's arrays.
   const char **commands;
   const char ***arguments;
@@ -35,6 +36,25 @@ static bool is_handed_down(const char *setting) {
   return (starts_with(setting, "OMPTEL_") || starts_with(setting, "OTEL_") ||
           starts_with(setting, "TRACEPARENT=")) &&
          (headers == NULL || headers > strchr(setting, '='));
+}
+
+// Makes a setting with a relative path absolute, since a child may start in another folder. In a
+// pattern, the folder's % signs are doubled.
+static void anchor(char *setting, const char *name, bool is_pattern) {
+  const char *path = getenv(name);
+  path = path != NULL ? path + strspn(path, " \t\r\n") : "";
+  if (*path == '\0' || *path == '/' || strcmp(path, "~") == 0 || starts_with(path, "~/") ||
+      *host->start_folder == '\0' || strlen(path) > PATH_MAX - 32) {
+    return;
+  }
+  setting = stpcpy(stpcpy(setting, name), "=");
+  for (const char *c = host->start_folder; *c != '\0'; c++) {
+    *setting++ = *c;
+    if (is_pattern && *c == '%') {
+      *setting++ = '%';
+    }
+  }
+  stpcpy(stpcpy(setting, "/"), path);
 }
 
 static bool info_value(MPI_Info info, const char *key, char value[MPI_MAX_INFO_VAL + 1]) {
@@ -86,7 +106,7 @@ static size_t length_of(const char *const *list) {
 // Returns the arguments of env, or NULL.
 static const char **wrap(const struct children *children, const char *program,
                          const char *const *arguments) {
-  enum { OWN_WORDS = 7 };
+  enum { OWN_WORDS = 9 };
   size_t settings = length_of((const char *const *)environ);
   const char **list =
       (const char **)calloc(settings + length_of(arguments) + OWN_WORDS, sizeof *list);
@@ -98,6 +118,12 @@ static const char **wrap(const struct children *children, const char *program,
     if (is_handed_down(environ[i])) {
       *next++ = environ[i];
     }
+  }
+  if (*children->file != '\0') { // env takes the last of two
+    *next++ = children->file;
+  }
+  if (*children->spool != '\0') {
+    *next++ = children->spool;
   }
   if (*host->plan->run_id != '\0') { // else it is a long one from the settings
     *next++ = children->run_id;
@@ -165,6 +191,8 @@ static struct children *rewrite(int count, const char *const *commands,
                strchr(children->omptel, '=') == NULL; // env would take it for a setting
   (void)snprintf(children->world, sizeof children->world, "OMPTEL_WORLD=%016llx", world);
   (void)snprintf(children->run_id, sizeof children->run_id, "OMPTEL_RUN_ID=%s", host->plan->run_id);
+  anchor(children->file, "OMPTEL_FILE", true);
+  anchor(children->spool, "OMPTEL_SPOOL_DIR", false);
   for (int i = 0; whole && i < count; i++) {
     whole = add_child(children, commands[i], arguments != NULL ? arguments[i] : NULL, infos[i]);
   }

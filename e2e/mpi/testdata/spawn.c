@@ -1,7 +1,9 @@
 // Two ranks spawn two children, and then one more of each of two commands. The arguments are the
-// program's folder and its name. Each world passes a message round its ring.
+// program's folder, its name, and perhaps a folder to move to first. Each world passes a message
+// round its ring.
 #include <mpi.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static void pass_round(int bytes) {
   int rank, size;
@@ -24,6 +26,9 @@ int main(int argc, char **argv) {
     return MPI_Finalize();
   }
   pass_round(1);
+  if (argc > 3 && chdir(argv[3]) != 0) {
+    return 1;
+  }
   MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 2, MPI_INFO_NULL, 1, MPI_COMM_WORLD, &others,
                  MPI_ERRCODES_IGNORE);
   MPI_Barrier(others);
