@@ -109,7 +109,7 @@ func (m *Mapper) consumeLifeCycle(e *shim.Entry) {
 	case shim.RecordRuntimeBegin:
 		m.seen.Runtime, m.seen.CallbacksOffered, m.runtimeEnd = true, e.Code != shim.CallbacksNone, 0
 	case shim.RecordRuntimeEnd:
-		m.runtimeEnd = e.Nanos
+		m.runtimeEnd, m.seen.HelperUnasked = e.Nanos, e.Code != 0
 	case shim.RecordDeviceInit, shim.RecordDeviceFini, shim.RecordDeviceLoad:
 		m.seen.Device = m.seen.Device || e.Kind == shim.RecordDeviceInit
 		m.offload.Consume(e)
@@ -175,6 +175,8 @@ type Seen struct {
 	OtherWork bool
 	// RuntimeEndedEarly says that the program outlived the runtime's tool interface.
 	RuntimeEndedEarly bool
+	// HelperUnasked says that no libomptarget asked the preloaded library for the runtime.
+	HelperUnasked bool
 }
 
 // A runtime that ends this long before the program did not end because of the exit.

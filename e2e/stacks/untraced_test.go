@@ -169,3 +169,21 @@ func TestAScriptThatReplacesThePreloadsIsSuspected(t *testing.T) {
 	launch := testkit.MPICH4.Run(t, 1, "sh", "-c", `LD_PRELOAD= "$PROGRAM"`)
 	checkCause(t, launch.Env("OMPTEL_FILE=trace.jsonl", "PROGRAM="+testkit.MPICH4.Compile(t, "testdata/hybrid.c")).MustRun(), "LD_PRELOAD")
 }
+
+func TestALibraryThatIsOpenedWithDeepBindingIsTracedOrMarked(t *testing.T) {
+	t.Parallel()
+	source, err := filepath.Abs("testdata/solver.py")
+	testkit.Must(t, err)
+	python := func() *testkit.Cmd {
+		return run(t, testkit.Need(t, "python3"), source, library(t, "testdata/kernel.c")).Env("DEEPBIND=1")
+	}
+	result := python().MustRun()
+	checkCause(t, result, "RTLD_DEEPBIND")
+	if parts := untracedParts(saved(t, result)); parts != "[offload]" {
+		t.Errorf("%q is called untraced", parts)
+	}
+	result = python().Env("LD_LIBRARY_PATH=" + testkit.RuntimeDir(t)).MustRun()
+	if all := saved(t, result); len(all.Operation("target")) != 3 || untracedParts(all) != "" {
+		t.Errorf("the remedy does not work: %v", result)
+	}
+}

@@ -94,6 +94,9 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 		return none + "the program was built without offload (-fopenmp-targets or --offload-arch); see omptel doctor PROGRAM", false
 	case strings.EqualFold(strings.TrimSpace(os.Getenv("OMP_TARGET_OFFLOAD")), "disabled"):
 		return none + "OMP_TARGET_OFFLOAD=disabled runs target regions on the host", false
+	case seen.HelperUnasked && !c.process.FindsRuntimeUnaided():
+		return none + "libomptarget passed omptel's preloaded library by, as under RTLD_DEEPBIND, and most likely could not open libomp.so " +
+			"(put its folder on LD_LIBRARY_PATH); else there is no device", true
 	case c.process.FindsRuntime():
 		return none + "the program ran no target construct on a device; there may be none that it was built for", false
 	default:

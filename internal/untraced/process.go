@@ -71,6 +71,11 @@ func (p Process) HasGCCRegions() bool { return program.Imports(p.Executable, "GO
 
 // FindsRuntime reports whether libomptarget is sure to find the runtime under the name libomp.so.
 func (p Process) FindsRuntime() bool {
+	return p.Libraries.Has("libomptel-preload") || p.FindsRuntimeUnaided()
+}
+
+// FindsRuntimeUnaided reports whether the runtime has that name.
+func (p Process) FindsRuntimeUnaided() bool {
 	runtime, _ := p.Libraries.Find("libomp")
-	return p.Libraries.Has("libomptel-preload") || filepath.Base(runtime.Name) == "libomp.so"
+	return filepath.Base(runtime.Name) == "libomp.so"
 }

@@ -26,7 +26,7 @@ enum record_kind {
   RECORD_THREAD_END,    //
   RECORD_NOTICE,        // text: a line for stderr
   RECORD_RUNTIME_BEGIN, // enum callbacks
-  RECORD_RUNTIME_END,   //
+  RECORD_RUNTIME_END,   // 1 if libomptel-preload.so is loaded, and libomptarget never asked it
   RECORD_DEVICE_INIT,   // the device number; text: its type
   RECORD_DEVICE_LOAD,   // the device number; struct operation
   RECORD_DEVICE_FINI,   // the device number

@@ -11,6 +11,7 @@
 #include "source.h"
 #include "source_elf.h"
 #include "startup.h"
+#include "startup_shared.h"
 #include "target.h"
 #include "tool.h"
 #include "words.h"
@@ -143,7 +144,8 @@ static int initialize(ompt_lookup lookup, int initial_device, ompt_data *tool_da
 static void finalize(ompt_data *tool_data) {
   (void)tool_data;
   flush_device_time();
-  record_event(RECORD_RUNTIME_END, 0, NULL, 0);
+  bool passed_by = &omptel_internal_runtime_sought != NULL && !omptel_internal_runtime_sought;
+  record_event(RECORD_RUNTIME_END, passed_by, NULL, 0);
 }
 
 static struct ompt_start_tool_result our_tool = {initialize, finalize, 0};

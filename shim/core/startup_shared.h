@@ -3,6 +3,7 @@
 #define OMPTEL_STARTUP_SHARED_H
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -13,6 +14,10 @@
   "_ZN4llvm3sys14DynamicLibrary19getPermanentLibraryEPKcPNSt7__cxx1112basic_stringIcSt11char_"     \
   "traitsIcESaIcEEE"
 typedef void *llvm_open(const char *name, void *error);
+
+// libomptel-preload.so defines this, and sets it once it has been asked for "libomp.so". A library
+// that is opened with RTLD_DEEPBIND passes it by.
+extern __attribute__((weak, visibility("default"))) _Atomic bool omptel_internal_runtime_sought;
 
 // Replaces the name "libomp.so" by the path of the loaded module around the address.
 static inline const char *loaded_runtime_for(const char *name, const void *in_runtime) {

@@ -6,6 +6,7 @@
 #include <link.h>
 
 __attribute__((visibility("default"))) llvm_open open_library __asm__(LLVM_OPEN);
+_Atomic bool omptel_internal_runtime_sought;
 
 // Looks in a loaded module and in those that it needs, which Python opens with local symbols.
 static void *find_from(const char *path, const char *name) {
@@ -40,6 +41,9 @@ void *open_library(const char *name, void *error) {
   dladdr1(__builtin_return_address(0), &info, (void **)&map, RTLD_DL_LINKMAP);
   const char *caller = map != NULL ? map->l_name : "";
   llvm_open *original = find_original(caller);
+  if (name != NULL && strcmp(name, "libomp.so") == 0) {
+    omptel_internal_runtime_sought = true;
+  }
   name = loaded_runtime_for(name, find_runtime(caller));
   dlerror(); // the program must not find our failures there
   errno = saved_errno;
