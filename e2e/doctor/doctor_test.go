@@ -228,6 +228,6 @@ func TestTheMPILineNamesTheLibrary(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []string{"openmpi", "mpich"} {
 		program := testkit.Build{Compiler: "mpicc." + kind, Source: "testdata/mpi.c"}.Compile(t)
-		expect(t, doctor(t, program), 0, `ok +MPI .*preloads /.+/libomptel-`+kind+`.so`, `warning +runtime`)
+		expect(t, doctor(t, program), 0, `ok +MPI .*preloads /.+/libomptel-`+kind+`.so`, `note +runtime`)
 	}
 }

@@ -128,7 +128,7 @@ func TestARankThatIsKilledWhilePollingShowsTheRun(t *testing.T) {
 func TestADeathWellAfterARunOfPollsIsNotInIt(t *testing.T) {
 	result := mpich.Run(t, 1, mpich.Compile(t, "testdata/polled.c")).Env("OMPTEL_FILE=traces/").Run()
 	files, _ := filepath.Glob(filepath.Join(result.Dir, "traces/*"))
-	if run := testkit.ReadFiles(t, files...).Named("MPI_Iprobe").Only(t); run.Attributes.Int(spans.KeyMPIPolls) < 256 {
+	if run := testkit.ReadFiles(t, files...).Named("MPI_Iprobe").Only(t); run.Failed || run.Attributes.Int(spans.KeyMPIPolls) < 256 {
 		t.Errorf("got %+v", run)
 	}
 	report := testkit.Command(t, testkit.Omptel(t), "report", filepath.Join(result.Dir, "traces")).MustRun().Stdout

@@ -48,12 +48,14 @@ func TestARingGivesTheSameSpansInCAndInEachFortranBinding(t *testing.T) {
 	underAll(t, func(t *testing.T, mpi testkit.MPI) {
 		const fortran = "testdata/exchange.F90"
 		builds := map[string]testkit.Build{
-			"C":               mpi.Build(t, "testdata/exchange.c"),
-			"mpif.h":          mpi.Build(t, fortran, "-fallow-argument-mismatch"),
-			"two underscores": mpi.Build(t, fortran, "-fallow-argument-mismatch", "-fsecond-underscore"),
-			"use mpi":         mpi.Build(t, fortran, "-DUSE_MPI"),
-			"use mpi_f08":     mpi.Build(t, fortran, "-DUSE_MPI_F08"),
-			"flang":           withFlang(t, mpi.Build(t, fortran)),
+			"C":           mpi.Build(t, "testdata/exchange.c"),
+			"mpif.h":      mpi.Build(t, fortran, "-fallow-argument-mismatch"),
+			"use mpi":     mpi.Build(t, fortran, "-DUSE_MPI"),
+			"use mpi_f08": mpi.Build(t, fortran, "-DUSE_MPI_F08"),
+			"flang":       withFlang(t, mpi.Build(t, fortran)),
+		}
+		if mpi.Name == mpich.Name { // the others lack these names, or do not know their MPI_IN_PLACE
+			builds["two underscores"] = mpi.Build(t, fortran, "-fallow-argument-mismatch", "-fsecond-underscore")
 		}
 		for name, build := range builds {
 			t.Run(name, func(t *testing.T) {
