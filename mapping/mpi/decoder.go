@@ -126,7 +126,7 @@ func (p *Decoder) consumeWorld(e *shim.Entry) {
 	case shim.SightStub:
 		p.Notify("MPI calls are not traced: MPI_Init did not start the MPI that is loaded, as when a stub library comes before it")
 	case shim.SightRivals:
-		p.Notify("MPI calls were not traced from the time when the program had opened two libraries that define the same MPI function " +
+		p.Notify("MPI calls are missing from the trace, since the program opened two libraries that define the same MPI function " +
 			"(two MPIs, or one and a stub or a tool); link or preload the one that all its modules are to use")
 	}
 }

@@ -62,7 +62,7 @@ enum mpi_sight {
   SIGHT_OTHER_ABI, // none: it uses another MPI than ours
   SIGHT_BYPASSED,  // none: it initialized MPI without the wrappers
   SIGHT_STUB,      // none: its MPI_Init was not that of the MPI that is loaded
-  SIGHT_RIVALS,    // none since it opened a second library with the same functions
+  SIGHT_RIVALS,    // some or none, since it opened a second library with the same functions
 };
 
 enum { RANK_ANY = -1, RANK_NONE = -2, TAG_ANY = -1 };
