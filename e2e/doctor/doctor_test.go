@@ -161,12 +161,13 @@ func TestProgramsThatRunTracesDoNotFail(t *testing.T) {
 		In(filepath.Join(testkit.Root(t), "examples")).MustRun()
 	ownSpans := testkit.Command(t, testkit.Need(t, "gfortran"), filepath.Join(testkit.Prefix(t), "include/omptel.f90"),
 		filepath.Join(testkit.Root(t), "e2e/fortran/testdata/calls.f90"), "-ldl").MustRun()
-	for _, program := range []string{
-		filepath.Join(out, "heat"),
-		filepath.Join(ownSpans.Dir, "a.out"),
-		testkit.MPICH4.Compile(t, "testdata/mpi.c", "-fopenmp", "-Wl,--no-as-needed,-lgomp"),
+	withLibgomp := testkit.MPICH4.Compile(t, "testdata/mpi.c", "-fopenmp", "-Wl,--no-as-needed,-lgomp")
+	for program, level := range map[string]string{
+		filepath.Join(out, "heat"):           "warning",
+		filepath.Join(ownSpans.Dir, "a.out"): "warning",
+		withLibgomp:                          "note", // it has no parallel region
 	} {
-		expect(t, doctor(t, program).Env("LD_LIBRARY_PATH"), 0, `warning +runtime`)
+		expect(t, doctor(t, program).Env("LD_LIBRARY_PATH"), 0, level+` +runtime`)
 		collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 		testkit.Command(t, testkit.Omptel(t), "run", program).To(collector).Env(testkit.MPICH4.Env()...).Env("LD_LIBRARY_PATH").MustRun()
 		if collector.Count() < 2 {
