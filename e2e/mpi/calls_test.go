@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -124,6 +125,29 @@ func TestARankThatIsKilledWhilePollingShowsTheRun(t *testing.T) {
 	}
 }
 
+func TestADeathWellAfterARunOfPollsIsNotInIt(t *testing.T) {
+	result := mpich.Run(t, 1, mpich.Compile(t, "testdata/polled.c")).Env("OMPTEL_FILE=traces/").Run()
+	files, _ := filepath.Glob(filepath.Join(result.Dir, "traces/*"))
+	if run := testkit.ReadFiles(t, files...).Named("MPI_Iprobe").Only(t); run.Failed || run.Attributes.Int(spans.KeyMPIPolls) < 256 {
+		t.Errorf("got %+v", run)
+	}
+	report := testkit.Command(t, testkit.Omptel(t), "report", filepath.Join(result.Dir, "traces")).MustRun().Stdout
+	if !regexp.MustCompile(`in host code[^.]*after[^.]*polled\.c:11`).MatchString(report) {
+		t.Errorf("want a death in host code after the polls:\n%s", report)
+	}
+}
+
+func TestAWorkersPollsStayInTheirParallelRegion(t *testing.T) {
+	all, _ := collect(t, mpich.Run(t, 1, mpich.CompileOffload(t, "testdata/team.c")))
+	var got []string
+	for _, region := range inOrder(all.Operation("parallel")) {
+		got = append(got, listed(all.Children(region), 0))
+	}
+	if diff := cmp.Diff([]string{"Iprobe x10", "Iprobe x10", "", "Iprobe x10"}, got); diff != "" {
+		t.Errorf("%s\n%v", diff, all)
+	}
+}
+
 func TestSpawnedProcessesJoinTheRun(t *testing.T) {
 	// MPICH 4.0 cannot spawn over UCX, with or without omptel.
 	under(t, []testkit.MPI{testkit.OpenMPI4, testkit.OpenMPI5, testkit.MPICH5}, func(t *testing.T, mpi testkit.MPI) {
@@ -150,6 +174,16 @@ func TestSpawnedProcessesWriteFilesOfTheirOwn(t *testing.T) {
 	folder, program := filepath.Split(openMPI.Compile(t, "testdata/spawn.c"))
 	result := openMPI.Launch(t, 2, testkit.Omptel(t), "run", "--file", "traces/t.jsonl", "--", folder+program, folder, program).MustRun()
 	if files, err := os.ReadDir(filepath.Join(result.Dir, "traces")); err != nil || len(files) != 6 {
+		t.Errorf("got %v, %v", files, err)
+	}
+}
+
+func TestProcessesSpawnedElsewhereWriteBesideTheirParent(t *testing.T) {
+	folder, program := filepath.Split(openMPI.Compile(t, "testdata/spawn.c"))
+	start := filepath.Join(t.TempDir(), "100%ready")
+	testkit.Must(t, os.Mkdir(start, 0o700))
+	openMPI.Run(t, 2, folder+program, folder, program, t.TempDir()).In(start).Env("OMPTEL_FILE=traces/").MustRun()
+	if files, err := os.ReadDir(filepath.Join(start, "traces")); err != nil || len(files) != 6 {
 		t.Errorf("got %v, %v", files, err)
 	}
 }

@@ -54,6 +54,9 @@ func TestARingGivesTheSameSpansInCAndInEachFortranBinding(t *testing.T) {
 			"use mpi_f08": mpi.Build(t, fortran, "-DUSE_MPI_F08"),
 			"flang":       withFlang(t, mpi.Build(t, fortran)),
 		}
+		if mpi.Name == mpich.Name { // the others lack these names, or do not know their MPI_IN_PLACE
+			builds["two underscores"] = mpi.Build(t, fortran, "-fallow-argument-mismatch", "-fsecond-underscore")
+		}
 		for name, build := range builds {
 			t.Run(name, func(t *testing.T) {
 				if diff := cmp.Diff(want, exchange(t, mpi, build)); diff != "" {

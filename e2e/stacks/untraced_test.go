@@ -141,3 +141,49 @@ func TestOffloadThatCannotReachTheToolIsMarked(t *testing.T) {
 		t.Errorf("%q is called untraced: %v", parts, result)
 	}
 }
+
+func TestTwoUntracedPartsAreTwoEntries(t *testing.T) {
+	t.Parallel()
+	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	testkit.MPICH4.Launch(t, 1, testkit.MPICH4.CompileOffload(t, solver, "-DMPI")).Traced().To(collector).Env("LD_LIBRARY_PATH").MustRun()
+	if parts := fmt.Sprintf("%q", collector.Spans().Role("process").Only(t).Attributes["omptel.untraced"]); parts != `["mpi" "offload"]` {
+		t.Errorf("got %s", parts)
+	}
+}
+
+func TestParallelRegionsFromGCCAreNamedOnceBesideTracedMPI(t *testing.T) {
+	t.Parallel()
+	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	program := testkit.MPICH4.Compile(t, "testdata/hybrid.c", "-fopenmp")
+	checkCause(t, testkit.MPICH4.Run(t, 2, program).To(collector).MustRun(), "has no tool interface")
+	if parts := untracedParts(collector.Spans()); parts != "" {
+		t.Errorf("%q is called untraced", parts)
+	}
+	if result := testkit.MPICH4.Run(t, 1, program).To(collector).Env("OMPTEL_HOST=Off").MustRun(); len(result.Notices()) > 0 {
+		t.Errorf("the regions were not wanted, but got %v", result)
+	}
+}
+
+func TestAScriptThatReplacesThePreloadsIsSuspected(t *testing.T) {
+	t.Parallel()
+	launch := testkit.MPICH4.Run(t, 1, "sh", "-c", `LD_PRELOAD= "$PROGRAM"`)
+	checkCause(t, launch.Env("OMPTEL_FILE=trace.jsonl", "PROGRAM="+testkit.MPICH4.Compile(t, "testdata/hybrid.c")).MustRun(), "LD_PRELOAD")
+}
+
+func TestALibraryThatIsOpenedWithDeepBindingIsTracedOrMarked(t *testing.T) {
+	t.Parallel()
+	source, err := filepath.Abs("testdata/solver.py")
+	testkit.Must(t, err)
+	python := func() *testkit.Cmd {
+		return run(t, testkit.Need(t, "python3"), source, library(t, "testdata/kernel.c")).Env("DEEPBIND=1")
+	}
+	result := python().MustRun()
+	checkCause(t, result, "RTLD_DEEPBIND")
+	if parts := untracedParts(saved(t, result)); parts != "[offload]" {
+		t.Errorf("%q is called untraced", parts)
+	}
+	result = python().Env("LD_LIBRARY_PATH=" + testkit.RuntimeDir(t)).MustRun()
+	if all := saved(t, result); len(all.Operation("target")) != 3 || untracedParts(all) != "" {
+		t.Errorf("the remedy does not work: %v", result)
+	}
+}

@@ -29,7 +29,7 @@ func (c *coverage) look() {
 	}
 }
 
-// explain gives a line for each cause, and the untraced parts as words. mpiState is the reader's.
+// explain gives a line for each cause, and the untraced parts between commas. mpiState is the reader's.
 func (c *coverage) explain(seen mapping.Seen, end programEnd, mpiState int) (lines []string, parts string) {
 	if end.exited {
 		c.look()
@@ -48,7 +48,7 @@ func (c *coverage) explain(seen mapping.Seen, end programEnd, mpiState int) (lin
 	add(untraced.MPI, line, isMissing)
 	line, isMissing = c.whyNoOffload(seen, end)
 	add(untraced.Offload, line, isMissing)
-	return lines, strings.Join(missing, " ")
+	return lines, strings.Join(missing, ",")
 }
 
 func (c *coverage) whyNoMPI(seen mapping.Seen) (line string, isMissing bool) {
@@ -74,7 +74,7 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 	case !seen.Runtime:
 		// A program that dies early may not have come to use its runtime.
 		if cause, found := untraced.WhyNoTool(c.process); found && (end.exited || !cause.Possible) {
-			return cause.Line(), true
+			return cause.Line(), cause.Part == untraced.Offload
 		}
 		return "", false
 	case !end.exited && (!end.died() || seen.Device || seen.OtherWork):
@@ -94,6 +94,9 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 		return none + "the program was built without offload (-fopenmp-targets or --offload-arch); see omptel doctor PROGRAM", false
 	case strings.EqualFold(strings.TrimSpace(os.Getenv("OMP_TARGET_OFFLOAD")), "disabled"):
 		return none + "OMP_TARGET_OFFLOAD=disabled runs target regions on the host", false
+	case seen.HelperUnasked && !c.process.FindsRuntimeUnaided():
+		return none + "libomptarget passed omptel's preloaded library by, as under RTLD_DEEPBIND, and most likely could not open libomp.so " +
+			"(put its folder on LD_LIBRARY_PATH); else there is no device", true
 	case c.process.FindsRuntime():
 		return none + "the program ran no target construct on a device; there may be none that it was built for", false
 	default:

@@ -17,6 +17,9 @@ const (
 	MPI     = "mpi"
 )
 
+// Host is the parallel regions. The attribute leaves it out, since their time is host code anyway.
+const Host = "host"
+
 // Cause is why a part is not traced, and what to do about it.
 type Cause struct {
 	Part, Text, Fix string
@@ -30,7 +33,7 @@ type Cause struct {
 
 // Line is the cause as a notice.
 func (c Cause) Line() string {
-	lack := map[string]string{Offload: "OpenMP is not traced", MPI: "MPI calls are not traced"}[c.Part]
+	lack := map[string]string{Offload: "OpenMP is not traced", Host: "OpenMP is not traced", MPI: "MPI calls are not traced"}[c.Part]
 	return fmt.Sprintf("%s: %s; %s", lack, c.Text, c.Fix)
 }
 
@@ -63,7 +66,9 @@ func WhyNoTool(p Process) (Cause, bool) {
 		return Cause{}, false
 	}
 	if _, byGCC := gccOffload(p, runtime); !byGCC && !p.HasOffloadCode() {
-		return Cause{}, false
+		cause := runtime.NoToolInterface()
+		cause.Part = Host
+		return cause, runtime.Stem == "libgomp" && p.HasGCCRegions() && !strings.EqualFold(strings.TrimSpace(p.getenv("OMPTEL_HOST")), "off")
 	}
 	if cause, found := ToolObstacle(p); found {
 		return cause, true
@@ -100,7 +105,7 @@ func ToolsSwitchedOff(value string) (Cause, bool) {
 }
 
 func gccOffload(p Process, runtime Runtime) (Cause, bool) {
-	return runtime.NoToolInterface(), runtime.Stem == "libgomp" && p.imports("GOMP_target")
+	return runtime.NoToolInterface(), runtime.Stem == "libgomp" && p.HasGCCOffload()
 }
 
 // anotherTool passes over Archer, which LLVM's runtime tries last, and only if no tool accepted.
@@ -150,6 +155,17 @@ func NotPreloaded(mpi preload.MPI, libraryFolder string) Cause {
 		Part: MPI, Text: fmt.Sprintf("the program uses %s, but omptel's MPI library is not preloaded", mpi.Name),
 		Fix: "put `omptel run` directly before the program, or add " + library + " to LD_PRELOAD",
 	}
+}
+
+// StubMPI finds a library that takes MPI_Init from the MPI behind it and has no way to pass it on.
+// It needs the libraries in the order of loading. In a run, our MPI library finds this out itself.
+func StubMPI(p Process) (Cause, bool) {
+	path, found := p.findModule(func(module program.Library) bool {
+		return !strings.HasPrefix(module.Stem(), "libomptel") && program.Exports(module.Path, "MPI_Init")
+	})
+	_, linked := preload.Linked(p.Libraries)
+	return Cause{Part: MPI, Text: "a stub library, " + path + ", comes before the MPI", Fix: "to use the MPI, link it first"},
+		linked && found && !program.Exports(path, "PMPI_Init") && !program.Imports(path, "PMPI_") && !program.Imports(path, "dlsym")
 }
 
 func staticMPI(p Process, _ string) (Cause, bool) {
