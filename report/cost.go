@@ -61,7 +61,7 @@ func (p *process) lineCosts() map[lineKey]*Cost {
 			continue
 		}
 		cost := p.cost(a, t.Total)
-		cost.Polls = t.polls
+		cost.Polls = p.polls[a]
 		entry(costs, a.line()).add(cost)
 		if a.kind.IsRegion() {
 			inRegions[a.line()] += t.Time

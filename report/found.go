@@ -59,7 +59,7 @@ func (p *process) inferFound() {
 	activities := make([]format1.Activity, 0, len(p.tallies))
 	for a, t := range p.tallies {
 		activities = append(activities, format1.Activity{
-			Item: format1.Item{Site: a.site, Variable: a.variable}, Kind: a.kind, Window: t.window, Detail: t.format1,
+			Item: format1.Item{Site: a.site, Variable: a.variable}, Kind: a.kind, Window: t.window, Detail: p.details[a],
 			Total: format1.Total{Count: t.Count, Bytes: t.Bytes, Time: time.Duration(p.cost(a, t.Total).Time)},
 		})
 	}

@@ -39,7 +39,7 @@ func (p *process) findPolling() (sum Duration) {
 	for a, t := range p.tallies {
 		if a.mpi && !isStartUp(a.operation) && a.operation != "MPI_Session_init" && a.operation != "MPI_Finalize" {
 			left -= t.Time
-			lines[a.line()] = Calls{lines[a.line()].Total.plus(t.Total), lines[a.line()].Polls.plus(t.polls)}
+			lines[a.line()] = Calls{lines[a.line()].Total.plus(t.Total), lines[a.line()].Polls.plus(p.polls[a])}
 		}
 	}
 	type loop struct {

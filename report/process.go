@@ -22,12 +22,11 @@ type activity struct {
 	mpi       bool
 }
 
-// tally is what one process spent on one activity.
+// tally is what one process spent on one activity. A run can have a million, so what only some
+// activities need is in maps of the process.
 type tally struct {
 	Total
-	polls   Polls
-	window  saved.Window
-	format1 *format1.Detail
+	window saved.Window
 	// shortest is that of a region's whole spans.
 	shortest Duration
 }
@@ -45,6 +44,8 @@ type process struct {
 	coverage           coverage
 	found              map[findingKey]*found
 	teams              map[*activity]*Team // of parallel regions
+	polls              map[*activity]Polls
+	details            map[*activity]*format1.Detail
 	measured           *measured
 	profileWasCut      bool
 	stepSpans          stepSpans
@@ -68,7 +69,7 @@ func newProcess(identity *saved.Process, shared *interned) *process {
 	return &process{
 		Process: identity, shared: shared, tallies: map[*activity]*tally{}, application: map[string]Total{},
 		deviceTypes: map[int64]string{}, found: map[findingKey]*found{}, devicePeaks: map[int64]int64{}, lost: map[string]int64{},
-		teams: map[*activity]*Team{},
+		teams: map[*activity]*Team{}, polls: map[*activity]Polls{}, details: map[*activity]*format1.Detail{},
 	}
 }
 
@@ -116,7 +117,7 @@ func (p *process) addOperation(span *saved.Span) {
 	switch {
 	case a.mpi:
 		if polls := span.Int(spans.KeyMPIPolls); polls > 0 {
-			t.polls = t.polls.plus(Polls{polls, span.Count})
+			p.polls[a] = p.polls[a].plus(Polls{polls, span.Count})
 		}
 	case span.Kind.IsRegion():
 		if !span.Folded && (t.shortest == 0 || Duration(span.Duration) < t.shortest) {
@@ -132,7 +133,7 @@ func (p *process) addOperation(span *saved.Span) {
 		threads := span.Int(spans.KeyThreads)
 		entry(p.teams, a).add(Team{Duration(span.Duration), Duration(span.Int(spans.KeyWaitDuration)), Duration(threads * span.Duration), threads})
 	case p.Format == 1 && movesData(span.Kind):
-		t.format1 = t.format1.With(span)
+		p.details[a] = p.details[a].With(span)
 	}
 }
 

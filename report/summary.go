@@ -139,7 +139,7 @@ func (s *summary) addActivities(p *process) {
 	for a, t := range p.tallies {
 		if a.mpi {
 			sum := s.run.MPI[a.operation]
-			s.run.MPI[a.operation] = Calls{sum.Total.plus(t.Total), sum.Polls.plus(t.polls)}
+			s.run.MPI[a.operation] = Calls{sum.Total.plus(t.Total), sum.Polls.plus(p.polls[a])}
 			calls[a.operation] += t.Time
 		} else {
 			s.run.Operations[a.operation] = s.run.Operations[a.operation].plus(t.Total)
