@@ -3,6 +3,7 @@ package shim
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"unsafe"
 )
 
@@ -36,7 +37,10 @@ type Reader struct {
 	fullest    uint64
 	wakes      uint32
 	latest     uint64 // no record that is visible to this Drain can be later
-	stopPulse  func()
+	pulse      struct {
+		sync.Mutex
+		count uint32
+	}
 }
 
 // cursor is the reader's own, true position in a ring.
@@ -69,7 +73,6 @@ func NewReader(memory []byte) (*Reader, error) {
 		start:      header.StartTime,
 		clock:      clock,
 		startNanos: int64(header.StartMonotonic) + clock.wallOffset,
-		stopPulse:  func() {},
 	}, nil
 }
 

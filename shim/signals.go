@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	futexWait  = 0
-	futexWake  = 1
-	pulseEvery = 100 * time.Millisecond
+	futexWait = 0
+	futexWake = 1
 )
 
 // Attach maps the memory that the library handed to this process.
@@ -29,27 +28,18 @@ func Attach() (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping the shared memory: %w", err)
 	}
-	reader, err := NewReader(memory)
-	if err == nil {
-		reader.startPulse()
-	}
-	return reader, err
+	return NewReader(memory)
 }
 
-// startPulse shows the program that the sidecar lives, even while a disk blocks the reading goroutine.
-func (r *Reader) startPulse() {
-	done, beat := make(chan struct{}), time.Tick(pulseEvery)
-	r.stopPulse = func() { done <- struct{}{} }
-	go func() {
-		for count := uint32(1); ; count++ {
-			select {
-			case <-beat:
-				r.header.Pulse.Store(count % PulseDone)
-			case <-done:
-				return
-			}
-		}
-	}()
+// Pulse shows the program that the sidecar lives. Call it ten times a second, and not from the
+// reading goroutine, which a disk may block. After Release it does nothing.
+func (r *Reader) Pulse() {
+	r.pulse.Lock()
+	defer r.pulse.Unlock()
+	if r.pulse.count != PulseDone {
+		r.pulse.count = (r.pulse.count + 1) % PulseDone
+		r.header.Pulse.Store(r.pulse.count)
+	}
 }
 
 // Send lets the program, which has been waiting for the plan, go on.
@@ -86,7 +76,9 @@ func (r *Reader) Exited() (status int, exited bool) {
 
 // Release lets an exiting program go. It is the last call.
 func (r *Reader) Release() {
-	r.stopPulse()
+	r.pulse.Lock()
+	defer r.pulse.Unlock()
+	r.pulse.count = PulseDone
 	r.header.Pulse.Store(PulseDone)
 	futex(&r.header.Pulse, futexWake, math.MaxInt32, nil)
 }

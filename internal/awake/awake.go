@@ -3,6 +3,7 @@ package awake
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -12,6 +13,7 @@ const beat, longestGap = 100 * time.Millisecond, 200 * time.Millisecond
 var clock struct {
 	sync.Mutex
 	lastRead, now time.Time
+	onBeat        atomic.Pointer[func()]
 }
 
 // Now falls behind time.Now at each stop, so compare it only with its own results.
@@ -24,11 +26,21 @@ func Now() time.Time {
 		go func() {
 			for range time.Tick(beat) {
 				Now()
+				if f := clock.onBeat.Load(); f != nil {
+					(*f)()
+				}
 			}
 		}()
 	}
 	clock.lastRead, clock.now = read, clock.now.Add(min(read.Sub(clock.lastRead), longestGap))
 	return clock.now
+}
+
+// OnBeat sets the function that is called ten times a second, when the clock wakes the process
+// anyway: waking is most of what an idle one costs. It must not block.
+func OnBeat(f func()) {
+	clock.onBeat.Store(&f)
+	Now()
 }
 
 // WithTimeout is context.WithTimeout on this clock. When the time is up, context.Cause gives

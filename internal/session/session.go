@@ -27,6 +27,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	if err != nil {
 		return fmt.Errorf("only libomptel.so of this release can start the exporter: %w", err)
 	}
+	awake.OnBeat(reader.Pulse)
 	detachFromProgram()
 	SilenceLibraries()
 	process := config.Process{PID: reader.PID(), Executable: executable}
