@@ -21,8 +21,10 @@ type Call struct {
 	// Sent says that Message is a point-to-point message that the call sends.
 	Sent bool
 	// Waited is the time in the polls and probes that led up to a call with Received.
-	Waited  int64
-	Meeting Meeting
+	Waited int64
+	// BetweenPolls is the time outside MPI in a loop that only waited, and that this poll ends.
+	BetweenPolls int64
+	Meeting      Meeting
 }
 
 // Meeting is a collective that no member finishes before all have begun it.

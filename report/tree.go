@@ -23,6 +23,7 @@ type SpanNode struct {
 	MPI      Duration    `json:"mpi_seconds"`
 	Host     Duration    `json:"host_seconds"`
 	Children []*SpanNode `json:"children,omitempty"`
+	polling  Duration
 }
 
 func spanTree(processes []*process) []*SpanNode {
@@ -47,6 +48,7 @@ func spanTree(processes []*process) []*SpanNode {
 			n.Count, n.Time = n.Count+s.Count, n.Time+Duration(s.Time)
 			n.Kernels, n.Copies = n.Kernels+Duration(s.Kernels), n.Copies+Duration(s.Copies)
 			n.Runtime, n.MPI = n.Runtime+Duration(s.Runtime), n.MPI+Duration(s.MPI)
+			n.polling += Duration(s.Polling)
 			joined = append(joined, n)
 		}
 	}
@@ -63,5 +65,7 @@ func (n *SpanNode) finish() {
 	for _, child := range n.Children {
 		n.Self = max(0, n.Self-child.Time)
 	}
-	n.Host = max(0, n.Self-n.Kernels-n.Copies-n.Runtime-n.MPI)
+	rest := max(0, n.Self-n.Kernels-n.Copies-n.Runtime-n.MPI)
+	waited := min(rest, n.polling)
+	n.MPI, n.Host = n.MPI+waited, rest-waited
 }

@@ -40,7 +40,7 @@ type Part struct {
 const Paused = "paused"
 
 // Span sums the application spans of one name under one parent, which comes earlier in the list.
-// The last four times leave out the spans within it.
+// The last five times leave out the spans within it.
 type Span struct {
 	Name    string `json:"name"`
 	Parent  int    `json:"parent,omitempty"`
@@ -50,6 +50,8 @@ type Span struct {
 	Copies  int64  `json:"copies,omitempty"`
 	Runtime int64  `json:"runtime,omitempty"`
 	MPI     int64  `json:"mpi,omitempty"`
+	// Polling is the waiting between polls, in loops that ended here. They may have begun outside.
+	Polling int64 `json:"polling,omitempty"`
 }
 
 // Steps describes the times of the steps that have ended.

@@ -70,7 +70,8 @@ func (r *Recorder) Call(c *event.Call) {
 	}
 	t.steps.add(&p.tally, c.End-busy, c.End, busy)
 	if len(r.tree.open) > 0 {
-		r.tree.enclosing(c.Scope, c.Thread, c.Start).MPI += busy
+		n := r.tree.enclosing(c.Scope, c.Thread, c.Start)
+		n.MPI, n.Polling = n.MPI+busy, n.Polling+c.BetweenPolls
 	}
 }
 

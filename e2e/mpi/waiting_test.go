@@ -58,6 +58,11 @@ type answers struct {
 		After site
 		Count int
 	}
+	Tree []struct {
+		Name string
+		MPI  float64 `json:"mpi_seconds"`
+		Host float64 `json:"host_seconds"`
+	} `json:"application_tree"`
 }
 
 func reportOn(t *testing.T, folder string) (run answers, text string) {
@@ -175,6 +180,17 @@ func measure(t *testing.T, program string, folded bool, fault string, asPlanted 
 	}
 	t.Fatal("no run showed what was planted")
 	return run, text
+}
+
+func TestWaitingBetweenPollsIsMPIInAnApplicationSpan(t *testing.T) {
+	folder := t.TempDir()
+	openMPI.Run(t, 2, openMPI.CompileOffload(t, "testdata/polling_spans.c")).Env("OMPTEL_FILE=" + folder + "/").MustRun()
+	run, _ := reportOn(t, folder)
+	mostlyMPI := map[string]bool{}
+	for _, span := range run.Tree {
+		mostlyMPI[span.Name] = span.MPI > span.Host
+	}
+	expect.Equal(t, fmt.Sprintf("which of %+v are mostly MPI", run.Tree), mostlyMPI, map[string]bool{"waits": true, "works": false})
 }
 
 func TestTheFirstRankToDieComesFirst(t *testing.T) {

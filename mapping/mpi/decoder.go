@@ -71,6 +71,8 @@ type openCall struct {
 	members  []int32
 	fetched  event.Message
 	meeting  event.Meeting
+	// betweenPolls is event.Call.BetweenPolls.
+	betweenPolls int64
 	// paused says that it only keeps the counts true, and crowded that any of its messages may
 	// overlap with another thread's.
 	paused, crowded bool
@@ -160,7 +162,7 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 	call.sends, call.receives, call.listed, call.members = call.sends[:0], call.receives[:0], call.listed[:0], nil
 	call.comm, call.paused, call.crowded = p.comms.find(call.Comm), e.Flags&shim.FlagMPIPaused != 0, false
 	p.open = append(p.open, call)
-	p.waiting.enter(call)
+	call.betweenPolls = p.waiting.enter(call)
 	call.meeting = p.meet(call)
 
 	switch call.role {
@@ -216,7 +218,7 @@ func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 	out.Start, out.End, out.Incomplete, out.Died = call.start, max(end, call.start), false, false
 	out.Function, out.Thread, out.Site, out.Scope = call.name, p.Scopes.ThreadID(call.ring), p.Sources.Site(0, call.Code), call.scope
 	out.Error, out.Message, out.Sends, out.Received, out.Polls, out.PollTime = "", noMessage(), 0, out.Received[:0], 0, 0
-	out.Sent, out.Waited, out.Meeting = false, 0, call.meeting
+	out.Sent, out.Waited, out.BetweenPolls, out.Meeting = false, 0, call.betweenPolls, call.meeting
 	switch call.role {
 	case shim.RoleRooted, shim.RolePrepareRooted, shim.RoleSpawn:
 		out.Message.Peer = call.comm.worldRank(call.Dest)

@@ -49,8 +49,9 @@ func (w *waiting) addPolls(run *pollRun) {
 	}
 }
 
-// enter books the polls that came before a call, and starts the call's own time.
-func (w *waiting) enter(call *openCall) {
+// enter books the polls that came before a call, and starts the call's own time. It returns the
+// waiting between those polls.
+func (w *waiting) enter(call *openCall) (betweenPolls int64) {
 	before := pool.At(&w.threads, call.ring)
 	if before.inside != 0 || before.to != 0 {
 		polled := before.inside
@@ -60,13 +61,14 @@ func (w *waiting) enter(call *openCall) {
 		if w.open == 0 {
 			w.total += max(0, min(polled, call.start-w.until))
 		}
-		*before = prelude{probed: polled}
+		betweenPolls, *before = polled-before.inside, prelude{probed: polled}
 	}
 	if call.counts() {
 		if w.open++; w.open == 1 {
 			w.until = call.start
 		}
 	}
+	return betweenPolls
 }
 
 // leave returns how long the thread had waited before the call began.

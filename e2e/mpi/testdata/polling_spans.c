@@ -1,0 +1,29 @@
+// Rank 1 polls for rank 0 in two application spans: one only waits, and one works between its polls.
+#include <mpi.h>
+#include <omptel.h>
+#include <unistd.h>
+
+static void meet(const char *span, int microseconds_between_polls) {
+  int rank;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (rank == 0) {
+    usleep(300000);
+    MPI_Send(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    return;
+  }
+  omptel_span_begin(span);
+  MPI_Request request;
+  MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+  for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;) {
+    usleep(microseconds_between_polls);
+  }
+  omptel_span_end();
+}
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  meet("waits", 100);
+  meet("works", 30000);
+  MPI_Finalize();
+}
