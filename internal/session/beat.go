@@ -19,6 +19,8 @@ const (
 	pollEvery    = 100 * time.Millisecond
 	longestBeat  = time.Duration(1 << 26) // 67 ms
 	shortestBeat = time.Duration(1 << 19)
+	// After a reading that found nothing. Waking is most of what an idle sidecar costs.
+	idleBeat = 2 * longestBeat
 	// A writer wakes the sidecar off the beat when its ring is a quarter full.
 	mostRecords  = shim.RingRecords / 5
 	leastRecords = mostRecords * 2 / 5
@@ -27,6 +29,8 @@ const (
 // untilNext takes the most records that one ring had at the last reading.
 func (b *beat) untilNext(now time.Time, records uint64) time.Duration {
 	switch {
+	case records == 0 && (!b.shared || b.period == longestBeat):
+		return untilMultiple(now, idleBeat)
 	case !b.shared:
 		return pollEvery
 	case records > mostRecords:
@@ -34,5 +38,9 @@ func (b *beat) untilNext(now time.Time, records uint64) time.Duration {
 	case records < leastRecords:
 		b.period = min(b.period*2, longestBeat)
 	}
-	return b.period - time.Duration(now.UnixNano())%b.period
+	return untilMultiple(now, b.period)
+}
+
+func untilMultiple(now time.Time, period time.Duration) time.Duration {
+	return period - time.Duration(now.UnixNano())%period
 }

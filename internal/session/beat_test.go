@@ -35,3 +35,16 @@ func TestRanksReadTheirRingsAtTheSameMoments(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIdleRankReadsLessOftenAndStillOnTheBeat(t *testing.T) {
+	quiet, _ := readings(time.Unix(1000, 0), 1000)
+	idle, _ := readings(time.Unix(1000, 456_789), 0)
+	if len(idle) == 0 || len(idle) > len(quiet)/2+1 {
+		t.Errorf("the idle rank read %d times, and the quiet one %d", len(idle), len(quiet))
+	}
+	for at := range idle {
+		if at < time.Unix(1003, 0).UnixNano() && !quiet[at] {
+			t.Errorf("the idle rank read alone at %d", at)
+		}
+	}
+}
