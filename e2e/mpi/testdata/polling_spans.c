@@ -1,4 +1,4 @@
-// Rank 1 polls for rank 0 in two application spans: one only waits, and one works between its polls.
+// Rank 1 polls for rank 0 in two application spans: one only waits, one works between polls.
 #include <mpi.h>
 #include <omptel.h>
 #include <unistd.h>
