@@ -227,11 +227,12 @@ static void forget_running_kernels(struct buffer *buffer) {
 static bool take_buffer(bool only_full, bool forced, struct buffer *taken) {
   pthread_mutex_lock(&lock);
   struct buffer **chosen = NULL;
-  for (struct buffer **link = &lent; *link != NULL; link = &(*link)->next) {
+  // The walk is short: with thousands of buffers out, the tool's wait at exit would end first.
+  bool withholds = is_fault("late") || is_fault("hoards"), takes_last = is_fault("reordered");
+  for (struct buffer **link = &lent; *link != NULL && (chosen == NULL || takes_last);
+       link = &(*link)->next) {
     bool ended = !(*link)->has_open_work && (*link)->busy_until <= now();
-    if ((forced ||
-         (ended && ((*link)->full || !only_full) && !is_fault("late") && !is_fault("hoards"))) &&
-        (chosen == NULL || !is_fault("reordered"))) {
+    if (forced || (ended && ((*link)->full || !only_full) && !withholds)) {
       chosen = link;
     }
   }
