@@ -29,7 +29,7 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
           allow:
-            - github.com/omptel/omptel/internal/terminal
+            - github.com/omptel/omptel/text/terminal
         mapping:
           files: ["**/mapping/*.go", "!$test"]
           list-mode: lax
@@ -48,16 +48,16 @@ linters:
             - github.com/omptel/omptel/mapping/scope
             - github.com/omptel/omptel/mapping/source
             - github.com/omptel/omptel/mapping/device
-            - github.com/omptel/omptel/internal/awake
-            - github.com/omptel/omptel/internal/pool
+            - github.com/omptel/omptel/awake
+            - github.com/omptel/omptel/pool
         totals-and-analysis:
           files: ["**/totals/*.go", "**/analysis/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
           allow:
             - github.com/omptel/omptel/event
-            - github.com/omptel/omptel/internal/pool
-            - github.com/omptel/omptel/internal/units
+            - github.com/omptel/omptel/pool
+            - github.com/omptel/omptel/text/units
         spans:
           files: ["**/spans/*.go", "!$test"]
           list-mode: lax
@@ -66,7 +66,7 @@ linters:
             - github.com/omptel/omptel/event
             - github.com/omptel/omptel/totals
             - github.com/omptel/omptel/analysis
-            - github.com/omptel/omptel/internal/pool
+            - github.com/omptel/omptel/pool
         metrics:
           files: ["**/metrics/*.go", "!$test"]
           list-mode: lax
@@ -82,10 +82,10 @@ linters:
           allow:
             - github.com/omptel/omptel/config
             - github.com/omptel/omptel/spans
-            - github.com/omptel/omptel/internal/awake
-            - github.com/omptel/omptel/internal/terminal
-            - github.com/omptel/omptel/internal/tracefile
-            - github.com/omptel/omptel/internal/units
+            - github.com/omptel/omptel/awake
+            - github.com/omptel/omptel/text/terminal
+            - github.com/omptel/omptel/storage/tracefile
+            - github.com/omptel/omptel/text/units
         report:
           files: ["**/report/*.go", "**/report/*/*.go", "!$test"]
           list-mode: lax
@@ -95,9 +95,9 @@ linters:
             - github.com/omptel/omptel/spans
             - github.com/omptel/omptel/analysis/profile
             - github.com/omptel/omptel/report
-            - github.com/omptel/omptel/internal/terminal
-            - github.com/omptel/omptel/internal/tracefile
-            - github.com/omptel/omptel/internal/units
+            - github.com/omptel/omptel/text/terminal
+            - github.com/omptel/omptel/storage/tracefile
+            - github.com/omptel/omptel/text/units
     govet:
       # The ring reader turns addresses in shared memory into pointers on purpose.
       disable: [unsafeptr]

@@ -26,10 +26,12 @@ SHIM_LDFLAGS = -shared -Wl,-soname,$(@F) -Wl,-z,nodelete -Wl,-z,defs -Wl,-z,now
 SHIM_LDLIBS = -ldl -lpthread
 # A library's recipe is $(LINK_LIBRARY), its sources and its own flags, then $(SHIM_LDLIBS).
 LINK_LIBRARY = $(CC) $(SHIM_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_LDFLAGS) $(LDFLAGS) -o $@
-SHIM_INPUTS = $(wildcard shim/core/*.h shim/include/*.h shim/third_party/*/*.h) $(BUILD)/.c-settings
+# The folders of libomptel.so. Each includes headers only from those before it.
+CORE_FOLDERS = memory ompt content source host device offload tool application
+SHIM_INPUTS = $(wildcard $(CORE_FOLDERS:%=shim/%/*.h) shim/include/*.h shim/third_party/*/*.h) $(BUILD)/.c-settings
 
 CORE_LIBRARY = $(BUILD)/lib/libomptel.so
-CORE_SOURCES = $(sort $(wildcard shim/core/*.c))
+CORE_SOURCES = $(sort $(wildcard $(CORE_FOLDERS:%=shim/%/*.c)))
 HEADERS = $(patsubst shim/%,$(BUILD)/%,$(wildcard shim/include/*))
 
 # The parts that are built where their headers are found.
@@ -66,7 +68,7 @@ CPU_PROFILE = cmd/omptel/cpu.pgo
 # Leaving out DWARF halves the packages, and stack traces do not need it.
 GO_BUILD = CGO_ENABLED=0 GOARCH=$(GOARCH) $(GO) build -trimpath -pgo=$(CPU_PROFILE) -ldflags '-w -X main.version=$(VERSION)'
 # With its inputs listed, `sudo make install` after `make build` needs no Go on root's PATH.
-GO_FOLDERS := $(sort cmd/ $(wildcard internal/) $(dir $(wildcard */*.go)))
+GO_FOLDERS := $(sort cmd/ launch/ storage/ text/ $(dir $(wildcard */*.go)))
 GO_INPUTS := go.mod go.sum $(shell find $(GO_FOLDERS) -name testdata -prune -o ! -name '*[ \#:]*' -print)
 
 $(BUILD)/bin/omptel: $(GO_INPUTS) $(BUILD)/.go-settings

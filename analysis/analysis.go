@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 )
 
 const (
@@ -64,6 +64,7 @@ type detector interface {
 
 // Analysis is the event.Handler that feeds the detectors.
 type Analysis struct {
+	event.Ignore
 	detectors []detector
 	unused    *unused
 	content   *content
@@ -125,12 +126,6 @@ func (a *Analysis) Region(r *event.Region) {
 		}
 	}
 }
-
-// Call implements event.Handler.
-func (a *Analysis) Call(*event.Call) {}
-
-// ScopeEnd implements event.Handler.
-func (a *Analysis) ScopeEnd(*event.Scope) {}
 
 func (a *Analysis) observe(r *event.Region, operations []event.Operation) {
 	for _, d := range a.detectors {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // program plays regions to an Analysis. Each operation takes a nanosecond.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/text/units"
 )
 
 // This file finds the part of an array that one line's copies change.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 )
 
 // This file finds, by their hashes, the copies that changed nothing or little where they arrived.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/text/units"
 )
 
 // Advice changes a line for all its passes, so it is flat only where every pass bore it out. What

@@ -10,7 +10,7 @@ import (
 
 	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 const programs = 2400

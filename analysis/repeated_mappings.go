@@ -5,8 +5,8 @@ import (
 	"maps"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
-	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/pool"
+	"github.com/omptel/omptel/text/units"
 )
 
 // This file finds host ranges that one line maps, copies and frees again and again.

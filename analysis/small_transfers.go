@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
-	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/pool"
+	"github.com/omptel/omptel/text/units"
 )
 
 // This file finds lines that make many small copies, other than those that iterating needs: a

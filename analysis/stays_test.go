@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 var (

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
-	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/pool"
+	"github.com/omptel/omptel/text/units"
 )
 
 // This file finds buffers and copies that no kernel can have used, because none ran on their

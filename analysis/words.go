@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/text/units"
 )
 
 // subject is how advice refers to an item.

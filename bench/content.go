@@ -11,7 +11,7 @@ import (
 
 // hashing includes the test that each page can be read. Its system call weighs more on a small copy.
 func (b *bench) hashing() {
-	program := b.compile("cc", "bench/programs/hashing.c", "-D_GNU_SOURCE", "shim/core/content_hash.c", "-lxxhash")
+	program := b.compile("cc", "bench/programs/hashing.c", "-D_GNU_SOURCE", "shim/content/content_hash.c", "-lxxhash")
 	fmt.Printf("Hashing, against libxxhash's code for this processor, medians of %d:\n", b.runs)
 	for _, bytes := range []int{100_000, 1_000_000, 8_000_000, 64_000_000} {
 		runs := b.interleave(b.runs, variant{command: []string{program, strconv.Itoa(bytes)}})[0]

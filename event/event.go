@@ -1,16 +1,5 @@
 package event
 
-// Handler takes the finished events. It may change them, but must keep no pointer to one,
-// except to a Site or an Item, and to a Scope until its ScopeEnd.
-type Handler interface {
-	Region(*Region)
-	// Surplus takes each operation that a region cannot hold, as it ends and before the region.
-	Surplus(*Region, *Operation)
-	Call(*Call)
-	// ScopeEnd comes after every event under the scope, but never for the process.
-	ScopeEnd(*Scope)
-}
-
 // Site is a location in the program. Equal sites are equal pointers. What is unknown is empty. Its strings are
 // valid UTF-8, of at most 1,024 bytes each.
 type Site struct {
@@ -30,9 +19,16 @@ type Timing struct {
 	Start, End int64
 	// Count is 0 for a single event. Otherwise this stands for so many, which took Busy in all.
 	Count, Busy int64
+	// Repeats is how many more times a loop ran the very same event. From Start to End is then the
+	// time of them all, while sizes and addresses are those of each. Such an event is always preceded
+	// and followed by a pass of the same loop.
+	Repeats int64
 	// Incomplete says that an end was due and never came, and Died that the process died first.
 	Incomplete, Died bool
 }
+
+// Times is how often the event happened. It is more than 1 only with Repeats.
+func (t *Timing) Times() int64 { return t.Repeats + 1 }
 
 // Loss is a cause for which something is missing from the trace.
 type Loss struct {
@@ -59,34 +55,3 @@ var (
 	LostRecords     = Loss{"records", "records were overwritten by the program"}
 	LostAllocations = Loss{"allocations", "allocations were not followed (more than 4 million alive)"}
 )
-
-// Handlers gives each event to several handlers, in order.
-type Handlers []Handler
-
-// Region implements Handler.
-func (all Handlers) Region(r *Region) {
-	for _, h := range all {
-		h.Region(r)
-	}
-}
-
-// Surplus implements Handler.
-func (all Handlers) Surplus(r *Region, op *Operation) {
-	for _, h := range all {
-		h.Surplus(r, op)
-	}
-}
-
-// Call implements Handler.
-func (all Handlers) Call(c *Call) {
-	for _, h := range all {
-		h.Call(c)
-	}
-}
-
-// ScopeEnd implements Handler.
-func (all Handlers) ScopeEnd(s *Scope) {
-	for _, h := range all {
-		h.ScopeEnd(s)
-	}
-}

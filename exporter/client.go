@@ -15,8 +15,8 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/omptel/omptel/awake"
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/awake"
 )
 
 // verdict is what became of one request.

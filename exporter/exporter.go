@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/omptel/omptel/awake"
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/spans"
 )
 

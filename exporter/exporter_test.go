@@ -15,9 +15,9 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // run is an exporter, the lines that it has printed, and the spans that it was given.

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // written waits until the spans so far are on disk.

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // unpacked reads a file that must be whole gzip.

@@ -14,8 +14,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
+	"github.com/omptel/omptel/awake"
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/awake"
 	"github.com/omptel/omptel/spans"
 )
 

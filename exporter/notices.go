@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/terminal"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 // notices writes the lines for stderr. A kind of trouble is told once when it begins, if the

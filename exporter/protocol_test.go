@@ -10,8 +10,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 func oneSpan() ptrace.Traces {

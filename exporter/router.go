@@ -11,7 +11,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/omptel/omptel/internal/awake"
+	"github.com/omptel/omptel/awake"
 	"github.com/omptel/omptel/spans"
 )
 

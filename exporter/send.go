@@ -17,9 +17,9 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"golang.org/x/sys/unix"
 
+	"github.com/omptel/omptel/awake"
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/awake"
-	"github.com/omptel/omptel/internal/tracefile"
+	"github.com/omptel/omptel/storage/tracefile"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/omptel/omptel/internal/tracefile"
+	"github.com/omptel/omptel/storage/tracefile"
 )
 
 const (

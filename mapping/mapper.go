@@ -22,20 +22,8 @@ type Options struct {
 	Nanos func(ticks uint64) int64
 	// Notify takes a line for the user that holds for every rank.
 	Notify func(line string)
-	// Damaged counts the records that were skipped so far, and OnWorld is told the process's
-	// rank once MPI is up. Both may be nil.
+	// Damaged counts the records that were skipped so far. It may be nil.
 	Damaged func() int64
-	OnWorld func(rank, size int)
-	// OnHostDone sees regions in the order of the host, before any wait for device times. It may be nil.
-	OnHostDone func(*event.Region)
-	// OnPause is told when recording stops or resumes, and OnFlush that the program asks for
-	// everything to be sent. Both may be nil.
-	OnPause func(paused bool, now int64)
-	OnFlush func()
-	// These are scope.Decoder's, and may be nil.
-	OnStep, OnSpan, OnParallel func(*event.Scope)
-	// OnLend is told of a host address whose device address the program asked for. It may be nil.
-	OnLend func(host uint64)
 }
 
 // Mapper accepts records in any order, and with any values. It is for one goroutine.
@@ -58,12 +46,10 @@ type Mapper struct {
 func New(o Options) *Mapper {
 	m := &Mapper{options: o, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
 	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.lost, o.Nanos)
-	m.offload.OnHostDone = o.OnHostDone
-	m.scopes.OnStep, m.scopes.OnSpan, m.scopes.OnParallel = o.OnStep, o.OnSpan, o.OnParallel
 	m.host = &host.Decoder{Scopes: m.scopes, Sources: m.sources, Nanos: o.Nanos}
 	m.mpi = &mpi.Decoder{Options: mpi.Options{
 		Handler: o.Handler, Scopes: m.scopes, Sources: m.sources, Lost: m.lost,
-		Nanos: o.Nanos, Notify: o.Notify, Damaged: o.Damaged, OnWorld: o.OnWorld,
+		Nanos: o.Nanos, Notify: o.Notify, Damaged: o.Damaged,
 	}}
 	return m
 }
@@ -82,9 +68,7 @@ func (m *Mapper) Consume(e *shim.Entry) {
 		m.seen.OtherWork, m.seen.MPI = true, true
 		m.mpi.Consume(e)
 	case e.Kind == shim.RecordLent:
-		if m.options.OnLend != nil {
-			m.options.OnLend(shim.PayloadOf[shim.Digest](&e.Record).Host)
-		}
+		m.options.Handler.Lend(shim.PayloadOf[shim.Digest](&e.Record).Host)
 	case e.Kind >= shim.RecordFirstContent:
 		m.offload.ConsumeContent(e)
 	case e.Kind >= shim.RecordFirstSource:
@@ -117,13 +101,9 @@ func (m *Mapper) consumeLifeCycle(e *shim.Entry) {
 		m.seen.Pause = true
 		m.pauses.consume(e, m.options.Start)
 		m.offload.DeviceTime.Pause(e.Code != 0, e.Nanos)
-		if m.options.OnPause != nil {
-			m.options.OnPause(e.Code != 0, e.Nanos)
-		}
+		m.options.Handler.Pause(e.Code != 0, e.Nanos)
 	case shim.RecordFlush:
-		if m.options.OnFlush != nil {
-			m.options.OnFlush()
-		}
+		m.options.Handler.Flush()
 	case shim.RecordTask:
 		m.scopes.ConsumeTask(e)
 	default:

@@ -9,8 +9,8 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit/expect"
 	"github.com/omptel/omptel/totals"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 func wordsOf(t *testing.T, traces ...*trace) string {

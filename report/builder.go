@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/omptel/omptel/internal/terminal"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/waits"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 const maxReadingNotes = 20

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/compare"
 	"github.com/omptel/omptel/report/view"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 func comparisonOf(t *testing.T, before, after []*trace) (*compare.Comparison, string) {

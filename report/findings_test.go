@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 func briefly(findings []report.Finding) []string {

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/format1"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/units"
 )
 
 type findingKey struct {

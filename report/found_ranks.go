@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/waits"
+	"github.com/omptel/omptel/text/units"
 )
 
 // clause is a variable at a site.

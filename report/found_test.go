@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // found adds a finding span, with times that lie outside the run.

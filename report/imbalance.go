@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/waits"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/units"
 )
 
 // LateSender is the Finding.Kind of a send for which receives wait.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/units"
 )
 
 // The typical rank must wait this much longer than the slow one, and this share of its run.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/analysis/profile"
-	"github.com/omptel/omptel/internal/terminal"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 // Mark is one construct or call at one site. In a run, equal marks are equal pointers.

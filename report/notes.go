@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/text/units"
 )
 
 // notes says what a reader must know to trust the figures of a run, the gravest first.

@@ -19,13 +19,13 @@ import (
 	"github.com/chromedp/chromedp"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/compare"
 	"github.com/omptel/omptel/report/saved"
 	timelines "github.com/omptel/omptel/report/timeline"
 	"github.com/omptel/omptel/report/view"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 const hostileName = `</script><b>"'&lt;<!--`

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/units"
 )
 
 // coverage compares what the input has of one process with what that process says it sent.

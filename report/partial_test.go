@@ -6,8 +6,8 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 func (tr *trace) numbered(role, key string, numbers ...int) *trace {

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report/perfetto"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 type event struct {

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // pollingRun works for 101 ms with polls on line 3, waits on line 5, and works for 50 ms before it waits there again.

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/terminal"
 	"github.com/omptel/omptel/report/format1"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 // activity is one kind of operation at one site.

@@ -33,7 +33,7 @@ func (p *profiledTrace) timing(length time.Duration) events.Timing {
 
 func (p *profiledTrace) step() {
 	p.starts = append(p.starts, p.now)
-	p.recorder.StepBegins(&events.Scope{Timing: p.timing(0), Step: uint64(len(p.starts))})
+	p.recorder.ScopeBegin(&events.Scope{Kind: events.StepScope, Timing: p.timing(0), Step: uint64(len(p.starts))})
 }
 
 func (p *profiledTrace) kernel(at int, length time.Duration) {
@@ -43,10 +43,10 @@ func (p *profiledTrace) kernel(at int, length time.Duration) {
 }
 
 func (p *profiledTrace) parallel(at int, length time.Duration) {
-	scope := &events.Scope{Timing: events.Timing{Start: p.timing(0).Start}, Site: p.site(at)}
-	p.recorder.Parallel(scope)
+	scope := &events.Scope{Kind: events.ParallelScope, Timing: events.Timing{Start: p.timing(0).Start}, Site: p.site(at)}
+	p.recorder.ScopeBegin(scope)
 	scope.Timing = p.timing(length)
-	p.recorder.Parallel(scope)
+	p.recorder.ScopeLeft(scope)
 	p.operation("parallel", length, line(at))
 }
 

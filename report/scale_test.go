@@ -14,7 +14,7 @@ import (
 
 	"github.com/omptel/omptel/analysis/profile"
 	vocabulary "github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // BenchmarkScale runs the built command on 100,000 spans and on a million: ten times the spans,

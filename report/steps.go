@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/analysis/profile"
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/text/units"
 )
 
 // Steps describes the times of a run's steps.

@@ -13,10 +13,10 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/view"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 func total(count, bytes int64, length time.Duration) report.Total {

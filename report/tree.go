@@ -6,7 +6,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/omptel/omptel/internal/terminal"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 // SpanNode sums the application spans of one name under one parent.

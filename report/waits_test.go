@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // world makes up ranks that each have a host and a clock of their own. A rank's `now` is true time.

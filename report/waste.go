@@ -5,9 +5,9 @@ package report
 import (
 	"fmt"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/units"
 )
 
 // From this share of the time on, copies are worth hashing.

@@ -1,6 +1,6 @@
 package shim
 
-// The kinds of records that core/content_layout.h defines.
+// The kinds of records that content/content_layout.h defines.
 const (
 	RecordBeforeCopy Kind = RecordFirstContent + iota
 	RecordAfterCopy

@@ -15,5 +15,5 @@ func TestGoMirrorsTheContentRecords(t *testing.T) {
 			"DIGEST_HASHED": shim.DigestHashed, "DIGEST_AS_SENT": shim.DigestAsSent, "DIGEST_UNREADABLE": shim.DigestUnreadable,
 			"MAX_BLOCKS": shim.MaxBlocks,
 		},
-	}.Check(t, "core/content_layout.h")
+	}.Check(t, "content/content_layout.h")
 }

@@ -1,6 +1,6 @@
 package shim
 
-// The kinds of records from OMPT's device tracing. core/devicetrace_records.h defines them.
+// The kinds of records from OMPT's device tracing. device/devicetrace_records.h defines them.
 const (
 	RecordTraceStart = RecordFirstDeviceTime + 8 + iota
 	RecordTracePause

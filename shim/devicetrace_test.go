@@ -14,5 +14,5 @@ func TestGoMirrorsTheTraceRecords(t *testing.T) {
 			"RECORD_TRACE_START": shim.RecordTraceStart, "RECORD_TRACE_PAUSE": shim.RecordTracePause, "RECORD_TRACE_CLOCK": shim.RecordTraceClock,
 			"RECORD_TRACE_KERNEL": shim.RecordTraceKernel, "RECORD_TRACE_DATA": shim.RecordTraceData,
 		},
-	}.Check(t, "core/devicetrace_records.h")
+	}.Check(t, "device/devicetrace_records.h")
 }

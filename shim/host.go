@@ -1,9 +1,9 @@
 package shim
 
-// The kinds of records that core/host_layout.h defines.
+// The kinds of records that host/host_layout.h defines.
 const (
-	RecordParallel Kind = RecordFirstHost + iota
-	RecordJoin
+	RecordJoin Kind = RecordFirstHost + iota
+	RecordParallel
 )
 
 // ParallelRingBits is how many low bits of a Parallel's ID give the ring that began it.

@@ -13,5 +13,5 @@ func TestGoMirrorsTheHostRecords(t *testing.T) {
 		Constants: map[string]any{
 			"RECORD_PARALLEL": shim.RecordParallel, "RECORD_JOIN": shim.RecordJoin, "PARALLEL_RING_BITS": shim.ParallelRingBits,
 		},
-	}.Check(t, "core/host_layout.h")
+	}.Check(t, "host/host_layout.h")
 }

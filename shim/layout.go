@@ -1,6 +1,6 @@
 package shim
 
-// This file mirrors core/layout.h, and layout_test.go has the C compiler confirm every size,
+// This file mirrors memory/layout.h, and layout_test.go has the C compiler confirm every size,
 // offset and value. cgo -godefs would lose the typed constants and the atomic fields.
 
 import (

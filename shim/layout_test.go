@@ -46,5 +46,5 @@ func TestGoMirrorsTheLayout(t *testing.T) {
 			"PLAN_ONE_HOME": shim.PlanOneHome, "PLAN_SAMPLED": shim.PlanSampled, "PLAN_PARENT_BASED": shim.PlanParentBased,
 			"PLAN_PAUSED": shim.PlanPaused, "PLAN_HOST": shim.PlanHost, "PLAN_CONTENT": shim.PlanContent,
 		},
-	}.Check(t, "core/layout.h")
+	}.Check(t, "memory/layout.h")
 }

@@ -1,6 +1,6 @@
 package shim
 
-// The kinds of records that core/source_layout.h defines.
+// The kinds of records that source/source_layout.h defines.
 const (
 	RecordModule Kind = RecordFirstSource + iota
 	RecordLocation

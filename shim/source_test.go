@@ -17,5 +17,5 @@ func TestGoMirrorsTheSourceRecords(t *testing.T) {
 			"ITEMS_PER_RECORD": shim.ItemsPerRecord, "MAX_ITEMS": shim.MaxItems,
 			"ITEM_STRIDED": shim.ItemStrided, "ITEM_POINTER": shim.ItemPointer,
 		},
-	}.Check(t, "core/source_layout.h")
+	}.Check(t, "source/source_layout.h")
 }

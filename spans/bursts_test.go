@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/expect"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // rank starts one of four that share a rate of 1,000.

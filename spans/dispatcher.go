@@ -11,6 +11,7 @@ import (
 // dispatcher is the event.Handler that does with each event as the pacer says: it sends it, holds
 // it back, or leaves it to the sums.
 type dispatcher struct {
+	event.Ignore
 	options  Options
 	draft    draft
 	nodes    nodes
@@ -23,8 +24,11 @@ type dispatcher struct {
 	announcedRate, announcedDisk     bool
 }
 
-// StepBegins must come before the step's events.
-func (d *dispatcher) StepBegins(s *event.Scope) {
+// ScopeBegin implements event.Handler.
+func (d *dispatcher) ScopeBegin(s *event.Scope) {
+	if s.Kind != event.StepScope {
+		return
+	}
 	n := d.nodes.of(s)
 	if d.steps++; !n.sampled {
 		d.unsampledSteps++

@@ -49,7 +49,7 @@ func (f *folder) isDue(now int64, b *budget) bool {
 // send hangs the sums under the process, since they span steps and application spans.
 func (f *folder) send(process *node) {
 	before := f.router.spans
-	f.totals.Flush(func(e *totals.Entry) {
+	f.totals.SendUnsent(func(e *totals.Entry) {
 		f.draft(e)
 		f.router.sendAside(process)
 	})

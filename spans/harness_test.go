@@ -38,7 +38,7 @@ func start(options spans.Options) *run {
 	options.Totals = totals.New()
 	options.Sink, options.Notify = r, func(line string) { r.notices = append(r.notices, line) }
 	r.options, r.builder = options, spans.NewBuilder(options)
-	r.mapper = mapping.New(mapping.Options{Handler: event.Handlers{options.Totals, r.builder}, OnStep: r.builder.StepBegins, Start: r.now, Notify: options.Notify, Nanos: func(ticks uint64) int64 { return int64(ticks) }})
+	r.mapper = mapping.New(mapping.Options{Handler: event.Handlers{options.Totals, r.builder}, Start: r.now, Notify: options.Notify, Nanos: func(ticks uint64) int64 { return int64(ticks) }})
 	r.builder.Start(r.mapper.Process())
 	r.Thread = r.thread(0)
 	return r

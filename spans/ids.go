@@ -7,7 +7,7 @@ import (
 )
 
 // The top two bits of what is hashed into a span id keep the makers of ids apart. The
-// library computes the ids of steps and application spans too, in shim/core/context.c.
+// library computes the ids of steps and application spans too, in shim/application/context.c.
 const (
 	serialSpace      = 0 << 62
 	stepSpace        = 1 << 62

@@ -3,7 +3,7 @@ package spans
 import (
 	"time"
 
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/totals"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 )
 
 // node is what has been decided about a scope's span. Until something that is sent hangs under

@@ -2,7 +2,7 @@ package totals
 
 import (
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 )
 
 const (
@@ -78,6 +78,7 @@ type Latest struct {
 
 // Table is the event.Handler that adds up.
 type Table struct {
+	event.Ignore
 	Latest Latest
 	// Histograms is nil unless metrics are wanted.
 	Histograms *Histograms
@@ -213,8 +214,8 @@ func (e *Entry) markSent() {
 	e.End = 0
 }
 
-// Flush calls send for each entry that has unsent events, and marks those as sent.
-func (t *Table) Flush(send func(*Entry)) {
+// SendUnsent calls send for each entry that has unsent events, and marks those as sent.
+func (t *Table) SendUnsent(send func(*Entry)) {
 	for _, e := range t.changed {
 		if e.listed = false; e.Own.Unsent.Count > 0 {
 			send(e)

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 )
 
 // maxPeer is far above any machine's ranks, and bounds what a damaged record can cost.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/expect"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 const start = 1000
@@ -54,13 +54,13 @@ func (p *program) call(function string, line int, timing event.Timing) {
 func (p *program) within(s *event.Scope, body func()) {
 	s.Start, s.Parent, p.scope = p.now, p.scope, s
 	if s.Kind == event.ParallelScope {
-		p.Parallel(s)
+		p.ScopeBegin(s)
 	} else {
-		p.SpanBegins(s)
+		p.ScopeBegin(s)
 	}
 	body()
 	if s.End, p.scope = p.now, s.Parent; s.Kind == event.ParallelScope {
-		p.Parallel(s)
+		p.ScopeLeft(s)
 	}
 	p.ScopeEnd(s)
 }
@@ -71,7 +71,7 @@ func (p *program) span(name string, body func()) {
 
 func (p *program) step(number int) {
 	p.scope = &event.Scope{Kind: event.StepScope, Step: uint64(number), Timing: p.take(0)}
-	p.StepBegins(p.scope)
+	p.ScopeBegin(p.scope)
 }
 
 func (p *program) finish(t *testing.T) (result profile.Profile) {
@@ -263,8 +263,8 @@ func stepper() func() {
 	}
 	return func() {
 		step.Step, step.Start, span.Start = step.Step+1, p.now, p.now
-		p.StepBegins(&step)
-		p.SpanBegins(&span)
+		p.ScopeBegin(&step)
+		p.ScopeBegin(&span)
 		for i := range regions {
 			p.now += 3
 			regions[i].Timing = p.take(10)

@@ -9,6 +9,7 @@ import (
 // Recorder is the event.Handler that measures a Profile. It must follow package totals, which adds
 // a region's surplus to its operations. It is for one goroutine.
 type Recorder struct {
+	event.Ignore
 	timeline timeline
 	tree     tree
 }
@@ -46,9 +47,6 @@ func (r *Recorder) Region(region *event.Region) {
 	}
 }
 
-// Surplus implements event.Handler.
-func (r *Recorder) Surplus(*event.Region, *event.Operation) {}
-
 // Call implements event.Handler.
 func (r *Recorder) Call(c *event.Call) {
 	t, busy := &r.timeline, c.End-c.Start
@@ -82,29 +80,28 @@ func (r *Recorder) ScopeEnd(s *event.Scope) {
 	}
 }
 
-// SpanBegins takes an application span.
-func (r *Recorder) SpanBegins(s *event.Scope) { r.tree.begin(s) }
-
-// Parallel takes a parallel region as it begins, and again as it ends.
-func (r *Recorder) Parallel(s *event.Scope) {
-	if s.End == 0 {
+// ScopeBegin implements event.Handler.
+func (r *Recorder) ScopeBegin(s *event.Scope) {
+	switch s.Kind {
+	case event.ApplicationScope:
+		r.tree.begin(s)
+	case event.ParallelScope:
 		r.timeline.enter(s, s.Site, event.Parallel.String(), s.Start).pace.beat(s.Start)
-	} else {
-		r.timeline.leave(s, s.End)
+	case event.StepScope:
+		r.timeline.endStep(s.Start)
+		r.timeline.steps.begin(s.Step, s.Start)
+	default:
 	}
 }
+
+// ScopeLeft implements event.Handler.
+func (r *Recorder) ScopeLeft(s *event.Scope) { r.timeline.leave(s, s.End) }
 
 // Pause takes the moments at which recording stops and resumes.
 func (r *Recorder) Pause(paused bool, now int64) {
 	if r.timeline.leave(nil, now); paused {
 		r.timeline.enter(nil, nil, Paused, now)
 	}
-}
-
-// StepBegins ends the step before it.
-func (r *Recorder) StepBegins(s *event.Scope) {
-	r.timeline.endStep(s.Start)
-	r.timeline.steps.begin(s.Step, s.Start)
 }
 
 // Finish ends the last step and the last gap. No event may follow.

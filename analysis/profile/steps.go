@@ -3,7 +3,7 @@ package profile
 import (
 	"math/bits"
 
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 )
 
 const (

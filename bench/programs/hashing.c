@@ -2,7 +2,7 @@
 // code for this processor. Prints the CPU seconds of each for a gigabyte.
 //
 //     hashing BYTES
-#include "../../shim/core/content_hash.h"
+#include "../../shim/content/content_hash.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/compare"
 	"github.com/omptel/omptel/report/view"
+	"github.com/omptel/omptel/text/units"
 )
 
 const (

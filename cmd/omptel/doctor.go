@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/doctor"
-	"github.com/omptel/omptel/internal/session"
-	"github.com/omptel/omptel/internal/terminal"
+	"github.com/omptel/omptel/doctor"
+	"github.com/omptel/omptel/sidecar"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -47,7 +47,7 @@ Run it where the program will run, in the same environment.`,
 }
 
 func examine(ctx context.Context, out io.Writer, program string) error {
-	session.SilenceLibraries()
+	sidecar.SilenceLibraries()
 	folder, err := libraryFolder()
 	if err != nil {
 		return err

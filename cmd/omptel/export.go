@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/omptel/omptel/internal/session"
+	"github.com/omptel/omptel/sidecar"
 )
 
 func newExportCommand() *cobra.Command {
@@ -12,6 +12,6 @@ func newExportCommand() *cobra.Command {
 		Short:  "Export the spans of one process (libomptel.so starts this itself)",
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
-		RunE:   func(_ *cobra.Command, args []string) error { return session.Run(args[0], buildVersion(), warnOfLoss) },
+		RunE:   func(_ *cobra.Command, args []string) error { return sidecar.Run(args[0], buildVersion(), warnOfLoss) },
 	}
 }

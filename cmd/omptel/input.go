@@ -1,10 +1,10 @@
 package main
 
 import (
-	"github.com/omptel/omptel/internal/jaeger"
-	"github.com/omptel/omptel/internal/tracefile"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/storage/jaeger"
+	"github.com/omptel/omptel/storage/tracefile"
 )
 
 // reportInput says where spans come from: paths, or else a run in Jaeger.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/terminal"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 func main() {

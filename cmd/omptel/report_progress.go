@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/text/units"
 )
 
 const progressInterval = 200 * time.Millisecond

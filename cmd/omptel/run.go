@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/supervise"
+	"github.com/omptel/omptel/launch/supervise"
 )
 
 // The statuses of run's own failures are those of env and timeout.

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/omptel/omptel/internal/program"
-	"github.com/omptel/omptel/internal/untraced"
+	"github.com/omptel/omptel/launch/program"
+	"github.com/omptel/omptel/launch/untraced"
 )
 
 // wrapperWords is how far into a command line the program is sought, as in `numactl -N0 ./app`.

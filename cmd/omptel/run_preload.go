@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/config"
-	"github.com/omptel/omptel/internal/preload"
-	"github.com/omptel/omptel/internal/untraced"
+	"github.com/omptel/omptel/launch/preload"
+	"github.com/omptel/omptel/launch/untraced"
 )
 
 // librariesToPreload gives the library that leads libomptarget to its runtime, and the one for

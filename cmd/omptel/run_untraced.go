@@ -4,8 +4,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/omptel/omptel/internal/supervise"
-	"github.com/omptel/omptel/internal/untraced"
+	"github.com/omptel/omptel/launch/supervise"
+	"github.com/omptel/omptel/launch/untraced"
 )
 
 // whyUntraced gives a line for each cause that left a process without a sidecar. A process that

@@ -15,9 +15,9 @@ import (
 
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/exporter"
-	"github.com/omptel/omptel/internal/session"
-	"github.com/omptel/omptel/internal/terminal"
-	"github.com/omptel/omptel/internal/tracefile"
+	"github.com/omptel/omptel/sidecar"
+	"github.com/omptel/omptel/storage/tracefile"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 func newSendCommand() *cobra.Command {
@@ -53,7 +53,7 @@ variables, as they do for a traced program.`,
 }
 
 func send(ctx context.Context, out io.Writer, endpoint string, paths []string) error {
-	session.SilenceLibraries()
+	sidecar.SilenceLibraries()
 	collector, problems := config.LoadCollector(endpoint)
 	for _, problem := range problems {
 		warn("%s", problem)

@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 func checkForwarded(t *testing.T, backend *testkit.Receiver, sent testkit.Spans) {

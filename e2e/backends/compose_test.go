@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 func TestComposeFilesForMetrics(t *testing.T) {

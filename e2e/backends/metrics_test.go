@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // siteSettings are the module file's, with time for a busy machine.

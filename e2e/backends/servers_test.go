@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // server is Jaeger or a collector. It keeps its ports and its data when it is started again.

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 const ranks, steps, hardStep = 4, 4000, 3001

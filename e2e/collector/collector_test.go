@@ -17,8 +17,8 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // regions prepares a program that sends every span, soon, and would wait long at exit. Between

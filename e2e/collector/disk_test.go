@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 func TestNearTheDiskLimitSpansFoldAndTotalsHold(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // send prepares `omptel send` in a folder.

@@ -3,8 +3,8 @@ package content_test
 import (
 	"testing"
 
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // counts gives the copies that were hashed, those that were not, and the round trips.

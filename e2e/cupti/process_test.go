@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 // start runs a scenario that lasts until it is killed or the returned input is closed.

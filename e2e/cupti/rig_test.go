@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 func headers(t *testing.T, cuda string) string {
@@ -46,7 +46,7 @@ func newRig(t *testing.T, builtWith, runsWith string) rig {
 	double := func(source, name string, flags ...string) string {
 		return testkit.Build{Compiler: "cc", Source: "testdata/double/" + source, Output: name, Flags: append([]string{
 			"-O1", "-g", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-pthread", "-Wl,-z,nodelete", "-Wl,-soname," + name,
-			"-isystem", headers(t, runsWith), "-I" + filepath.Join(maker.Dir, "shim/core"),
+			"-isystem", headers(t, runsWith), "-I" + filepath.Join(maker.Dir, "shim/ompt"),
 		}, flags...)}.Compile(t)
 	}
 	r.driver = double("driver.c", "libcuda.so.1", "-ldl")

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/shim/shimtest"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 // A library built with either set of headers reads the other's records at these very offsets.

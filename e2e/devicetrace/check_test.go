@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // linkedWithDouble builds a program as AMD's compiler would: with a runtime that traces devices.

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 func TestRecordsComeAsTheRunGoesAndOutliveAKill(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 func TestEachLaunchAndCopyGetsOneDeviceSpan(t *testing.T) {

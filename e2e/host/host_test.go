@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 // command prepares a program under omptel run.

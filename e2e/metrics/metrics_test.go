@@ -16,8 +16,8 @@ import (
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"google.golang.org/grpc/codes"
 
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 const (

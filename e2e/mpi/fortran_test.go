@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 // exchange runs a ring of three ranks, checks its links and lines, and lists each rank's calls.

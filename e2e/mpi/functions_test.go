@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // local matches the functions that neither communicate nor wait. Any other must be wrapped.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 // scenarios holds what one run of testdata/messages.c sent.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // messages holds, by id, when each message's send began and its receive ended, in nanoseconds.

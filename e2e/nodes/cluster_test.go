@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // The test's own process is the head node, at .1 of two networks. Nothing leads out of them.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // runCounted traces a program, and holds its totals against those of an independent tool.

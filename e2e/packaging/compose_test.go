@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 func composeConfig(t *testing.T, stack string) *testkit.Cmd {

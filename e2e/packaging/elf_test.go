@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 func TestBuildIsSelfContained(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 func TestJacobiSolvesThePlate(t *testing.T) {

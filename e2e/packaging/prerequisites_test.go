@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // installPackages runs scripts/install-packages as a user other than root. It sees the real package

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // observations gives, for each case of testdata/observes.c, the regions of the traced process.

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 const puppetExitCode = 7

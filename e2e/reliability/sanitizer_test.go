@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // sanitizedLibrary builds libomptel.so with sanitizers, beside the sidecar under test.
@@ -24,7 +24,7 @@ func sanitizedLibrary(t *testing.T, name, flag string) string {
 func hammer(t *testing.T, library, flag string) {
 	t.Helper()
 	program := testkit.Build{Compiler: "clang-19", Source: "testdata/hammer.c", Flags: []string{
-		"-O1", "-g", flag, "-I" + filepath.Join(testkit.Prefix(t), "include"), "-iquote", filepath.Join(testkit.Root(t), "shim", "core"),
+		"-O1", "-g", flag, "-I" + filepath.Join(testkit.Prefix(t), "include"), "-iquote", filepath.Join(testkit.Root(t), "shim", "ompt"),
 	}}.Compile(t)
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{CountOnly: true})
 	// Either sanitizer makes the exit status other than 0 if it reports.

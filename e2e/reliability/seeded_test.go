@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 // Each seed kills the program at a random moment. Odd ones also stop the collector at another,

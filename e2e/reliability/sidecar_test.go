@@ -15,8 +15,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/shim"
+	"github.com/omptel/omptel/testkit"
 )
 
 // manyRegions fills a ring twenty times. With a wait at each region, or even of five seconds at

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 // The kernels wait for the clock, so that load hardly changes their times.

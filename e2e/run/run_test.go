@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/testkit"
 )
 
 // run prepares `omptel run`, with a file as the destination unless the arguments give another.

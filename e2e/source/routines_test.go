@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
+	"github.com/omptel/omptel/testkit"
 )
 
 func TestAsynchronousCopiesKeepTheirParentAndLine(t *testing.T) {

@@ -18,14 +18,14 @@ import (
 
 // gpuRun plays a program with device time to a Mapper. An operation's id is its correlation id too.
 type gpuRun struct {
-	event.Handler // only the methods below are called
-	mapper        *mapping.Mapper
-	entry         shim.Entry
-	now           int64
-	lastID        uint64
-	delivered     func(*event.Region)
-	surplus       totals.Rows
-	regions       []event.Region
+	event.Ignore
+	mapper    *mapping.Mapper
+	entry     shim.Entry
+	now       int64
+	lastID    uint64
+	delivered func(*event.Region)
+	surplus   totals.Rows
+	regions   []event.Region
 }
 
 func newRun() *gpuRun {
@@ -52,7 +52,6 @@ func newGPURun() *gpuRun {
 
 func (g *gpuRun) Region(r *event.Region)                       { g.delivered(r) }
 func (g *gpuRun) Surplus(_ *event.Region, op *event.Operation) { g.surplus.Add(op) }
-func (g *gpuRun) ScopeEnd(*event.Scope)                        {}
 
 func (g *gpuRun) put(record shim.Record, text []byte) {
 	g.now += 100

@@ -4,8 +4,8 @@ package device
 
 import (
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
 	"github.com/omptel/omptel/mapping/scope"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -25,10 +25,8 @@ type Options struct {
 	// Nanos converts a recent reading of the records' clock to wall time.
 	Nanos  func(ticks uint64) int64
 	Notify func(line string)
-	// Damaged counts the records that were skipped so far, and OnWorld is told the process's
-	// rank once MPI is up. Both may be nil.
+	// Damaged counts the records that were skipped so far. It may be nil.
 	Damaged func() int64
-	OnWorld func(rank, size int)
 }
 
 // Decoder turns the records of the MPI library into Calls.
@@ -117,8 +115,8 @@ func (p *Decoder) consumeWorld(e *shim.Entry) {
 	case shim.SightAll:
 		world := shim.PayloadOf[shim.MPIWorld](&e.Record)
 		p.comms.start(world)
-		if p.OnWorld != nil && world.Rank >= 0 && world.Rank < world.Size {
-			p.OnWorld(int(world.Rank), int(world.Size))
+		if world.Rank >= 0 && world.Rank < world.Size {
+			p.Handler.World(int(world.Rank), int(world.Size))
 		}
 	case shim.SightOtherABI:
 		p.Notify("the preloaded library is for another MPI than the program's, so MPI calls are not traced; 'omptel doctor PROGRAM' says more")

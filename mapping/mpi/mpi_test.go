@@ -16,6 +16,7 @@ const worldHandle = 1
 
 // mpiRank plays the MPI library of one rank. A function's number is its role.
 type mpiRank struct {
+	event.Ignore
 	mapper  *mapping.Mapper
 	entry   shim.Entry
 	ring    int
@@ -24,13 +25,6 @@ type mpiRank struct {
 	// What the last call carried.
 	sends    uint64
 	received []event.Message
-}
-
-func (r *mpiRank) Region(*event.Region)                    {}
-func (r *mpiRank) Surplus(*event.Region, *event.Operation) {}
-func (r *mpiRank) ScopeEnd(*event.Scope)                   {}
-func (r *mpiRank) Call(c *event.Call) {
-	r.sends, r.received = c.Sends, append(r.received[:0], c.Received...)
 }
 
 func newMPIRank(rank int32) *mpiRank {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
 

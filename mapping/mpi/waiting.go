@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/google/btree"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 )
 
 const (

@@ -2,10 +2,10 @@ package offload
 
 import (
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
 	"github.com/omptel/omptel/mapping/device"
 	"github.com/omptel/omptel/mapping/scope"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -15,8 +15,6 @@ type Decoder struct {
 	DeviceTime *device.Decoder
 	// Seen says whether any target callback fired.
 	Seen bool
-	// OnHostDone, unless nil, sees each region before it waits for device times.
-	OnHostDone func(*event.Region)
 
 	handler event.Handler
 	scopes  *scope.Decoder

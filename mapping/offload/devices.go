@@ -2,7 +2,7 @@ package offload
 
 import (
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
+	"github.com/omptel/omptel/pool"
 )
 
 // maxDevices bounds the table. A higher number is passed on, with nothing known about it.

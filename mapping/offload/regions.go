@@ -149,9 +149,7 @@ func (m *Decoder) unhold(r *region) {
 	}
 	r.takeDeviceFromOperations()
 	r.DeviceType, r.TypeInferred = m.devices.typeOnUse(r.Device)
-	if m.OnHostDone != nil {
-		m.OnHostDone(&r.Region)
-	}
+	m.handler.HostDone(&r.Region)
 	m.dropContent(r)
 	m.DeviceTime.Await(&r.Region)
 }

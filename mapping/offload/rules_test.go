@@ -35,7 +35,7 @@ type scenario struct {
 
 func newScenario() *scenario {
 	s := &scenario{}
-	s.mapper = mapping.New(mapping.Options{Handler: handler{s}, Notify: func(string) {}})
+	s.mapper = mapping.New(mapping.Options{Handler: handler{scenario: s}, Notify: func(string) {}})
 	s.Thread = s.thread(0)
 	return s
 }
@@ -54,7 +54,10 @@ func data(kind int32, src uint64, srcDevice int32, dest uint64, destDevice int32
 var kindNames = strings.Fields("- unknown target enter exit update alloc delete to from between memset associate disassociate submit load")
 
 // handler keeps the Handler's method Region apart from the Thread's.
-type handler struct{ *scenario }
+type handler struct {
+	event.Ignore
+	*scenario
+}
 
 func (h handler) Region(r *event.Region) {
 	indent := ""
@@ -71,8 +74,6 @@ func (h handler) Region(r *event.Region) {
 }
 
 func (h handler) Surplus(_ *event.Region, op *event.Operation) { h.surplus.Add(op) }
-
-func (h handler) Call(*event.Call) {}
 
 func (h handler) ScopeEnd(s *event.Scope) { h.write("span", s.Name, timing(s.Timing)) }
 

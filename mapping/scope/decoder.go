@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/pool"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -15,12 +15,6 @@ const maxOpenSpans = 128 // the library's own limit
 
 // Decoder follows the scopes of one process.
 type Decoder struct {
-	// OnStep, unless nil, sees each new step before the last one is handed over.
-	OnStep func(*event.Scope)
-	// OnSpan, unless nil, sees an application span as it begins. OnParallel sees a parallel region
-	// as it begins and again as it ends, before any wait for what is under it.
-	OnSpan, OnParallel func(*event.Scope)
-
 	handler       event.Handler
 	process, step *event.Scope
 	threads       []thread // by ring
@@ -94,12 +88,6 @@ func Retain(s *event.Scope) *event.Scope {
 	return s
 }
 
-func show(observer func(*event.Scope), s *event.Scope) {
-	if observer != nil {
-		observer(s)
-	}
-}
-
 func end(s *event.Scope, how event.Timing) {
 	s.End, s.Incomplete, s.Died = max(how.End, s.Start), how.Incomplete, how.Died
 }
@@ -160,7 +148,7 @@ func (m *Decoder) advanceStep(t *thread, e *shim.Entry) {
 	step.Step, step.Thread, step.AtHome = number, t.id, e.Flags&shim.FlagHome != 0
 	m.step = step
 	end(previous, event.Timing{End: e.Nanos})
-	show(m.OnStep, step)
+	m.handler.ScopeBegin(step)
 	m.Release(previous)
 }
 
@@ -179,7 +167,7 @@ func (m *Decoder) beginSpan(t *thread, e *shim.Entry) {
 	s.ID, s.Step, s.Thread, s.AtHome = record.ID, cmp.Or(record.Step, m.step.Step), t.id, e.Flags&shim.FlagHome != 0
 	s.Name = m.intern(e.Text, source.MaxName)
 	t.spans, t.innermost = append(t.spans, s), s
-	show(m.OnSpan, s)
+	m.handler.ScopeBegin(s)
 }
 
 func (m *Decoder) endSpan(t *thread, e *shim.Entry) {

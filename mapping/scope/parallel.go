@@ -20,7 +20,7 @@ func (m *Decoder) BeginParallel(ring int, id uint64, site *event.Site, start int
 	region.ID, region.Name, region.Step, region.Thread = id, parent.Name, m.step.Step, m.ThreadID(ring)
 	region.Site = site
 	m.Join(ring, region)
-	show(m.OnParallel, region)
+	m.handler.ScopeBegin(region)
 	return region
 }
 
@@ -32,6 +32,6 @@ func (m *Decoder) Join(ring int, region *event.Scope) {
 // EndParallel ends what BeginParallel began.
 func (m *Decoder) EndParallel(region *event.Scope, how event.Timing) {
 	end(region, how)
-	show(m.OnParallel, region)
+	m.handler.ScopeLeft(region)
 	m.Release(region)
 }

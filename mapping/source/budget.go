@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/omptel/omptel/internal/awake"
+	"github.com/omptel/omptel/awake"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/omptel/omptel/internal/testkit"
 	"github.com/omptel/omptel/mapping/source"
 	"github.com/omptel/omptel/shim"
+	"github.com/omptel/omptel/testkit"
 )
 
 func randomBytes(seed byte, count int) []byte {

@@ -5,8 +5,8 @@ import (
 	"hash/maphash"
 	"os"
 
-	"github.com/omptel/omptel/internal/tracefile"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/storage/tracefile"
 )
 
 // Options are the ways in which Read reports while it works. Both functions must be set.

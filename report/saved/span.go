@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/tracefile"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/storage/tracefile"
 )
 
 // None stands for a rank, device or stream that a span does not name.

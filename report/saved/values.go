@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/omptel/omptel/internal/terminal"
-	"github.com/omptel/omptel/internal/tracefile"
+	"github.com/omptel/omptel/storage/tracefile"
+	"github.com/omptel/omptel/text/terminal"
 )
 
 // Values are the attributes of a span or a link. One that is absent reads as its type's zero.

@@ -6,10 +6,10 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/omptel/omptel/internal/expect"
-	"github.com/omptel/omptel/internal/tracefile"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/storage/tracefile"
+	"github.com/omptel/omptel/testkit/expect"
 )
 
 const epoch = 1_800_000_000_000_000_000

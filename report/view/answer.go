@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/text/units"
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/timeline"
+	"github.com/omptel/omptel/text/units"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/compare"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/text/units"
 )
 
 // comparisonView words a comparison.

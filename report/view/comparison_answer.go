@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/compare"
+	"github.com/omptel/omptel/text/units"
 )
 
 // cause is a line or a part of the host's time.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/text/units"
 )
 
 // A leak saves no time, and is trivial if under both of these.

@@ -5,8 +5,8 @@ package view
 import (
 	"slices"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/text/units"
 )
 
 func (v runView) parallels() []report.HostPart {

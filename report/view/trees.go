@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/text/units"
 )
 
 // group is a function or a file with its lines. The host's parallel regions count as lines here.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/text/units"
 )
 
 const unknownLocation = "(unknown)"

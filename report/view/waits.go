@@ -5,10 +5,10 @@ package view
 import (
 	"slices"
 
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/waits"
+	"github.com/omptel/omptel/text/units"
 )
 
 // Alarm returns what must be read before all else. The heading is empty if nothing died or hangs.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/omptel/omptel/internal/units"
+	"github.com/omptel/omptel/text/units"
 )
 
 const (

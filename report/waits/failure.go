@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/units"
 )
 
 // A death counts as so much later if it looks like a bystander's.

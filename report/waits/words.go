@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/internal/units"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/text/units"
 )
 
 func seconds(nanoseconds int64) float64 { return time.Duration(nanoseconds).Seconds() }

@@ -1,5 +1,5 @@
 // The library's life in the process, from the first device to the exit.
-#include "../core/tool.h"
+#include "../tool/tool.h"
 #include "activity.h"
 #include "buffers.h"
 #include "flusher.h"

@@ -5,7 +5,7 @@
 #ifndef OMPTEL_CUPTI_RECORDS_H
 #define OMPTEL_CUPTI_RECORDS_H
 
-#include "../core/layout.h"
+#include "../memory/layout.h"
 
 // Each comment gives the record's code, payload and text.
 enum device_record_kind {

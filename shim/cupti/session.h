@@ -2,7 +2,7 @@
 #ifndef OMPTEL_CUPTI_SESSION_H
 #define OMPTEL_CUPTI_SESSION_H
 
-#include "../core/devicetime_plugin.h"
+#include "../device/devicetime_plugin.h"
 #include "versions.h"
 
 #define CUPTI_FUNCTIONS(X)                                                                         \

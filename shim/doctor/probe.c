@@ -2,8 +2,8 @@
 //
 //     omptel-runtime-probe RUNTIME [LIBOMPTARGET]
 //
-// internal/doctor reads the lines that begin with "probe:". The runtime may print others.
-#include "../core/ompt.h"
+// doctor reads the lines that begin with "probe:". The runtime may print others.
+#include "../ompt/ompt.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #ifndef OMPTEL_MPI_EXPORTS_H
 #define OMPTEL_MPI_EXPORTS_H
 
-#include "../core/tool.h"
+#include "../tool/tool.h"
 #include "module.h"
 
 // Every MPI library of omptel defines this function, by which they know one another.

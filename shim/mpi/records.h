@@ -3,7 +3,7 @@
 #ifndef OMPTEL_MPI_RECORDS_H
 #define OMPTEL_MPI_RECORDS_H
 
-#include "../core/layout.h"
+#include "../memory/layout.h"
 
 // Each comment gives the record's code, payload and text. A call is a BEGIN, any REQUEST or
 // MEMBERS records, and an END, all on one ring.

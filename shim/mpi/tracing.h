@@ -2,8 +2,8 @@
 #ifndef OMPTEL_MPI_TRACING_H
 #define OMPTEL_MPI_TRACING_H
 
-#include "../core/plugin.h"
-#include "../core/tool.h"
+#include "../memory/plugin.h"
+#include "../tool/tool.h"
 #include "functions.h"
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))

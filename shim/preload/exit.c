@@ -1,6 +1,6 @@
 // Lets `omptel run` look at a process that used OpenMP or MPI before it is gone, to tell why it
-// was not traced. internal/supervise is the other end.
-#include "../core/startup_shared.h"
+// was not traced. launch/supervise is the other end.
+#include "../tool/startup_shared.h"
 
 #include <link.h>
 #include <poll.h>

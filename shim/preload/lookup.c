@@ -1,6 +1,6 @@
 // Leads libomptarget to the OpenMP runtime that is loaded. It opens "libomp.so" before any tool
 // starts, and Debian's runtime is called libomp.so.5, so only a preloaded library can help.
-#include "../core/startup_shared.h"
+#include "../tool/startup_shared.h"
 
 #include <errno.h>
 #include <link.h>

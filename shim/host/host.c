@@ -1,0 +1,285 @@
+// Each outermost parallel region is two records from the thread that begins it. The team's other
+// threads need no ring: they leave their time at barriers where that thread collects it.
+#include "host.h"
+
+#include "../memory/pause.h"
+#include "../ompt/words.h"
+#include "../source/source.h"
+#include "../source/source_calls.h"
+#include "../source/source_elf.h"
+#include "host_layout.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+enum { MAX_TEAM = 4096, PREFETCHED_THREADS = 16 };
+
+// A region's data word tells its team what they are in: nothing, a region that is not recorded,
+// or the id of the outermost region. `outermost` is added for that region's own team.
+static const uint64_t unrecorded = 1ULL << 62;
+static const uint64_t outermost = 1ULL << 63;
+
+// One thread's time at the barriers of one region.
+struct barrier_time {
+  _Alignas(64) _Atomic uint64_t ticks;
+  _Atomic uint64_t waiting_since; // or 0
+  _Atomic uint64_t region;
+};
+
+// By ring, for the teams of that ring's thread. Regions use each thread's two entries in turn, so
+// that it can take back the cache line that was read last time before it needs it.
+static struct barrier_time (*teams[MAX_RINGS])[2];
+static struct {
+  _Alignas(64) uint64_t count;
+} regions_begun[MAX_RINGS];
+static struct module runtime;
+static bool uses_tsc;
+static int (*get_task_info)(int level, int *flags, ompt_data **task, void *frame, void *parallel,
+                            int *thread);
+
+THREAD_LOCAL bool host_in_kernel;
+
+static THREAD_LOCAL struct {
+  uint64_t inside;           // as a data word, without `outermost`
+  unsigned depth;            // of the regions that this thread began
+  unsigned own_depth;        // at which it began the outermost, or 0
+  unsigned team_size;        // of that one
+  struct barrier_time *time; // NULL unless it is in the team of a recorded region
+  const ompt_data *waiting_task;
+  const void *fork_code; // these two are of the call that is about to begin a region
+  const char *fork_location;
+} self;
+
+static inline void set(_Atomic uint64_t *word, uint64_t value) {
+  atomic_store_explicit(word, value, memory_order_relaxed);
+}
+
+static inline uint64_t get(const _Atomic uint64_t *word) {
+  return atomic_load_explicit(word, memory_order_relaxed);
+}
+
+// LLVM moves a region's word after its begin, so beside another tool ours goes by the task that
+// began the region. That task's own word has the key before it. Inside teams or a serialized region
+// the task moves too, and the team's other threads then go unseen.
+static inline const void *key_of(const ompt_data *parent) {
+  return parent != NULL ? (const char *)parent + 1 : NULL;
+}
+
+static inline void tell_team(const ompt_data *parent, ompt_data *word, uint64_t value) {
+  if (words_are_shared) {
+    words_store(key_of(parent), value);
+  } else {
+    *word = value;
+  }
+}
+
+static inline uint64_t told_to_team(const ompt_data *word) {
+  if (!words_are_shared) {
+    return word_get(word);
+  }
+  ompt_data *parent = NULL;
+  if (get_task_info != NULL) {
+    get_task_info(1, NULL, &parent, NULL, NULL, NULL);
+  }
+  return words_find(key_of(parent));
+}
+
+static inline struct barrier_time *time_of(uint64_t id, unsigned thread) {
+  return &teams[id % (1 << PARALLEL_RING_BITS)][thread][(id >> PARALLEL_RING_BITS) % 2];
+}
+
+static inline void prefetch_to_write(const void *address) {
+#ifdef __x86_64__ // the builtin would only read, unless built for a newer processor
+  __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+__attribute__((noinline, cold)) static bool make_team(unsigned ring) {
+  int saved_errno = errno;
+  void *team = mmap(NULL, MAX_TEAM * sizeof **teams, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  errno = saved_errno;
+  teams[ring] = team != MAP_FAILED ? team : NULL;
+  return teams[ring] != NULL;
+}
+
+static uint64_t record_begin(const void *code, const char *location) {
+  struct writer *writer = writer_current();
+  uint64_t label = writer->ring != NULL ? source_note_directive(writer, code, location) : 0;
+  if (!writer_has_space(writer, 1, MARGIN_TO_BEGIN) ||
+      (teams[writer->index] == NULL && !make_team(writer->index))) {
+    rings_tally(TALLY_OTHER, 0);
+    return unrecorded;
+  }
+  uint64_t id = ++regions_begun[writer->index].count << PARALLEL_RING_BITS | writer->index;
+  struct parallel parallel = {id, (uintptr_t)code, label, 0};
+  __builtin_memcpy(writer_next(writer, RECORD_PARALLEL, FLAG_BEGIN, 0)->payload, &parallel,
+                   sizeof parallel);
+  writer_publish(writer);
+  return id;
+}
+
+// LLVM ends a thread's wait at the last barrier only when it next needs that thread. So those
+// waits are still open here, and end with the region.
+static void record_end(uint64_t id) {
+  struct writer *writer = writer_current();
+  if (!writer_has_space(writer, 1, MARGIN_TO_END)) {
+    return;
+  }
+  struct record *record = writer_next(writer, RECORD_PARALLEL, FLAG_END, (int32_t)self.team_size);
+  struct parallel parallel = {.id = id};
+  for (unsigned i = 0; i < self.team_size && i < MAX_TEAM; i++) {
+    const struct barrier_time *time = time_of(id, i);
+    uint64_t since = get(&time->waiting_since);
+    if (get(&time->region) == id) {
+      parallel.wait_ticks +=
+          get(&time->ticks) + (since != 0 && since < record->time ? record->time - since : 0);
+    }
+  }
+  __builtin_memcpy(record->payload, &parallel, sizeof parallel);
+  writer_publish(writer);
+}
+
+static void on_parallel_begin(const ompt_data *task, const void *frame, ompt_data *word,
+                              unsigned requested, int flags, const void *code) {
+  (void)frame, (void)requested;
+  const char *location = self.fork_location;
+  self.fork_location = NULL;
+  if (host_in_kernel) {
+    tell_team(task, word, unrecorded);
+    return;
+  }
+  self.depth++;
+  // The runtime forks for itself too: for a league, for each of its teams, and for its helpers.
+  // But a directive's code is also in the runtime after a tail call.
+  bool from_runtime = module_holds(&runtime, (uintptr_t)code);
+  location = from_runtime || code == self.fork_code ? location : NULL;
+  bool is_directive =
+      (flags & OMPT_PARALLEL_LEAGUE) == 0 && code != NULL && (location != NULL || !from_runtime);
+  if (self.inside != 0 || !is_directive) {
+    tell_team(task, word, self.inside);
+    return;
+  }
+  self.own_depth = self.depth;
+  self.team_size = 0;
+  self.inside =
+      is_paused() ? unrecorded : record_begin(location != NULL ? self.fork_code : code, location);
+  tell_team(task, word, self.inside | outermost);
+}
+
+static void on_parallel_end(ompt_data *word, const ompt_data *task, int flags, const void *code) {
+  (void)word, (void)flags, (void)code;
+  word_forget(key_of(task));
+  if (host_in_kernel || self.depth == 0) {
+    return;
+  }
+  self.depth--;
+  if (self.depth + 1 != self.own_depth) {
+    return;
+  }
+  if (self.inside != unrecorded) {
+    record_end(self.inside);
+  }
+  self.inside = self.own_depth = 0;
+  self.time = NULL;
+  self.waiting_task = NULL;
+}
+
+static inline void start_timing(unsigned index) {
+  if (self.inside != unrecorded && index < MAX_TEAM) {
+    self.time = time_of(self.inside, index);
+    prefetch_to_write(time_of(self.inside + (1 << PARALLEL_RING_BITS), index));
+    set(&self.time->region, self.inside);
+    set(&self.time->ticks, 0);
+    set(&self.time->waiting_since, 0);
+  }
+}
+
+static void on_implicit_task(int endpoint, const ompt_data *word, const ompt_data *task,
+                             unsigned team_size, unsigned index, int flags) {
+  (void)task, (void)flags;
+  if (endpoint != FLAG_BEGIN || host_in_kernel) {
+    return;
+  }
+  if (self.depth > 0) { // this thread began the region
+    if (self.depth == self.own_depth) {
+      self.team_size = team_size;
+      start_timing(0);
+    }
+    return;
+  }
+  uint64_t value = told_to_team(word);
+  self.inside = value & ~outermost;
+  self.time = NULL;
+  self.waiting_task = NULL;
+  if (value & outermost) {
+    start_timing(index);
+  }
+  if (self.inside != 0 && self.inside != unrecorded) {
+    writer_join(self.inside);
+  }
+}
+
+static inline void stop_waiting(void) {
+  uint64_t since = get(&self.time->waiting_since);
+  if (since != 0) {
+    set(&self.time->waiting_since, 0);
+    set(&self.time->ticks, get(&self.time->ticks) + (clock_ticks(uses_tsc) - since));
+  }
+}
+
+static void on_wait(int kind, int endpoint, const ompt_data *word, const ompt_data *task,
+                    const void *code) {
+  (void)code;
+  if (self.time == NULL || self.depth != self.own_depth || host_in_kernel ||
+      (kind >= OMPT_SYNC_TASKWAIT && kind <= OMPT_SYNC_REDUCTION)) {
+    return;
+  }
+  self.waiting_task = endpoint == FLAG_BEGIN ? task : NULL;
+  if (endpoint == FLAG_BEGIN) {
+    set(&self.time->waiting_since, clock_ticks(uses_tsc));
+  } else if (word != NULL && kind != OMPT_SYNC_LAST_BARRIER) { // else the region is over
+    stop_waiting();
+  } else if (self.depth > 0) { // record_end comes soon
+    for (unsigned i = 1; i < self.team_size && i < PREFETCHED_THREADS; i++) {
+      __builtin_prefetch(time_of(self.inside, i));
+    }
+  }
+}
+
+void host_switch_task(const ompt_data *prior, const ompt_data *next) {
+  if (self.waiting_task == NULL) {
+    return;
+  }
+  if (next == self.waiting_task) {
+    set(&self.time->waiting_since, clock_ticks(uses_tsc));
+  } else if (prior == self.waiting_task) {
+    stop_waiting();
+  }
+}
+
+static void observe_fork(const void *code, const char *location) {
+  // One entry point may call another with the same location.
+  if (location != self.fork_location || !module_holds(&runtime, (uintptr_t)code)) {
+    self.fork_code = code;
+    self.fork_location = location;
+  }
+}
+
+void host_intercept(const void *in_runtime) { calls_intercept_forks(in_runtime, observe_fork); }
+
+void host_register(ompt_set_callback set_callback, ompt_lookup lookup, const void *in_runtime) {
+  get_task_info = (__typeof__(get_task_info))lookup("ompt_get_task_info");
+  elf_find_module((uintptr_t)in_runtime, &runtime, NULL);
+  if (module_holds(&runtime, getauxval(AT_PHDR))) { // linked statically: its code is the program's
+    runtime = (struct module){0};
+  }
+  uses_tsc = rings_use_tsc();
+  set_callback(OMPT_PARALLEL_BEGIN, (ompt_function)on_parallel_begin);
+  set_callback(OMPT_PARALLEL_END, (ompt_function)on_parallel_end);
+  set_callback(OMPT_IMPLICIT_TASK, (ompt_function)on_implicit_task);
+  set_callback(OMPT_SYNC_REGION_WAIT, (ompt_function)on_wait);
+}

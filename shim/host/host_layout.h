@@ -1,0 +1,23 @@
+// The records of the host's parallel regions. shim/host.go mirrors them.
+#ifndef OMPTEL_HOST_LAYOUT_H
+#define OMPTEL_HOST_LAYOUT_H
+
+#include "../memory/layout.h"
+
+enum host_record_kind {
+  RECORD_PARALLEL = RECORD_FIRST_HOST + 1, // at its end the team's size; struct parallel
+};
+
+// A region's id ends in the index of the ring that began it.
+enum { PARALLEL_RING_BITS = 9 };
+
+struct parallel {
+  uint64_t id;
+  uint64_t code;
+  uint64_t location;
+  uint64_t wait_ticks; // at its end: the time at barriers, summed over the team
+};
+
+_Static_assert(MAX_RINGS <= 1 << PARALLEL_RING_BITS, "a ring's index does not fit");
+
+#endif

@@ -1,0 +1,138 @@
+#include "tool.h"
+
+#include "../device/devicetime.h"
+#include "../memory/memory.h"
+#include "../memory/notice.h"
+#include "../memory/plugin.h"
+#include "../memory/ring.h"
+#include "../memory/setting.h"
+#include "../source/source.h"
+#include "spawn.h"
+#include "startup_shared.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct plan tool_plan;
+static char library_folder[PATH_MAX], start_folder[PATH_MAX];
+static bool uses_tsc;
+
+// At load, because the library's name may be relative and the program may change directory.
+__attribute__((constructor)) static void find_library(void) {
+  int saved_errno = errno;
+  Dl_info self;
+  if (dladdr(library_folder, &self) != 0 && realpath(self.dli_fname, library_folder) != NULL) {
+    *strrchr(library_folder, '/') = '\0';
+  }
+  errno = saved_errno;
+}
+
+bool tool_path(char path[PATH_MAX], const char *relative) {
+  return snprintf(path, PATH_MAX, "%s/%s", library_folder, relative) < PATH_MAX;
+}
+
+static void connect_to_sidecar(void) {
+  bool has_stderr = fcntl(STDERR_FILENO, F_GETFD) >= 0; // else our own descriptors may land there
+  struct memory memory;
+  const char *failure = memory_create(&memory);
+  if (failure != NULL) {
+    notice("cannot make the rings (%s); the program runs untraced", failure);
+    return;
+  }
+  uses_tsc = memory.header->uses_tsc;
+  if (getcwd(start_folder, sizeof start_folder) == NULL) {
+    *start_folder = '\0';
+  }
+  char sidecar[PATH_MAX];
+  failure = tool_path(sidecar, "../bin/omptel")
+                ? spawn_sidecar(sidecar, memory.descriptor, has_stderr, &tool_plan)
+                : "its path is too long";
+  close(memory.descriptor);
+  if (failure != NULL) {
+    notice("cannot start the exporter %s (%s); the program runs untraced", sidecar, failure);
+  } else if ((tool_plan.flags & PLAN_TRACE) != 0 && !rings_open(memory.header)) {
+    notice("cannot open the rings (%s); the program runs untraced", strerror(errno));
+  }
+  if (!rings_are_open()) {
+    munmap(memory.header, memory.bytes);
+  } else if (tool_plan.flags & PLAN_PAUSED) {
+    pause_from_start();
+  }
+}
+
+static void start(void) {
+  int saved_errno = errno;
+  int cancel_state;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  // The sidecar knows every reason not to trace. This one is worth not starting it for.
+  if (!setting_is("OTEL_SDK_DISABLED", "true")) {
+    connect_to_sidecar();
+  }
+  pthread_setcancelstate(cancel_state, NULL);
+  errno = saved_errno;
+}
+
+bool tool_start(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, start);
+  return rings_are_open();
+}
+
+static void finish(int exit_status, void *unused) {
+  (void)unused;
+  if (!rings_are_open()) {
+    return;
+  }
+  // The flush that exit does next; in glibc it closes nothing. A launcher may kill the program
+  // during our wait, and its results must be out by then.
+  (void)fcloseall();
+  rings_close(exit_status, mpi_state_at_exit(), tool_plan.exit_timeout_ms);
+}
+
+// Other libraries' destructors may still offload. A handler that is registered while the
+// destructors run comes after all of them, and is told the exit status.
+__attribute__((destructor)) static void finish_last(void) {
+  if (!rings_are_open()) {
+    return;
+  }
+  devicetime_flush();
+  if (on_exit(finish, NULL) != 0) {
+    finish(0, NULL);
+  }
+}
+
+static uint64_t plugin_ticks(void) { return clock_ticks(uses_tsc); }
+
+static bool plugin_put(const struct record *record, enum margin margin, const char *text,
+                       size_t length) {
+  return writer_put(writer_current(), record, margin, text, length);
+}
+
+static void plugin_note_code(const void *address) { source_note_code(writer_current(), address); }
+
+static void plugin_count_lost(void) { rings_tally(TALLY_OTHER, 0); }
+
+static const uint64_t *plugin_position(void) { return &writer_current()->head; }
+
+EXPORTED const struct plugin_host *omptel_internal_attach(unsigned layout_version) {
+  static const struct plugin_host host = {
+      .ticks = plugin_ticks,
+      .put = plugin_put,
+      .note_code = plugin_note_code,
+      .count_lost = plugin_count_lost,
+      .paused = &pause_flag,
+      .control = pause_control,
+      .position = plugin_position,
+      .path = tool_path,
+      .plan = &tool_plan,
+      .start_folder = start_folder,
+  };
+  return layout_version == LAYOUT_VERSION && tool_start() ? &host : NULL;
+}

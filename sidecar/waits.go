@@ -1,0 +1,169 @@
+package sidecar
+
+// This file tells what the process waits for: while it is stuck, and in sum at its end.
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/totals"
+)
+
+const (
+	// longOpen is when a call or region is first made known. That is repeated as its age doubles.
+	longOpen = int64(5 * time.Second)
+	// When a process dies, what it was in is made known from this age.
+	openAtDeath   = int64(time.Second)
+	checkOpenEach = int64(500 * time.Millisecond)
+	maxAnnounced  = 16
+)
+
+// waits is the event.Handler for what the report needs to set ranks against one another.
+type waits struct {
+	event.Ignore
+	traffic  totals.Traffic
+	uses     totals.Uses
+	meetings totals.Meetings
+	usesMPI  bool
+	coreWait int64
+
+	checked   int64
+	announced []announcement
+	// patience is twice the longest that an announced operation took, where it did end. So a program
+	// whose kernels all take minutes costs a few spans, and not a few for each kernel.
+	patience map[openKey]int64
+}
+
+type openKey struct {
+	site      *event.Site
+	operation string
+}
+
+type announcement struct {
+	event.Open
+	age int64
+}
+
+func (a *announcement) is(open event.Open) bool {
+	return a.Thread == open.Thread && a.Start == open.Start && a.Operation == open.Operation
+}
+
+// HostDone takes regions in the order of the host, which Region does not.
+func (w *waits) HostDone(r *event.Region) {
+	if r.Kind.IsRegion() {
+		w.uses.Ran(r.Site, r.End)
+	} else {
+		w.uses.Ran(nil, r.End)
+	}
+}
+
+func (w *waits) Call(c *event.Call) {
+	w.usesMPI = true
+	w.traffic.Add(c)
+	w.uses.Add(c)
+	w.meetings.Add(c)
+}
+
+func (w *waits) ScopeEnd(s *event.Scope) { w.uses.Ran(s.Site, s.End) }
+
+// open lists what threads are in. Host code counts only in a rank, which others may be waiting for.
+func (p *pipeline) open(now int64) []event.Open {
+	all, w := p.mapper.Open(now), &p.waits
+	switch {
+	case len(all) != 1:
+	case all[0].Operation == event.Parallel.String(): // it may enclose the whole program
+		all[0].Start = max(all[0].Start, w.uses.End)
+	case all[0].Operation == "" && w.usesMPI && w.uses.End >= all[0].Start:
+		all[0].Start, all[0].Site = w.uses.End, w.uses.Last
+	case all[0].Operation == "" && !w.usesMPI:
+		return nil
+	}
+	return all
+}
+
+// announceOpen sends at once what has been open for long, and what no longer is.
+func (p *pipeline) announceOpen(now int64) {
+	w := &p.waits
+	if now-w.checked < checkOpenEach {
+		return
+	}
+	w.checked = now
+	all := p.open(now)
+	sent := p.announceEnded(all, now)
+	for _, open := range all {
+		age := now - open.Start
+		at := slices.IndexFunc(w.announced, func(a announcement) bool { return a.is(open) })
+		switch {
+		case at >= 0 && age >= 2*w.announced[at].age:
+			w.announced[at].age = age
+		case at < 0 && age >= max(longOpen, w.patience[openKey{open.Site, open.Operation}]) && len(w.announced) < maxAnnounced:
+			w.announced = append(w.announced, announcement{open, age})
+		default:
+			continue
+		}
+		p.builder.SendOpen(&open, now, false)
+		sent = true
+	}
+	if sent {
+		p.exporter.Flush()
+	}
+}
+
+func (p *pipeline) announceEnded(all []event.Open, now int64) (sent bool) {
+	w := &p.waits
+	w.announced = slices.DeleteFunc(w.announced, func(a announcement) bool {
+		if slices.ContainsFunc(all, a.is) {
+			return false
+		}
+		if w.patience == nil {
+			w.patience = map[openKey]int64{}
+		}
+		w.patience[openKey{a.Site, a.Operation}] = 2 * (now - a.Start)
+		p.builder.SendOpen(&a.Open, now, true)
+		sent = true
+		return true
+	})
+	return sent
+}
+
+// announceLast comes before the decoders close what is open. Host code leaves no span that is cut
+// off, so it is made known at any age.
+func (p *pipeline) announceLast(end programEnd, now int64) {
+	if end.exited { // and still there, waiting for us
+		p.waits.coreWait = end.program.coreWait()
+	}
+	var all []event.Open
+	if end.failure != "" {
+		all = p.open(now)
+	}
+	p.announceEnded(all, now)
+	for _, open := range all[:min(len(all), maxAnnounced)] {
+		if now-open.Start >= openAtDeath || open.Operation == "" && end.died() {
+			p.builder.SendOpen(&open, now, false)
+		}
+	}
+}
+
+// sendWaits returns the attributes for the process span.
+func (p *pipeline) sendWaits() []spans.Attribute {
+	if !p.waits.usesMPI {
+		return nil
+	}
+	p.builder.SendUses(&p.waits.uses)
+	p.builder.SendMeetings(&p.waits.meetings)
+	attributes := append(p.builder.SendTraffic(&p.waits.traffic), spans.Int(spans.KeyMPIWaited, p.mapper.Waited()))
+	if p.waits.coreWait > 0 {
+		attributes = append(attributes, spans.Int(spans.KeyCoreWait, p.waits.coreWait))
+	}
+	return attributes
+}
+
+// coreWait is the time that the main thread has spent on a run queue, or 0 if the kernel does not say.
+func (p *tracedProgram) coreWait() (nanoseconds int64) {
+	var running int64
+	_, _ = fmt.Sscan(string(p.read("schedstat")), &running, &nanoseconds)
+	return nanoseconds
+}
