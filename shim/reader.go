@@ -16,6 +16,8 @@ type Entry struct {
 	Ring int
 	// Text is whatever bytes the program gave.
 	Text []byte
+	// Repeats is the event.Timing.Repeats of whatever the record begins or ends.
+	Repeats int64
 	// End is set if the record begins an operation and the very next one ends it, at EndNanos. That
 	// one is not handed over by itself, which spares the decoders most of their pairing.
 	End      *Record
