@@ -28,6 +28,10 @@ type Config struct {
 	DeviceTime bool
 	// Step is the line whose region or MPI call begins each step. It is zero if there is none.
 	Step SourceLine
+	// FindSteps says that omptel is to find the time step by itself. It is false if Step is set.
+	FindSteps bool
+	// Callers records call paths, and Sampling takes samples of host code.
+	Callers, Sampling bool
 	// Host traces the host's parallel regions, and Content hashes the bytes of every copy.
 	Host, Content bool
 	// StartPaused records nothing until the program calls omp_control_tool.

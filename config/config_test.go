@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +37,7 @@ func TestDefaults(t *testing.T) {
 	want := Config{
 		Sampler: Sampler{1, true}, Launch: Launch{RunID: "r", Size: 1}, SpanRate: 1000, TraceSpans: 10000,
 		ExitTimeout: 5 * time.Second, CompilerSource: true, DeviceTime: true, Host: true, ServiceName: "jacobi",
+		FindSteps: true, Callers: true, Sampling: true,
 		Limits: Limits{128, 128, 128, math.MaxInt}, SpoolDir: spool, DiskLimit: 4 << 30, BatchDelay: 5 * time.Second,
 		Collector: &Collector{Protocol: "grpc", Endpoint: "localhost:4317", Headers: map[string]string{}, Timeout: 10 * time.Second},
 		Settings:  got.Settings,
@@ -63,13 +65,23 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestWhatToRecord(t *testing.T) {
-	c, problems := load(t, "OMPTEL_HOST=Off", "OMPTEL_START= PAUSED\r", "OMPTEL_CONTENT=ON")
-	if c.Host || !c.StartPaused || !c.Content || problems != "" {
+	c, problems := load(t, "OMPTEL_HOST=Off", "OMPTEL_START= PAUSED\r", "OMPTEL_CONTENT=ON",
+		"OMPTEL_CALLERS=OFF", "OMPTEL_SAMPLING=off ", "OMPTEL_STEP= Off")
+	if c.Callers || c.Sampling || c.FindSteps || c.Step.Line != 0 || c.Host || !c.StartPaused || !c.Content || problems != "" {
 		t.Errorf("got %+v %s", c, problems)
 	}
 	for _, step := range []string{"src/a b.c:42", "./src/a b.c : 42\r", "src/a b.c:42:7:"} {
-		if c, problems := load(t, "OMPTEL_STEP="+step); c.Step != (SourceLine{"src/a b.c", 42}) {
+		if c, problems := load(t, "OMPTEL_STEP="+step); c.Step != (SourceLine{"src/a b.c", 42}) || c.FindSteps {
 			t.Errorf("%q gave %+v %s", step, c.Step, problems)
+		}
+	}
+}
+
+func TestDefaultsAreListedForTheDoctor(t *testing.T) {
+	c, _ := load(t)
+	for name, value := range map[string]string{"OMPTEL_STEP": "auto", "OMPTEL_CALLERS": "on", "OMPTEL_SAMPLING": "on"} {
+		if !slices.Contains(c.Settings, Setting{name, value, true}) {
+			t.Errorf("%s=%s is not among %v", name, value, c.Settings)
 		}
 	}
 }
@@ -84,6 +96,7 @@ func TestBadValueGivesOneLineAndTheDefault(t *testing.T) {
 		"OMPTEL_SPAN_RATE=-1", "OMPTEL_SPAN_RATE=NaN", "OMPTEL_TRACE_SPANS=15", "OMPTEL_EXIT_TIMEOUT=5", "OMPTEL_RANKS=3-1",
 		"OMPTEL_RANKS=-1", "OMPTEL_SOURCE=a\nb", "OMPTEL_DEVICE_TIME=on", "OMPTEL_STEP=a.c", "OMPTEL_STEP=42",
 		"OMPTEL_STEP=:42", "OMPTEL_STEP=a.c:0", "OMPTEL_HOST=node1", "OMPTEL_START=off", "OMPTEL_CONTENT=all",
+		"OMPTEL_STEP=on", "OMPTEL_CALLERS=3", "OMPTEL_SAMPLING=10ms",
 		"OMPTEL_FILE=~/t.jsonl", "OMPTEL_SPOOL_DIR=~", "OMPTEL_SPOOL=no", "OMPTEL_LOG=debug", "OTEL_METRICS_EXPORTER=prometheus",
 	} {
 		got, problems := load(t, "OMPTEL_RUN_ID=r", setting)

@@ -53,7 +53,10 @@ func Load(process Process) (Config, []string) {
 	c.ExitTimeout = read(e, duration(), "5s", "OMPTEL_EXIT_TIMEOUT")
 	c.CompilerSource = read(e, oneOf("compiler", "dwarf"), "compiler", "OMPTEL_SOURCE") == "compiler"
 	c.DeviceTime = read(e, oneOf("auto", "off"), "auto", "OMPTEL_DEVICE_TIME") == "auto"
-	c.Step = read(e, sourceLine(), "", "OMPTEL_STEP")
+	steps := read(e, stepChoices(), "auto", "OMPTEL_STEP")
+	c.Step, c.FindSteps = steps.line, steps.find
+	c.Callers = read(e, oneOf("on", "off"), "on", "OMPTEL_CALLERS") == "on"
+	c.Sampling = read(e, oneOf("on", "off"), "on", "OMPTEL_SAMPLING") == "on"
 	c.Host = read(e, oneOf("on", "off"), "on", "OMPTEL_HOST") == "on"
 	c.StartPaused = read(e, oneOf("on", "paused"), "on", "OMPTEL_START") == "paused"
 	c.Content = read(e, oneOf("on", "off"), "off", "OMPTEL_CONTENT") == "on"

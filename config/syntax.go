@@ -17,16 +17,30 @@ func anyText() syntax[string] {
 	return syntax[string]{parse: func(text string) (string, bool) { return text, true }}
 }
 
-// sourceLine also takes the column and the colon that come with a line copied from a compiler's message.
-func sourceLine() syntax[SourceLine] {
-	return syntax[SourceLine]{"a source file and a line, such as jacobi.c:42", func(text string) (SourceLine, bool) {
-		parts := regexp.MustCompile(`^(.+?)\s*:\s*(\d+)(:\d+)?:?$`).FindStringSubmatch(text)
-		if parts == nil {
-			return SourceLine{}, false
+// stepChoice is the value of OMPTEL_STEP. Its zero value is "off".
+type stepChoice struct {
+	find bool
+	line SourceLine
+}
+
+func stepChoices() syntax[stepChoice] {
+	return syntax[stepChoice]{"auto, off, or a source file and a line, such as jacobi.c:42", func(text string) (stepChoice, bool) {
+		if word, ok := oneOf("auto", "off").parse(text); ok {
+			return stepChoice{find: word == "auto"}, true
 		}
-		line, err := strconv.Atoi(parts[2])
-		return SourceLine{path.Clean(parts[1]), line}, err == nil && line > 0
+		line, ok := parseSourceLine(text)
+		return stepChoice{line: line}, ok
 	}}
+}
+
+// parseSourceLine also takes the column and the colon that come with a line copied from a compiler's message.
+func parseSourceLine(text string) (SourceLine, bool) {
+	parts := regexp.MustCompile(`^(.+?)\s*:\s*(\d+)(:\d+)?:?$`).FindStringSubmatch(text)
+	if parts == nil {
+		return SourceLine{}, false
+	}
+	line, err := strconv.Atoi(parts[2])
+	return SourceLine{path.Clean(parts[1]), line}, err == nil && line > 0
 }
 
 // oneOf accepts the words in any letter case, and gives them in lower case.
