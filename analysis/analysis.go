@@ -48,7 +48,10 @@ func (c *Cost) add(other Cost, times int64) {
 	c.Count, c.Bytes, c.Time = c.Count+times*other.Count, c.Bytes+times*other.Bytes, c.Time+times*other.Time
 }
 
-func costOf(op *event.Operation) Cost { return Cost{1, int64(op.Bytes), op.End - op.Start} }
+// costOf counts every pass that the operation stands for.
+func costOf(op *event.Operation) Cost {
+	return Cost{op.Times(), op.Times() * int64(op.Bytes), op.End - op.Start}
+}
 
 // timeOf is the time of so many of the cases, at their mean.
 func (c *Cost) timeOf(count int64) int64 {

@@ -34,7 +34,7 @@ type mirror struct {
 	sent, news bool
 	// Once its buffer is freed: whether a kernel had run since, and the buffers of its range since.
 	exposed bool
-	buffers int
+	buffers int64
 }
 
 // copies is those of one item in one direction.
@@ -132,9 +132,9 @@ func (d *content) allocatedOrFreed(op *event.Operation, device int32, side devic
 	origin := d.line(op.Origin)
 	origin.buffers.Time += op.End - op.Start
 	if op.Kind == event.Alloc {
-		origin.buffers.Count++
+		origin.buffers.Count += op.Times()
 		if m := d.freed[mirrorKey{op.Host, op.Bytes, device}]; m != nil {
-			m.buffers++
+			m.buffers += op.Times()
 		}
 		return
 	}
@@ -174,7 +174,7 @@ func (d *content) copied(how event.Kind, op *event.Operation, device int32, side
 		d.hashed++
 		duplicate, roundTrip = d.history.note(op)
 	} else if op.Bytes > 0 {
-		d.unhashed++
+		d.unhashed += op.Times()
 	}
 	line, sends := d.line(op.Item), op.Kind == event.ToDevice
 	c := &line.fetches
@@ -184,7 +184,8 @@ func (d *content) copied(how event.Kind, op *event.Operation, device int32, side
 	line.origin, c.how, line.elsewhere = op.Origin, how, line.elsewhere || device > 0
 	c.all.add(costOf(op), 1)
 	if !side.isValid() || op.Bytes <= scalarBytes {
-		if c.unknown++; sends && side.isValid() {
+		c.unknown += op.Times()
+		if sends && side.isValid() {
 			d.replace(side, false)
 		}
 		if !sends {
@@ -201,7 +202,7 @@ func (d *content) copied(how event.Kind, op *event.Operation, device int32, side
 	}
 	if last != nil && last.buffer != side.buffer && how != event.TargetUpdate && op.Origin != nil {
 		origin := d.line(op.Origin)
-		origin.successions, origin.after = origin.successions+1, last.origin
+		origin.successions, origin.after = origin.successions+op.Times(), last.origin
 	}
 	if last != nil && (last.time > op.Start || last.time < d.blind.pausedUntil) {
 		last.known = false
@@ -252,7 +253,7 @@ func (d *content) sent(line *contentLine, op *event.Operation, last *mirror, rem
 	}
 	switch {
 	case op.Content == nil || last == nil && d.forgot || last != nil && !last.known:
-		c.unknown++
+		c.unknown += op.Times()
 		return
 	case last == nil || remapped && c.how == event.TargetUpdate: // a new buffer needs it
 		c.first++
@@ -278,7 +279,7 @@ func (d *content) sent(line *contentLine, op *event.Operation, last *mirror, rem
 // fetched says whether the copy may have changed the host's bytes.
 func (d *content) fetched(line *contentLine, op *event.Operation, last *mirror, remapped, duplicate, roundTrip bool) bool {
 	if op.Content == nil {
-		line.fetches.unknown++
+		line.fetches.unknown += op.Times()
 		return true
 	}
 	if last != nil && last.known && last.sent && !remapped && last.digest.Hash != op.Content.Copied.Hash {

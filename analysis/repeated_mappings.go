@@ -86,10 +86,10 @@ func (d *repeatedMappings) observe(r *event.Region, operations []event.Operation
 		}
 		switch {
 		case op.Kind.IsTransfer():
-			v.Bytes += int64(op.Bytes)
+			v.Bytes += costOf(op).Bytes
 		case op.Bytes < arrayBytes:
 		case op.Kind == event.Alloc, op.Kind == event.Delete && line.lastHost == 0:
-			v.Count++
+			v.Count += op.Times()
 		}
 	}
 }

@@ -99,11 +99,26 @@ type machine struct {
 	// log has every operation, and seen all that a kernel or the host read.
 	log  []event.Operation
 	seen []int
+
+	// blockBytes is the size of a block, and unhashed leaves the copies' content out.
+	blockBytes int
+	unhashed   bool
+	// folds shows the middle passes of long loops as one. While it does, repeats is their Repeats.
+	folds   bool
+	repeats int64
+}
+
+func newMachine() *machine {
+	return &machine{Analysis: analysis.New(), fresh: 100, copied: map[*statement]bool{}, blockBytes: blockBytes}
 }
 
 func execute(program []*statement) *machine {
-	m := &machine{Analysis: analysis.New(), fresh: 100, copied: map[*statement]bool{}}
+	m := newMachine()
 	m.ExpectContent()
+	return m.execute(program)
+}
+
+func (m *machine) execute(program []*statement) *machine {
 	for array := range m.host {
 		for block := range blocks {
 			m.host[array][block] = 10 + array%2*blocks + block // two arrays start out equal
@@ -120,9 +135,7 @@ func (m *machine) run(list []*statement) {
 	for _, s := range list {
 		switch s.verb {
 		case loop:
-			for range s.passes {
-				m.run(s.body)
-			}
+			m.loop(s)
 		case dataRegion:
 			m.enter(s)
 			m.show(event.TargetEnterData, s)
@@ -147,6 +160,18 @@ func (m *machine) run(list []*statement) {
 			m.seen = append(m.seen, m.host[s.array][:]...)
 		case removed:
 		}
+	}
+}
+
+func (m *machine) loop(s *statement) {
+	if !m.folds || m.repeats > 0 || s.passes < 5 {
+		for range s.passes {
+			m.run(s.body)
+		}
+		return
+	}
+	for _, m.repeats = range []int64{0, 0, int64(s.passes) - 4, 0} {
+		m.run(s.body)
 	}
 }
 
@@ -228,17 +253,17 @@ func (m *machine) operate(kind event.Kind, s *statement, start, end int) {
 	b, host := m.buffers[s.device][s.array], uint64(s.array+1)<<20
 	op := event.Operation{
 		Class: event.Class{Kind: kind, Src: event.Host, Dest: int32(s.device)}, Item: s.item, Origin: b.origin, Allocation: b.id, Host: host,
-		SrcAddress: host + uint64(start*blockBytes), DestAddress: host<<8 + uint64(start*blockBytes), Bytes: uint64((end - start) * blockBytes),
+		SrcAddress: host + uint64(start*m.blockBytes), DestAddress: host<<8 + uint64(start*m.blockBytes), Bytes: uint64((end - start) * m.blockBytes),
 	}
 	onHost, onDevice := m.host[s.array][start:end], b.values[start:end]
-	switch kind {
-	case event.ToDevice:
+	switch {
+	case m.unhashed:
+	case kind == event.ToDevice:
 		op.Content = &event.Content{Copied: digestOf(onHost)}
 		copy(onDevice, onHost)
-	case event.FromDevice:
+	case kind == event.FromDevice:
 		op.Content = &event.Content{Copied: digestOf(onDevice), Replaced: digestOf(onHost)}
 		copy(onHost, onDevice)
-	default:
 	}
 	if kind == event.FromDevice || kind == event.Delete {
 		op.Src, op.Dest, op.SrcAddress, op.DestAddress = op.Dest, op.Src, op.DestAddress, op.SrcAddress
@@ -248,15 +273,19 @@ func (m *machine) operate(kind event.Kind, s *statement, start, end int) {
 
 // emit gives an operation a nanosecond, and one more for each byte that it copies.
 func (m *machine) emit(op event.Operation) {
-	op.Start, op.End = m.now+1, m.now+2
+	op.Repeats = m.repeats
+	op.Start, op.End = m.now+op.Times(), m.now+2*op.Times()
 	if op.Kind.IsTransfer() {
-		op.End += int64(op.Bytes)
+		op.End += op.Times() * int64(op.Bytes)
 	}
-	m.now, m.log, m.region.Operations = op.End, append(m.log, op), append(m.region.Operations, op)
+	m.now, m.region.Operations = op.End, append(m.region.Operations, op)
+	if !m.unhashed {
+		m.log = append(m.log, op)
+	}
 }
 
 func (m *machine) show(kind event.Kind, s *statement) {
-	m.region.Kind, m.region.Device = kind, int32(s.device)
+	m.region.Kind, m.region.Device, m.region.Repeats = kind, int32(s.device), m.repeats
 	m.HostDone(&m.region)
 	m.region.Operations = m.region.Operations[:0]
 }

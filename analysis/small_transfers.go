@@ -46,7 +46,7 @@ func (d *smallTransfers) observe(r *event.Region, operations []event.Operation) 
 	for i := range operations {
 		op := &operations[i]
 		if op.Kind == event.Submit {
-			d.kernels.Count, d.kernels.Time = d.kernels.Count+1, d.kernels.Time+max(r.End, op.End)-op.Start
+			d.kernels.Count, d.kernels.Time = d.kernels.Count+op.Times(), d.kernels.Time+max(r.End, op.End)-op.Start
 		}
 		if op.Item == nil || op.Runtime {
 			continue
@@ -55,7 +55,7 @@ func (d *smallTransfers) observe(r *event.Region, operations []event.Operation) 
 		line.copies.Time += op.End - op.Start
 		switch {
 		case op.Kind == event.Alloc:
-			line.allocs, line.remapped = line.allocs+1, line.remapped+op.Remapped
+			line.allocs, line.remapped = line.allocs+op.Times(), line.remapped+min(op.Remapped, 1)*op.Times()
 			d.largestBuffer = max(d.largestBuffer, int64(op.Bytes))
 		case op.Kind.IsTransfer():
 			line.copied(op, d.kernels.Count)
@@ -69,10 +69,10 @@ func (line *copyingLine) copied(op *event.Operation, kernels int64) {
 		line.item, line.firstKernel = op.Item, kernels
 	}
 	if min(host-line.lastHost, line.lastHost-host) == op.Bytes {
-		line.adjacent++
+		line.adjacent += op.Times()
 	}
 	line.origin, line.lastHost, line.lastKernel = op.Origin, host, kernels
-	line.copies.Count, line.copies.Bytes = line.copies.Count+1, line.copies.Bytes+int64(op.Bytes)
+	line.copies.Count, line.copies.Bytes = line.copies.Count+op.Times(), line.copies.Bytes+costOf(op).Bytes
 }
 
 func (d *smallTransfers) findings() (found []Finding) {

@@ -18,7 +18,8 @@ const (
 	lateVerdicts = 64
 )
 
-// idle is a buffer or a copy since which its device has run no kernel.
+// idle is a buffer or a copy since which its device has run no kernel. One from a repeated pass
+// counts for all those passes, because each of them has the same fate.
 type idle struct {
 	Cost
 	item, origin *event.Item
@@ -82,9 +83,9 @@ func (d *unused) observe(r *event.Region, operations []event.Operation) {
 		}
 		switch op.Kind {
 		case event.Alloc:
-			line.buffers.all, line.buffers.how = line.buffers.all+1, r.Kind
+			line.buffers.all, line.buffers.how = line.buffers.all+op.Times(), r.Kind
 		case event.ToDevice, event.BetweenDevices:
-			line.copies.all, line.copies.how = line.copies.all+1, r.Kind
+			line.copies.all, line.copies.how = line.copies.all+op.Times(), r.Kind
 		case event.FromDevice:
 			line.fetches = true
 		case event.Delete, event.Memset:
@@ -230,7 +231,7 @@ func (d *unused) count(v *idle, times int64) {
 		total, used = &d.allocations, &line.buffers
 	}
 	total.add(v.Cost, times)
-	if !v.read && v.Bytes > scalarBytes {
+	if !v.read && v.Bytes > scalarBytes*v.Count {
 		used.origin = v.origin
 		used.unused.add(Cost{v.Count, v.Bytes, v.Time + v.copying}, times)
 	}
