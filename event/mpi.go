@@ -29,12 +29,22 @@ type Call struct {
 
 // Meeting is a collective that no member finishes before all have begun it.
 type Meeting struct {
-	// ID is equal on all Size members, and unique in the launch. It is 0 for other calls.
+	// ID is equal on all Size members, and unique in the launch. It is 0 where it is not certain.
+	// Size is 0 for a call that is no meeting.
 	ID   uint64
 	Size int32
-	// Work is the rank's time outside MPI since the communicator's last meeting.
+	// Work is the rank's time outside MPI since the communicator's last meeting. It is negative
+	// where that meeting was part of a sum, so that its own time is not known.
 	Work int64
 }
+
+// MeetingDraws bounds a meeting's chance to be in the sample of meetings. That chance is at most
+// MeetingDraws times the meeting's share of the run so far.
+const MeetingDraws = 512
+
+// Lot is a number above 0 and up to 1 that looks random and is equal on all members. A meeting is
+// sampled if its lot is below its chance.
+func (m Meeting) Lot() float64 { return float64(int64(m.ID>>11+1)) / (1 << 53) }
 
 // Message describes what an MPI call moved.
 type Message struct {

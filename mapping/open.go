@@ -30,3 +30,8 @@ func (m *Mapper) Open(now int64) []event.Open {
 
 // Waited returns the time so far that the process has spent in MPI, polling included.
 func (m *Mapper) Waited() int64 { return m.mpi.Waited() }
+
+// Foldable says how many of a loop's next passes may be added up before one must be decoded singly.
+func (m *Mapper) Foldable(pass []shim.Record, passes int64) int64 {
+	return m.mpi.Foldable(pass, passes)
+}

@@ -21,7 +21,9 @@ func (d *draft) addWaiting(span *Span, c *event.Call) {
 	if m := &c.Meeting; m.ID != 0 {
 		span.put(KeyMeetingID, IDValue, "", d.ids.message(m.ID))
 		span.addInt(KeyMeetingSize, int64(m.Size))
-		span.addInt(KeyMeetingWork, m.Work)
+		if m.Work >= 0 {
+			span.addInt(KeyMeetingWork, m.Work)
+		}
 	}
 	if c.Waited > 0 && len(c.Received) > 0 {
 		span.addInt(KeyMPIWaited, c.Waited)

@@ -13,9 +13,9 @@ const keptMeetings = 256
 // since the one before. Members share the id and nearly that time, so they keep the same ones
 // without talking, and a few long steps are not lost among many short ones.
 type Meetings struct {
-	kept      []KeptMeeting
-	threshold float64
-	lastEnd   int64
+	kept           []KeptMeeting
+	threshold      float64
+	start, lastEnd int64
 }
 
 // KeptMeeting is one of the sample.
@@ -28,19 +28,28 @@ type KeptMeeting struct {
 
 // Add takes any call.
 func (m *Meetings) Add(c *event.Call) {
-	if c.Meeting.ID == 0 || c.Incomplete || c.Error != "" {
+	if c.Meeting.Size == 0 || c.Incomplete || c.Error != "" {
 		return
 	}
-	interval := float64(max(1, c.End-cmp.Or(m.lastEnd, c.Start-c.Meeting.Work)))
+	if m.start == 0 {
+		m.start, m.lastEnd = c.Start, c.Start-max(0, c.Meeting.Work)
+	}
+	interval := float64(max(1, c.End-m.lastEnd))
 	m.lastEnd = c.End
-	if uniform := float64(c.Meeting.ID>>11+1) / (1 << 53); interval > m.threshold*uniform {
-		if m.kept = append(m.kept, KeptMeeting{Meeting: c.Meeting, interval: interval, priority: interval / uniform}); len(m.kept) == 2*keptMeetings {
-			m.trim()
-		}
+	// A meeting with a smaller chance than this may be hidden in a sum, so none may count on being seen.
+	m.threshold = max(m.threshold, float64(c.End-m.start)/event.MeetingDraws)
+	priority := interval / c.Meeting.Lot()
+	if c.Meeting.ID == 0 || c.Meeting.Work < 0 || priority <= m.threshold {
+		return
+	}
+	m.kept = append(m.kept, KeptMeeting{Meeting: c.Meeting, interval: interval, priority: priority})
+	if len(m.kept) == 2*keptMeetings {
+		m.trim()
 	}
 }
 
 func (m *Meetings) trim() {
+	m.kept = slices.DeleteFunc(m.kept, func(kept KeptMeeting) bool { return kept.priority <= m.threshold })
 	if len(m.kept) > keptMeetings {
 		slices.SortFunc(m.kept, func(a, b KeptMeeting) int { return cmp.Compare(b.priority, a.priority) })
 		m.threshold, m.kept = m.kept[keptMeetings].priority, m.kept[:keptMeetings]

@@ -32,7 +32,7 @@ func (t *Traffic) Add(c *event.Call) {
 	}
 	bytes := max(c.Message.Bytes, 0)
 	for _, sum := range [...]*Messages{&(*page)[c.Message.Peer&255], &t.BySize[bits.Len64(uint64(max(bytes, 1)-1))]} {
-		sum.Count, sum.Bytes = sum.Count+1, sum.Bytes+bytes
+		sum.Count, sum.Bytes = sum.Count+c.Times(), sum.Bytes+bytes*c.Times()
 	}
 }
 

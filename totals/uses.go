@@ -57,7 +57,7 @@ func (u *Uses) Add(c *event.Call) {
 	if use == nil {
 		return
 	}
-	use.Count, use.Bytes = use.Count+1, use.Bytes+max(c.Message.Bytes, 0)
+	use.Count, use.Bytes = use.Count+c.Times(), use.Bytes+max(c.Message.Bytes, 0)*c.Times()
 	if c.Polls > 0 {
 		use.Busy += c.PollTime
 	} else {

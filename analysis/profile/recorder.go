@@ -33,10 +33,11 @@ func (r *Recorder) HostDone(region *event.Region) {
 	if timing.Count > 0 { // a sum has no position in time
 		return
 	}
+	r.timeline.times = region.Times()
 	p := r.timeline.cover(region.Site, kind.String(), timing.Start, timing.End)
 	r.timeline.steps.add(&p.tally, timing.Start, timing.End, timing.End-timing.Start)
 	if kind.IsRegion() {
-		p.pace.beat(timing.Start)
+		p.pace.beat(timing.Start, region.Times())
 	}
 }
 
@@ -50,6 +51,7 @@ func (r *Recorder) Region(region *event.Region) {
 // Call implements event.Handler.
 func (r *Recorder) Call(c *event.Call) {
 	t, busy := &r.timeline, c.End-c.Start
+	t.times = c.Times()
 	var p *point
 	switch {
 	case c.Count > 0:
@@ -64,7 +66,7 @@ func (r *Recorder) Call(c *event.Call) {
 			t.endStep(c.Start) // or the last step would always be the slowest
 		}
 		p = t.cover(c.Site, c.Function, c.Start, c.End)
-		p.pace.beat(c.Start)
+		p.pace.beat(c.Start, c.Times())
 	}
 	t.steps.add(&p.tally, c.End-busy, c.End, busy)
 	if len(r.tree.open) > 0 {
@@ -86,19 +88,31 @@ func (r *Recorder) ScopeBegin(s *event.Scope) {
 	case event.ApplicationScope:
 		r.tree.begin(s)
 	case event.ParallelScope:
-		r.timeline.enter(s, s.Site, event.Parallel.String(), s.Start).pace.beat(s.Start)
+		r.timeline.times = s.Times()
+		r.timeline.enter(s, s.Site, event.Parallel.String(), s.Start).pace.beat(s.Start, s.Times())
 	case event.StepScope:
 		r.timeline.endStep(s.Start)
-		r.timeline.steps.begin(s.Step, s.Start)
+		r.timeline.steps.begin(s.Step, s.Start, s.Repeats > 0)
 	default:
 	}
 }
 
 // ScopeLeft implements event.Handler.
-func (r *Recorder) ScopeLeft(s *event.Scope) { r.timeline.leave(s, s.End) }
+func (r *Recorder) ScopeLeft(s *event.Scope) {
+	r.timeline.times = s.Times()
+	r.timeline.leave(s, s.End)
+}
+
+// RepeatedSteps implements event.Handler.
+func (r *Recorder) RepeatedSteps(first uint64, lengths []int64) {
+	for i, length := range lengths {
+		r.timeline.steps.record(first+uint64(i), length)
+	}
+}
 
 // Pause takes the moments at which recording stops and resumes.
 func (r *Recorder) Pause(paused bool, now int64) {
+	r.timeline.times = 1
 	if r.timeline.leave(nil, now); paused {
 		r.timeline.enter(nil, nil, Paused, now)
 	}
@@ -106,6 +120,7 @@ func (r *Recorder) Pause(paused bool, now int64) {
 
 // Finish ends the last step and the last gap. No event may follow.
 func (r *Recorder) Finish(end int64) {
+	r.timeline.times = 1
 	r.timeline.endStep(end)
 	r.timeline.cover(nil, "", end, end)
 }

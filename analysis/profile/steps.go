@@ -21,7 +21,7 @@ type stepTally struct{ all, latest, ordinal int64 }
 type steps struct {
 	number, first     uint64
 	start, firstStart int64 // start is 0 outside a step
-	count             int64
+	count, ended      int64 // ended counts a sum of steps as one
 	touched           []*tally
 
 	histogram []int64
@@ -30,6 +30,8 @@ type steps struct {
 	stride    int64
 	slowest   []*slowStep
 	openTails bool
+	// summed says that the open step stands for many, whose lengths are given apart from it.
+	summed bool
 }
 
 type slowStep struct {
@@ -45,8 +47,8 @@ type stepPart struct {
 	time int64
 }
 
-func (s *steps) begin(number uint64, now int64) {
-	if s.number, s.start = number, now; s.count == 0 {
+func (s *steps) begin(number uint64, now int64, summed bool) {
+	if s.number, s.start, s.summed = number, now, summed; s.count == 0 {
 		s.first, s.firstStart, s.stride = number, now, 1
 	}
 }
@@ -61,8 +63,8 @@ func (s *steps) add(t *tally, start, end, time int64) {
 	if end <= s.start {
 		return
 	}
-	if own.ordinal != s.count+1 {
-		own.ordinal, own.latest, s.touched = s.count+1, 0, append(s.touched, t)
+	if own.ordinal != s.ended+1 {
+		own.ordinal, own.latest, s.touched = s.ended+1, 0, append(s.touched, t)
 	}
 	own.latest += share(time, end-s.start, end-start)
 }
@@ -71,7 +73,19 @@ func (s *steps) end(now, frontier int64) {
 	if s.start == 0 {
 		return
 	}
-	time := max(0, now-s.start)
+	if !s.summed {
+		if slow := s.record(s.number, max(0, now-s.start)); slow != nil {
+			slow.tail, s.openTails = max(0, now-max(frontier, s.start)), true
+			for _, t := range s.touched {
+				slow.parts = append(slow.parts, stepPart{t, t.inSteps.latest})
+			}
+		}
+	}
+	s.ended, s.start, s.touched = s.ended+1, 0, s.touched[:0]
+}
+
+// record counts one step. If that is among the slowest, it returns the place for its parts.
+func (s *steps) record(number uint64, time int64) *slowStep {
 	*pool.At(&s.histogram, bucketOf(time))++
 	if s.count == MaxTimes*s.stride {
 		for i := range MaxTimes / 2 {
@@ -80,17 +94,15 @@ func (s *steps) end(now, frontier int64) {
 		s.sums, s.stride = s.sums[:MaxTimes/2], 2*s.stride
 	}
 	*pool.At(&s.sums, int(s.count/s.stride)) += time
-	if slow := s.displace(time); slow != nil {
-		slow.number, slow.time, slow.parts = s.number, time, slow.parts[:0]
-		slow.tail, s.openTails = max(0, now-max(frontier, s.start)), true
-		for _, t := range s.touched {
-			slow.parts = append(slow.parts, stepPart{t, t.inSteps.latest})
-		}
-	}
 	if s.count == 0 || time < s.fastest {
 		s.fastest = time
 	}
-	s.count, s.start, s.touched = s.count+1, 0, s.touched[:0]
+	s.count++
+	slow := s.displace(time)
+	if slow != nil {
+		*slow = slowStep{number: number, time: time, parts: slow.parts[:0]}
+	}
+	return slow
 }
 
 // displace returns the record that a step of this time takes over, if it is among the slowest.
@@ -141,14 +153,20 @@ func (s *steps) nth(faster int64) int64 {
 type pace struct {
 	count, steady         int64
 	first, last, interval int64
+	// even says that the last interval was like the one before, and summed that the last beat stood for many.
+	even, summed bool
 }
 
-func (p *pace) beat(now int64) {
-	interval := now - p.last
-	if p.count == 0 {
-		p.first, interval = now, 0
-	} else if interval < 2*p.interval && p.interval < 2*interval {
-		p.steady++
+// beat takes the intervals in and around a sum to be like the last one that was measured.
+func (p *pace) beat(now, times int64) {
+	switch interval := now - p.last; {
+	case p.count == 0:
+		p.first = now
+	case times == 1 && !p.summed:
+		p.even, p.interval = interval < 2*p.interval && p.interval < 2*interval, interval
 	}
-	p.count, p.last, p.interval = p.count+1, now, interval
+	if p.even {
+		p.steady += times
+	}
+	p.count, p.last, p.summed = p.count+times, now, times > 1
 }

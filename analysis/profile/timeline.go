@@ -78,8 +78,11 @@ type timeline struct {
 	// last is the point that ended last, at frontier.
 	last     *point
 	frontier int64
-	within   []enclosure
-	steps    steps
+	// times is how many events the current one stands for, and summed whether the last stood for many.
+	times  int64
+	summed bool
+	within []enclosure
+	steps  steps
 
 	points     map[pointKey]*point
 	edges      map[edgeKey]*edge
@@ -138,6 +141,7 @@ func (t *timeline) cover(site *event.Site, name string, start, end int64) *point
 		t.steps.resolveTails(sum)
 		t.push(t.frontier, start, start-t.frontier, t.last, p, sum)
 	}
+	t.summed = t.times > 1
 	if end >= t.frontier {
 		t.last, t.frontier = p, end
 	}
@@ -152,8 +156,9 @@ func (t *timeline) push(start, end, time int64, after, before *point, sum *tally
 	g.start, g.end, g.time, g.after, g.before, g.tally = start, end, time, after, before, sum
 	t.next, t.kept = t.next+1, min(t.kept+1, recentGaps)
 	if t.book(g, time); sum.at == nil {
-		sum.count++
-		sum.lasted(time)
+		if sum.count += t.times; t.times == 1 && !t.summed {
+			sum.lasted(time)
+		}
 	}
 }
 
@@ -222,7 +227,7 @@ func share(amount, part, whole int64) int64 {
 // enter gives the gaps from now on to a parallel region or a pause.
 func (t *timeline) enter(scope *event.Scope, site *event.Site, name string, now int64) *point {
 	p := t.cover(site, name, now, now)
-	p.encloses, p.count, t.within = true, p.count+1, append(t.within, enclosure{scope, p})
+	p.encloses, p.count, t.within = true, p.count+t.times, append(t.within, enclosure{scope, p})
 	return p
 }
 
@@ -230,7 +235,7 @@ func (t *timeline) leave(scope *event.Scope, now int64) {
 	for i, open := range t.within {
 		if open.scope == scope {
 			t.cover(open.site, open.name, now, now)
-			if scope != nil {
+			if scope != nil && scope.Repeats == 0 {
 				open.lasted(now - scope.Start)
 			}
 			t.within = slices.Delete(t.within, i, i+1)

@@ -75,7 +75,7 @@ func (t *tree) end(s *event.Scope) {
 	for i := len(t.open) - 1; i >= 0; i-- {
 		if open := &t.open[i]; open.Scope == s {
 			if !open.nested {
-				open.node.Count, open.node.Time = open.node.Count+1, open.node.Time+s.End-s.Start
+				open.node.Count, open.node.Time = open.node.Count+s.Times(), open.node.Time+s.End-s.Start
 			}
 			t.open = slices.Delete(t.open, i, i+1)
 			return

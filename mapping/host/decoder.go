@@ -24,6 +24,7 @@ func (d *Decoder) Consume(e *shim.Entry) {
 	case e.Kind == shim.RecordParallel && e.Flags&shim.FlagBegin != 0:
 		d.CloseThread(e.Ring, e.Nanos, false)
 		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, d.Sources.Site(record.Location, record.Code), e.Nanos)
+		d.open[e.Ring].Repeats = e.Repeats
 	case region == nil || region.ID != record.ID:
 	case e.Kind == shim.RecordJoin:
 		d.Scopes.Join(e.Ring, region)

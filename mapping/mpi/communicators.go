@@ -29,6 +29,9 @@ type communicator struct {
 	// meetings counts them, and worked is the rank's time outside MPI up to the last.
 	meetings uint64
 	worked   int64
+	users    users
+	// summed says that its last meeting stood for many.
+	summed bool
 	// collected says that its last collective brought data to a root.
 	collected bool
 	// unordered says that the program lets messages overtake one another.

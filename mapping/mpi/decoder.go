@@ -43,7 +43,10 @@ type Decoder struct {
 	comms     communicators
 	pollRuns  map[uint64]pollRun
 	waiting   waiting
+	cadence   cadence
 	out       event.Call
+	// summing says that passes of a loop with MPI calls may have been added up.
+	summing bool
 	// unsure says that some message may have passed uncounted, so that no id can be trusted.
 	unsure bool
 }
@@ -61,6 +64,7 @@ type openCall struct {
 	shim.MPIBegin
 	ring     int
 	start    int64
+	times    uint64 // how many passes of a loop it stands for
 	scope    *event.Scope
 	comm     *communicator
 	sends    []send
@@ -159,6 +163,7 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 	call.ring, call.start, call.scope = e.Ring, e.Nanos, scope.Retain(p.Scopes.Current(e.Ring))
 	call.sends, call.receives, call.listed, call.members = call.sends[:0], call.receives[:0], call.listed[:0], nil
 	call.comm, call.paused, call.crowded = p.comms.find(call.Comm), e.Flags&shim.FlagMPIPaused != 0, false
+	call.times, p.summing = uint64(e.Repeats)+1, p.summing || e.Repeats > 0
 	p.open = append(p.open, call)
 	call.betweenPolls = p.waiting.enter(call)
 	call.meeting = p.meet(call)
@@ -214,6 +219,7 @@ func (p *Decoder) endCall(call *openCall, e *shim.Entry) {
 func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 	out := &p.out
 	out.Start, out.End, out.Incomplete, out.Died = call.start, max(end, call.start), false, false
+	out.Repeats = int64(call.times) - 1
 	out.Function, out.Thread, out.Site, out.Scope = call.name, p.Scopes.ThreadID(call.ring), p.Sources.Site(0, call.Code), call.scope
 	out.Error, out.Message, out.Sends, out.Received, out.Polls, out.PollTime = "", noMessage(), 0, out.Received[:0], 0, 0
 	out.Sent, out.Waited, out.BetweenPolls, out.Meeting = false, 0, call.betweenPolls, call.meeting
@@ -244,7 +250,7 @@ func (p *Decoder) conclude(call *openCall, end *shim.MPIEnd, e *shim.Entry) bool
 		out.Message = envelope{call.comm, end.Arrival.Source, end.Arrival.Tag}.message(-1)
 	case shim.RoleMatch:
 		for _, r := range call.receives {
-			message := p.resolve(r, end.Arrival)
+			message := p.resolve(call, r, end.Arrival)
 			p.keepMatched(end.Made, message)
 			out.Message.Peer, out.Message.Tag = message.Peer, message.Tag
 		}
@@ -273,7 +279,7 @@ func (p *Decoder) concludeTransfer(call *openCall, end *shim.MPIEnd) {
 	}
 	for _, r := range call.receives {
 		if end.Request == 0 {
-			p.out.Received = append(p.out.Received, p.resolve(r, end.Arrival))
+			p.out.Received = append(p.out.Received, p.resolve(call, r, end.Arrival))
 		}
 	}
 }
@@ -284,7 +290,7 @@ func (p *Decoder) emitCall(call *openCall) {
 		return
 	}
 	out := &p.out
-	if p.unsure {
+	if p.unsure || call.times > 1 {
 		for i := range out.Received {
 			out.Received[i].ID = 0
 		}

@@ -46,6 +46,21 @@ type channel struct {
 	count   uint64
 	pending queue // those that name this peer and tag
 	unsure  bool
+	users   users
+}
+
+// users notes whether several threads have used a channel, or met on a communicator.
+type users struct {
+	ring         int
+	used, shared bool
+}
+
+// isInOrder says whether the call has a known place among the users' calls. A sum of many calls has
+// none, and neither has another thread's call, which may have come in the middle of a sum.
+func (p *Decoder) isInOrder(u *users, call *openCall) bool {
+	u.shared = u.shared || u.used && u.ring != call.ring
+	u.ring, u.used = call.ring, true
+	return call.times == 1 && (!u.shared || !p.summing)
 }
 
 // send is a message on its way out of an open call.
@@ -65,6 +80,8 @@ type receive struct {
 	passed     passes
 	unsure     bool
 	cancelling bool
+	// summed says that it was posted in a sum of passes. It stands for the one of the last pass.
+	summed bool
 }
 
 // inQueue applies a change to r's queue, if there is anything to keep in order.
@@ -97,7 +114,8 @@ func (p *Decoder) postSend(call *openCall, to envelope, bytes int64) {
 	}
 	s := send{Message: to.message(bytes), channel: p.comms.channel(to, outgoing)}
 	if s.channel != nil {
-		if s.channel.count++; !s.channel.unsure && !to.comm.unordered {
+		s.channel.count += call.times
+		if p.isInOrder(&s.channel.users, call) && !s.channel.unsure && !to.comm.unordered {
 			s.ID = s.channel.messageID(s.channel.count)
 		}
 		for _, other := range p.open {
@@ -126,6 +144,10 @@ func (p *Decoder) postReceive(call *openCall, from envelope) *receive {
 	r := p.requests.spareReceives.Get()
 	*r = receive{}
 	r.comm, r.peer, r.tag, r.channel, r.order = from.comm, from.peer, from.tag, p.comms.channel(from, incoming), p.requests.posted
+	r.summed = call.times > 1
+	if r.channel != nil && !p.isInOrder(&r.channel.users, call) && r.channel.users.shared {
+		r.unsure = true
+	}
 	r.inQueue(queue.with)
 	for _, other := range p.open {
 		switch {
@@ -151,7 +173,7 @@ func (p *Decoder) withdraw(r *receive) {
 }
 
 // resolve counts the message that a receive got, and withdraws the receive.
-func (p *Decoder) resolve(r *receive, arrival shim.MPIArrival) event.Message {
+func (p *Decoder) resolve(call *openCall, r *receive, arrival shim.MPIArrival) event.Message {
 	from := envelope{r.comm, arrival.Source, arrival.Tag}
 	if !from.isExact() || !from.meets(r.envelope) {
 		p.abandon(r)
@@ -163,7 +185,8 @@ func (p *Decoder) resolve(r *receive, arrival shim.MPIArrival) event.Message {
 	}
 	p.withdraw(r)
 	if ch != nil {
-		if number, sure := r.number(from, ch); sure {
+		number, sure := r.number(from, ch, call.times)
+		if p.isInOrder(&ch.users, call) && sure {
 			message.ID = ch.messageID(number)
 		}
 	}
@@ -171,19 +194,23 @@ func (p *Decoder) resolve(r *receive, arrival shim.MPIArrival) event.Message {
 }
 
 // number counts the message of a receive that was just withdrawn, and says which of the channel's it is.
-func (r *receive) number(from envelope, ch *channel) (number uint64, sure bool) {
-	ch.count++
+func (r *receive) number(from envelope, ch *channel, times uint64) (number uint64, sure bool) {
+	ch.count += times
 	number = ch.count
 	if r.passed.on == ch {
 		number -= r.passed.count
+		if !r.summed { // it was open during every pass of the sums
+			number -= r.passed.repeats
+		}
 	}
+	one := passes{count: 1, repeats: times - 1, on: ch}
 	// An earlier receive that fits this message has one already, or it would have got this one.
-	earlier, cancelling := ch.pending.pass(r.order, ch)
+	earlier, cancelling := ch.pending.pass(r.order, one)
 	sure = !cancelling && !r.unsure && !r.passed.mixed && !ch.unsure && !r.comm.unordered &&
 		!slices.ContainsFunc(r.comm.abandoned, from.meets)
 	if len(r.comm.wildcards) > 0 { // which channel a wildcard's message is of is not known yet
 		for _, key := range [...]uint64{pair(shim.RankAny, from.tag), pair(from.peer, shim.TagAny), pair(shim.RankAny, shim.TagAny)} {
-			wildcards, _ := r.comm.wildcards[key].pass(r.order, ch)
+			wildcards, _ := r.comm.wildcards[key].pass(r.order, one)
 			sure = sure && wildcards == 0
 		}
 	}
@@ -191,9 +218,9 @@ func (r *receive) number(from envelope, ch *channel) (number uint64, sure bool) 
 }
 
 // release is for a receive that runs on, but whose status will never be seen.
-func (p *Decoder) release(r *receive) event.Message {
+func (p *Decoder) release(call *openCall, r *receive) event.Message {
 	if r.isExact() && !r.cancelling {
-		return p.resolve(r, shim.MPIArrival{Source: r.peer, Tag: r.tag, Bytes: -1})
+		return p.resolve(call, r, shim.MPIArrival{Source: r.peer, Tag: r.tag, Bytes: -1})
 	}
 	p.abandon(r)
 	return noMessage()

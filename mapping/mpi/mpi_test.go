@@ -21,10 +21,19 @@ type mpiRank struct {
 	entry   shim.Entry
 	ring    int
 	flags   shim.Flags
+	repeats int64
 	notices []string
+	onCall  func(*event.Call)
 	// What the last call carried.
 	sends    uint64
 	received []event.Message
+}
+
+func (r *mpiRank) Call(c *event.Call) {
+	r.sends, r.received = c.Sends, append(r.received[:0], c.Received...)
+	if r.onCall != nil {
+		r.onCall(c)
+	}
 }
 
 func newMPIRank(rank int32) *mpiRank {
@@ -42,7 +51,7 @@ func newMPIRank(rank int32) *mpiRank {
 
 func (r *mpiRank) put(record shim.Record) {
 	record.Flags |= r.flags
-	r.entry = shim.Entry{Record: record, Ring: r.ring, Nanos: r.entry.Nanos + 1}
+	r.entry = shim.Entry{Record: record, Ring: r.ring, Nanos: r.entry.Nanos + 1, Repeats: r.repeats}
 	r.mapper.Consume(&r.entry)
 }
 

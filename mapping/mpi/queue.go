@@ -16,14 +16,16 @@ type node struct {
 // passes counts the receives that were posted later than one, fit it, and completed sooner.
 type passes struct {
 	count uint64
-	on    *channel
-	mixed bool // they were not all on one channel
+	// repeats is how many more they stand for, where they were sums.
+	repeats uint64
+	on      *channel
+	mixed   bool // they were not all on one channel
 }
 
 func (p *passes) add(more passes) {
 	if more.count > 0 {
 		p.mixed = p.mixed || more.mixed || p.count > 0 && p.on != more.on
-		p.count, p.on = p.count+more.count, more.on
+		p.count, p.repeats, p.on = p.count+more.count, p.repeats+more.repeats, more.on
 	}
 }
 
@@ -48,8 +50,7 @@ func (q queue) withCancellation(r *receive) queue {
 
 // pass tells the receives that were posted before order that a later one has completed. It
 // returns how many they are, and whether any is being cancelled.
-func (q queue) pass(order uint64, on *channel) (earlier int, cancelling bool) {
-	one := passes{count: 1, on: on}
+func (q queue) pass(order uint64, one passes) (earlier int, cancelling bool) {
 	for n := q.root; n != nil; {
 		if n.order > order {
 			n = n.left

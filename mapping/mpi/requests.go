@@ -27,7 +27,7 @@ type request struct {
 	// thread may not have recorded yet, and gives one handle to all sends that are done at once.
 	older *request
 	// copies counts the further requests that this one stands for, so that chains stay short.
-	copies int
+	copies uint64
 	role   shim.MPIRole // of the function that made it
 	// envelope and bytes are what a persistent request does at each start.
 	envelope envelope
@@ -87,10 +87,10 @@ func (p *Decoder) addRequest(end *shim.MPIEnd, now int64, call *openCall) {
 	case shim.RolePrepareReceive:
 		r.envelope = call.incoming()
 	case shim.RolePreparePartitionedSend:
-		r.pairing = p.pairUp(r.envelope, outgoing)
+		r.pairing = p.pairUp(call, r.envelope, outgoing)
 	case shim.RolePreparePartitionedReceive:
 		r.envelope = call.incoming()
-		r.pairing = p.pairUp(r.envelope, incoming)
+		r.pairing = p.pairUp(call, r.envelope, incoming)
 	default:
 	}
 	switch {
@@ -113,13 +113,13 @@ func (p *Decoder) addRequest(end *shim.MPIEnd, now int64, call *openCall) {
 }
 
 // pairUp returns a channel that only a partitioned request and its counterpart have, or nil.
-func (p *Decoder) pairUp(e envelope, direction lane) *channel {
+func (p *Decoder) pairUp(call *openCall, e envelope, direction lane) *channel {
 	ch := p.comms.channel(e, direction|partitioned)
 	if ch == nil {
 		return nil
 	}
-	ch.count++
-	return &channel{id: combine(ch.id, ch.count)}
+	ch.count += call.times
+	return &channel{id: combine(ch.id, ch.count), unsure: !p.isInOrder(&ch.users, call)}
 }
 
 // find returns the request that a handle meant when a call started, or nil.
@@ -131,10 +131,10 @@ func (t *requestTable) find(handle uint64, call *openCall) *request {
 	return r
 }
 
-func (t *requestTable) remove(handle uint64, r *request) {
+func (t *requestTable) remove(handle uint64, r *request, times uint64) {
 	switch newer := t.byHandle[handle]; {
-	case r.copies > 0:
-		r.copies--
+	case r.copies >= times:
+		r.copies -= times
 		return
 	case newer != r:
 		for newer.older != r {
@@ -168,9 +168,9 @@ func (p *Decoder) listRequest(call *openCall, e *shim.Entry) {
 		r.receive.cancel()
 	case call.role == shim.RoleRelease:
 		if r.receive != nil {
-			p.release(r.receive)
+			p.release(call, r.receive)
 		}
-		p.requests.remove(listed.Handle, r)
+		p.requests.remove(listed.Handle, r, call.times)
 	}
 }
 
@@ -185,9 +185,9 @@ func (p *Decoder) startRequest(call *openCall, r *request) {
 			r.sentOn = call.sends[len(call.sends)-1].channel
 		}
 	case shim.RolePreparePartitionedReceive:
-		r.fetched = r.nextPartitioned()
+		r.fetched = p.nextPartitioned(call, r)
 	case shim.RolePreparePartitionedSend:
-		call.sends = append(call.sends, send{Message: r.nextPartitioned(), channel: r.pairing})
+		call.sends = append(call.sends, send{Message: p.nextPartitioned(call, r), channel: r.pairing})
 	default:
 		collective := event.Message{Peer: -1, Tag: -1, Bytes: r.bytes}
 		if r.role == shim.RolePrepareRooted {
@@ -199,11 +199,13 @@ func (p *Decoder) startRequest(call *openCall, r *request) {
 	}
 }
 
-func (r *request) nextPartitioned() event.Message {
+func (p *Decoder) nextPartitioned(call *openCall, r *request) event.Message {
 	message := r.envelope.message(r.bytes)
 	if r.pairing != nil && !r.pairing.unsure {
-		r.pairing.count++
-		message.ID = r.pairing.messageID(r.pairing.count)
+		r.pairing.count += call.times
+		if p.isInOrder(&r.pairing.users, call) {
+			message.ID = r.pairing.messageID(r.pairing.count)
+		}
 	}
 	return message
 }
@@ -226,27 +228,27 @@ func (p *Decoder) completeRequests(call *openCall) (completed bool) {
 			p.out.Received = append(p.out.Received, r.fetched)
 		case r.receive == nil:
 		case r.role == shim.RoleExchange: // MPICH leaves the status of MPI_Isendrecv empty
-			p.out.Received = append(p.out.Received, p.release(r.receive))
+			p.out.Received = append(p.out.Received, p.release(call, r.receive))
 		case listed.cancelled && r.receive.cancelling:
 			p.withdraw(r.receive)
 		default:
 			t.arrived = append(t.arrived, arrivedReceive{r.receive, listed.Arrival})
 		}
-		t.finish(listed.Handle, r)
+		t.finish(listed.Handle, r, call.times)
 	}
 	// In this order no wildcard is still open when a later receive needs to know what it got.
 	slices.SortFunc(t.arrived, func(a, b arrivedReceive) int { return cmp.Compare(a.receive.order, b.receive.order) })
 	for _, arrived := range t.arrived {
-		p.out.Received = append(p.out.Received, p.resolve(arrived.receive, arrived.arrival))
+		p.out.Received = append(p.out.Received, p.resolve(call, arrived.receive, arrived.arrival))
 	}
 	return completed
 }
 
-func (t *requestTable) finish(handle uint64, r *request) {
+func (t *requestTable) finish(handle uint64, r *request, times uint64) {
 	if isPersistent(r.role) {
 		r.active, r.receive = false, nil
 	} else {
-		t.remove(handle, r)
+		t.remove(handle, r, times)
 	}
 }
 
@@ -262,7 +264,7 @@ func (p *Decoder) doubt(call *openCall) {
 			if r.receive != nil {
 				p.abandon(r.receive)
 			}
-			p.requests.finish(listed.Handle, r)
+			p.requests.finish(listed.Handle, r, call.times)
 		}
 	}
 	if call.role != shim.RoleStart { // whose receives were its requests'

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
@@ -83,7 +82,7 @@ func (w *waiting) leave(call *openCall, end int64, found bool) (waited int64) {
 	before := &w.threads[call.ring]
 	waited, before.probed = before.probed, 0
 	if found && (call.role == shim.RoleProbe || call.role == shim.RoleMatch) {
-		before.probed = waited + end - call.start
+		before.probed = waited + (end-call.start)/int64(call.times)
 	}
 	return waited
 }
@@ -96,57 +95,3 @@ func isPoll(name string, role shim.MPIRole) bool {
 
 // Waited returns the time so far during which some thread was in MPI or polling, without start-up and shutdown.
 func (p *Decoder) Waited() int64 { return p.waiting.total }
-
-// gathering is how a function brings a communicator's members together.
-type gathering uint8
-
-const (
-	alone gathering = iota
-	// loosely is for collectives that some members may finish before others begin.
-	loosely
-	toRoot
-	fromRoot
-	allMeet
-)
-
-func gatheringOf(name string, role shim.MPIRole) gathering {
-	if role == shim.RoleDuplicate || role == shim.RoleFinalize || role == shim.RoleCreate && name != "MPI_Comm_create_group" {
-		return loosely
-	}
-	name = strings.TrimSuffix(strings.ToLower(strings.TrimPrefix(name, "MPI_")), "_c")
-	name, persistent := strings.CutSuffix(name, "_init")
-	g := alone
-	switch strings.TrimRight(strings.TrimPrefix(name, "i"), "vw") {
-	case "barrier", "allreduce", "allgather", "alltoall", "reduce_scatter", "reduce_scatter_block":
-		g = allMeet
-	case "reduce", "gather":
-		g = toRoot
-	case "bcast", "scatter":
-		g = fromRoot
-	case "scan", "exscan":
-		g = loosely
-	}
-	if persistent {
-		return min(g, loosely)
-	}
-	return g
-}
-
-// meet numbers the collectives at which all members meet. A broadcast after a reduction is one too.
-func (p *Decoder) meet(call *openCall) (meeting event.Meeting) {
-	c := call.comm
-	if call.gathering <= loosely || c == nil || c.size < 2 {
-		return meeting
-	}
-	meets := call.gathering == allMeet || call.gathering == fromRoot && c.collected
-	if c.collected = call.gathering == toRoot; !meets {
-		return meeting
-	}
-	worked := call.start - p.waiting.initialized - p.waiting.total
-	c.meetings++
-	if !p.unsure {
-		meeting = event.Meeting{ID: max(combine(^c.id, c.meetings), 1), Size: c.size, Work: max(0, worked-c.worked)}
-	}
-	c.worked = worked
-	return meeting
-}
