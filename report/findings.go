@@ -16,6 +16,13 @@ func findings(run *Run, processes []*process) (all []Finding, saving Duration) {
 	return all, min(saving, run.WallTime)
 }
 
+func noFindingsNote(run *Run) string {
+	if !run.HoldsNoFindings {
+		return ""
+	}
+	return "Files in omptel's first format hold no findings, except for leaks. To get findings, trace the program again with this version."
+}
+
 func compareFindings(a, b Finding) int {
 	return cmp.Or(cmp.Compare(b.Saving, a.Saving), cmp.Compare(b.Time, a.Time), cmp.Compare(b.Bytes, a.Bytes), a.Compare(b.Site),
 		cmp.Compare(a.Variable, b.Variable), cmp.Compare(a.Kind, b.Kind))

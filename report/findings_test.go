@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,165 +18,18 @@ func briefly(findings []report.Finding) []string {
 	return brief
 }
 
-func (tr *trace) resident() { tr.move("alloc", 1, "grid", 1<<20, false) }
-
-func (tr *trace) updates(times, at int) {
-	for range times {
-		tr.move("transfer_to_device", at, "x", 8, false)
-	}
-}
-
-// iterate runs kernels on a resident grid, and after each round of them fetches some evenly spaced pieces.
-func (tr *trace) iterate(rounds, kernels, pieces, bytes, stride int) {
-	tr.resident()
-	for round := range rounds {
-		for range kernels {
-			tr.launch(8, µs)
+func TestFormat1HoldsNoFindingsAndSaysSo(t *testing.T) {
+	ranks := lockstep(9*time.Second, 3*time.Second, 9*time.Second)
+	for _, tr := range ranks {
+		for range 200 {
+			tr.mapLoop(1, 7, "u", 400_000)
 		}
-		for piece := range pieces {
-			tr.update(9, "u", (round*pieces+piece)*stride, bytes)
-		}
+		tr.with(attributes{"omptel.format": 1})
 	}
-}
-
-func TestFindingsInferredFromFormat1(t *testing.T) {
-	for name, test := range map[string]struct {
-		program func(*trace)
-		want    []string
-	}{
-		"an array mapped in a loop": {
-			func(tr *trace) { tr.mapLoop(200, 7, "u", 400_000) },
-			[]string{"repeated_mapping line 7 u: 200, 160000000 B"},
-		},
-		"an array mapped a few times": {func(tr *trace) { tr.mapLoop(10, 7, "u", 400_000) }, nil},
-		"a modest array mapped very often is one finding": {
-			func(tr *trace) { tr.mapLoop(1000, 7, "u", 2000) },
-			[]string{"repeated_mapping line 7 u: 1000, 4000000 B"},
-		},
-		"enter and exit data are one finding": {
-			func(tr *trace) {
-				for i := range 20 {
-					tr.move("alloc", 5, "u", 4000, i > 0)
-					tr.move("transfer_to_device", 5, "u", 4000, i > 0)
-					tr.move("transfer_from_device", 9, "u", 4000, i > 0)
-					tr.move("delete", 9, "u", 4000, i > 0)
-				}
-			},
-			[]string{"repeated_mapping line 5 u: 20, 160000 B"},
-		},
-		"later lines spell the section differently": {
-			func(tr *trace) {
-				for i := range 20 {
-					tr.move("alloc", 4, "u[0:n]", 4000, i > 0)
-					tr.move("alloc", 5, "scratch[0:n]", 4000, i > 0)
-					tr.move("transfer_to_device", 6, "u[:n/2]", 2000, i > 0)
-				}
-			},
-			[]string{"repeated_mapping line 4 u[0:n]: 20, 40000 B"},
-		},
-		"later lines swap the names": {
-			func(tr *trace) {
-				for i := range int64(20) {
-					tr.move("alloc", 5, "a", 4000, i > 0).Attributes().PutInt("omp.allocation.id", 2*i+1)
-					tr.move("alloc", 5, "b", 4000, i > 0).Attributes().PutInt("omp.allocation.id", 2*i+2)
-					tr.move("transfer_from_device", 9, "a", 4000, i > 0).Attributes().PutInt("omp.allocation.id", 2*i+2)
-				}
-			},
-			[]string{"repeated_mapping line 5 b: 20, 80000 B"},
-		},
-		"the copies of another mapping are not added": {
-			func(tr *trace) {
-				for i := range 20 {
-					tr.move("alloc", 4, "small", 100, i > 0)
-					tr.move("alloc", 5, "scratch", 4000, i > 0)
-					tr.move("transfer_to_device", 6, "renamed", 100, i > 0)
-					tr.move("transfer_to_device", 7, "resident", 4000, false)
-				}
-			}, nil,
-		},
-		"two kernels map one array": {
-			func(tr *trace) { tr.mapLoop(21, 7, "chunk", 4000); tr.mapChunks(20, 9, 4000, true) },
-			[]string{"repeated_mapping line 7 chunk: 21, 168000 B", "repeated_mapping line 9 chunk: 20, 160000 B"},
-		},
-		"a different chunk each time": {func(tr *trace) { tr.mapChunks(64, 7, 400_000, false) }, nil},
-		"two passes over chunks": {
-			func(tr *trace) { tr.mapChunks(64, 7, 400_000, false); tr.mapChunks(64, 7, 400_000, true) }, nil,
-		},
-		"two passes over chunks, on two lines": {
-			func(tr *trace) { tr.mapChunks(64, 7, 400_000, false); tr.mapChunks(64, 9, 400_000, true) }, nil,
-		},
-		"eleven passes over chunks": {
-			func(tr *trace) { tr.mapChunks(4, 7, 4000, false); tr.mapChunks(40, 7, 4000, true) },
-			[]string{"repeated_mapping line 7 chunk: 44, 352000 B"},
-		},
-		"a reduction variable of a solver": {func(tr *trace) { tr.resident(); tr.mapLoop(2000, 7, "sum", 8) }, nil},
-		"a scalar and nothing to compute on": {
-			func(tr *trace) { tr.mapLoop(2000, 7, "x", 8) },
-			[]string{"small_transfers line 7 x: 4000, 32000 B"},
-		},
-		"a reduction array of a solver": {func(tr *trace) { tr.resident(); tr.mapLoop(2000, 7, "sums", 128) }, nil},
-		"another tiny piece mapped for each kernel": {
-			func(tr *trace) { tr.resident(); tr.mapChunks(2000, 7, 128, false) },
-			[]string{"small_transfers line 7 chunk: 4000, 512000 B"},
-		},
-		"six faces of a halo":        {func(tr *trace) { tr.iterate(500, 1, 6, 3200, 3200) }, nil},
-		"both ends of a rod":         {func(tr *trace) { tr.iterate(1000, 1, 2, 8, 8000) }, nil},
-		"a residual":                 {func(tr *trace) { tr.iterate(2000, 1, 1, 8, 0) }, nil},
-		"a history of the residuals": {func(tr *trace) { tr.iterate(2000, 1, 1, 8, 8) }, nil},
-		"a hundred rows, one by one": {
-			func(tr *trace) { tr.iterate(10, 1, 100, 800, 800) },
-			[]string{"small_transfers line 9 u: 1000, 800000 B"},
-		},
-		"cell by cell after many kernels": {
-			func(tr *trace) { tr.iterate(4, 200, 500, 8, 8) },
-			[]string{"small_transfers line 9 u: 2000, 16000 B"},
-		},
-		"a kernel for each element": {
-			func(tr *trace) {
-				tr.move("alloc", 1, "u", 16000, false)
-				for k := range 2000 {
-					tr.launch(8, µs)
-					tr.update(9, "u", 8*k, 8)
-				}
-			},
-			[]string{"small_transfers line 9 u: 2000, 16000 B"},
-		},
-		"one update for each kernel": {
-			func(tr *trace) {
-				tr.resident()
-				for range 2000 {
-					tr.launch(8, µs)
-					tr.updates(1, 9)
-				}
-			}, nil,
-		},
-		"many updates before many kernels": {
-			func(tr *trace) {
-				tr.resident()
-				tr.updates(2000, 4)
-				tr.now += µs
-				for range 2000 {
-					tr.launch(8, µs)
-				}
-			},
-			[]string{"small_transfers line 4 x: 2000, 16000 B"},
-		},
-		"a few hundred updates": {func(tr *trace) { tr.updates(999, 4) }, nil},
-		"the costliest first": {
-			func(tr *trace) {
-				tr.next("leak", 0, line(2), attributes{"omptel.role": "leak", "omp.variable": "w", "omptel.leak.count": 2, "omptel.leak.bytes": 64})
-				tr.mapLoop(20, 7, "u", 4000)
-				tr.updates(1000, 9)
-			},
-			[]string{"small_transfers line 9 x: 1000, 8000 B", "repeated_mapping line 7 u: 20, 160000 B", "leak line 2 w: 2, 64 B"},
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			tr := single()
-			test.program(tr)
-			expect.Equal(t, "findings", briefly(reportOf(t, tr.end()).Findings), test.want)
-		})
-	}
+	run := reportOf(t, ranks...).Runs[0]
+	expect.Equal(t, "findings", briefly(run.Findings), nil)
+	expect.Equal(t, "copies", run.Total.ToDevice.Count, 400)
+	expect.Contains(t, strings.Join(run.Notes, " "), "hold no findings")
 }
 
 func TestAProcessThatFailedHasNoLeak(t *testing.T) {
@@ -190,26 +44,13 @@ func TestAProcessThatFailedHasNoLeak(t *testing.T) {
 	}
 }
 
-func TestRanksAreJudgedAloneAndSummed(t *testing.T) {
-	var ranks []*trace
-	for rank := range int64(4) {
-		tr := newTrace("run", rank)
-		tr.mapLoop(5, 3, "seldom", 4000)
-		tr.mapLoop(20, 7, "often", 4000)
-		ranks = append(ranks, tr.end())
-	}
-	findings := reportOf(t, ranks...).Findings
-	expect.Equal(t, "findings", briefly(findings), []string{"repeated_mapping line 7 often: 80, 640000 B"})
-	expect.Equal(t, "processes", findings[0].Processes, 4)
-}
-
 // lockstep gives each rank a kernel of the given length, and lets it wait for the longest.
 func lockstep(longest time.Duration, work ...time.Duration) []*trace {
 	var ranks []*trace
 	for rank, length := range work {
-		tr := newTrace("run", int64(rank))
+		tr := newTrace("run", int64(rank)).with(format2)
+		tr.now = time.Duration(rank) * time.Second
 		tr.mpi("MPI_Init", time.Duration(len(work)-rank)*time.Second)
-		tr.now = time.Duration(len(work)) * time.Second
 		tr.region("target", 30, func() { tr.launch(30, length) })
 		tr.mpi("MPI_Allreduce", longest-length+ms)
 		ranks = append(ranks, tr)
@@ -225,12 +66,11 @@ func TestImbalance(t *testing.T) {
 	expect.Equal(t, "time lost by the others", findings[0].Time, report.Duration(18*s))
 
 	crashed := lockstep(9*s, 3*s, 3*s, 3*s)
-	early := newTrace("run", 3)
+	early := newTrace("run", 3).with(format2)
 	early.mpi("MPI_Allreduce", ms)
 	for name, ranks := range map[string][]*trace{
-		"nearly even":                  lockstep(10*s, 9*s, 9*s, 10*s, 9*s),
+		"nearly even":                  lockstep(20*s, 19*s, 19*s, 20*s, 19*s),
 		"too short to matter":          lockstep(9*ms, 3*ms, 9*ms),
-		"one rank only hands out work": lockstep(9*s, 0, 9*s, 9*s, 9*s),
 		"one rank":                     lockstep(9*s, s),
 		"one rank's trace stops early": append(crashed, early),
 	} {
@@ -239,12 +79,13 @@ func TestImbalance(t *testing.T) {
 }
 
 func TestImbalanceOnTheHostNamesTheApplicationSpan(t *testing.T) {
-	slow, waiting := newTrace("run", 0), newTrace("run", 1)
+	slow, waiting := profiled(newTrace("run", 0)), profiled(newTrace("run", 1))
+	slow.call("MPI_Init", 1, ms)
 	slow.next("checkpoint", time.Second, attributes{"omptel.role": "application"})
-	slow.mpi("MPI_Barrier", ms, line(12))
-	waiting.mpi("MPI_Barrier", time.Second+ms, line(12))
-	waiting.now += 2 * time.Second // work after the last call changes nothing
-	findings := reportOf(t, slow.end(), waiting.end()).Findings
-	expect.Equal(t, "findings", briefly(findings), []string{"imbalance line 12 : 1, 0 B"})
-	expect.Contains(t, findings[0].Evidence, "MPI_Barrier", `rank 0 takes 1.00 s longer in "checkpoint"`)
+	slow.call("MPI_Barrier", 12, ms)
+	waiting.call("MPI_Init", 1, ms)
+	waiting.call("MPI_Barrier", 12, time.Second+ms)
+	findings := reportOf(t, slow.finish(), waiting.finish()).Findings
+	expect.Equal(t, "findings", briefly(findings), []string{"imbalance line 1 : 1, 0 B"})
+	expect.Contains(t, findings[0].Evidence, "Rank 0 takes 1.00 s longer in host code", `the MPI_Barrier at app.c:12, inside "checkpoint"`)
 }

@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"time"
 
-	"github.com/omptel/omptel/report/format1"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
 	"github.com/omptel/omptel/text/units"
@@ -54,23 +52,6 @@ func (p *process) addLeak(span *saved.Span) {
 	f.Total = f.plus(Total{Count: span.Int(spans.KeyLeakCount), Bytes: span.Int(spans.KeyLeakBytes)})
 }
 
-// inferFound stands in for the finding spans that format 1 lacks.
-func (p *process) inferFound() {
-	activities := make([]format1.Activity, 0, len(p.tallies))
-	for a, t := range p.tallies {
-		activities = append(activities, format1.Activity{
-			Item: format1.Item{Site: a.site, Variable: a.variable}, Kind: a.kind, Window: t.window, Detail: p.details[a],
-			Total: format1.Total{Count: t.Count, Bytes: t.Bytes, Time: time.Duration(p.cost(a, t.Total).Time)},
-		})
-	}
-	repeated, small := format1.Findings(activities)
-	for kind, totals := range map[string]map[format1.Item]format1.Total{RepeatedMapping: repeated, SmallTransfers: small} {
-		for item, total := range totals {
-			p.found[findingKey{kind, item.Site, item.Variable}] = &found{Total: Total{total.Count, total.Bytes, Duration(total.Time)}, saving: Duration(total.Time)}
-		}
-	}
-}
-
 // foundSum is one finding over several processes. It is worded after the one where it costs most.
 type foundSum struct {
 	Total
@@ -84,9 +65,6 @@ type foundSum struct {
 func sumFound(processes []*process) []Finding {
 	sums := map[findingKey]*foundSum{}
 	for _, p := range processes {
-		if p.Format == 1 {
-			p.inferFound()
-		}
 		for key, one := range p.found {
 			// A count of 0 withdraws a finding, and a program that fails skips its clean-up.
 			if one.Count > 0 && (key.kind != Leak || p.exitCode == 0) {
@@ -152,19 +130,12 @@ func (s *foundSum) finding(key findingKey) Finding {
 	return f
 }
 
-// wording is for the kinds that can come with no words of their own, from leak spans or format 1.
+// wording is for leaks, whose spans come with no words of their own.
 func wording(key findingKey, total Total) (evidence, advice string) {
 	subject := cmp.Or(key.variable, "the data")
-	switch key.kind {
-	case Leak:
+	if key.kind == Leak {
 		return fmt.Sprintf("%s in %s never freed", units.Bytes(total.Bytes), units.Plural(total.Count, "allocation", "allocations")),
 			fmt.Sprintf("Free %s after its last use, with `target exit data` if it was mapped or `omp_target_free` if it was allocated.", subject)
-	case RepeatedMapping:
-		return fmt.Sprintf("Allocated, copied and freed %s times, moving %s", units.Count(total.Count), units.Bytes(total.Bytes)),
-			fmt.Sprintf("Map %s once, in a `target data` region around the loop, and use `target update` where the other side needs new values.", subject)
-	case SmallTransfers:
-		return fmt.Sprintf("%s copies of %s on average", units.Count(total.Count), units.Bytes(total.Bytes/total.Count)),
-			fmt.Sprintf("Move %s in a few large copies, or leave it on the device: a copy this small is all latency.", subject)
 	}
 	return "", ""
 }

@@ -15,6 +15,7 @@ func (tr *trace) found(kind string, at, revision, count int, more ...attributes)
 	tr.at("finding", 0, time.Hour, append([]attributes{line(at), {
 		"omptel.role": "finding", "omptel.finding.kind": kind, "omp.variable": "u", "omptel.finding.revision": revision,
 		"omptel.finding.count": count, "omptel.finding.bytes": 1000 * count, "omptel.finding.duration": 10 * count,
+		"omptel.finding.evidence": "Mapped often.", "omptel.finding.advice": "Map u once.",
 	}}, more...)...)
 	return tr
 }
@@ -23,13 +24,15 @@ func TestEachProcessCountsWithItsLastRevision(t *testing.T) {
 	zero, one := newTrace("run", 0).with(format2), newTrace("run", 1).with(format2)
 	zero.found("repeated_mapping", 7, 1, 20).found("repeated_mapping", 7, 3, 50).found("repeated_mapping", 7, 2, 30)
 	zero.found("small_transfers", 9, 2, 0).found("small_transfers", 9, 1, 1000)
+	for range 100 {
+		one.mapLoop(1, 8, "copies alone make no finding", 8000)
+	}
 	one.found("repeated_mapping", 7, 1, 11)
-	one.mapLoop(100, 8, "only format 1 would have this inferred", 8000)
 	files := save(t, zero.end(), one.end())
 	run := reportOfFiles(t, files...).Runs[0]
 
 	expect.Equal(t, "findings", briefly(run.Findings), []string{"repeated_mapping line 7 u: 61, 61000 B"})
-	expect.Equal(t, "evidence", run.Findings[0].Evidence, "Allocated, copied and freed 61 times, moving 61.0 kB, over 2 processes.")
+	expect.Equal(t, "evidence", run.Findings[0].Evidence, "In the costliest of 2 processes: Mapped often.")
 	expect.Contains(t, run.Findings[0].Advice, "Map u once")
 	expect.Equal(t, "the finding's time and the run's", []report.Duration{run.Findings[0].Time, run.WallTime}, []report.Duration{610, report.Duration(one.now)})
 	expect.Equal(t, "lines", len(run.Lines), 1)

@@ -27,11 +27,6 @@ func waitFindings(found []waits.World, processes []*process) (all []Finding) {
 	for _, p := range processes {
 		byIdentity[p.Process] = p
 	}
-	for _, world := range saved.Worlds(processes) {
-		if world[0].Format == 1 {
-			all = append(all, releasedImbalance(world)...)
-		}
-	}
 	for _, world := range found {
 		if world.Imbalance != nil {
 			all = append(all, imbalance(world.Imbalance, byIdentity))
@@ -233,3 +228,5 @@ func mostVariedCode(found *waits.Imbalance, processes map[*saved.Process]*proces
 func isPoll(call string) bool {
 	return strings.HasPrefix(call, "MPI_Test") || call == "MPI_Iprobe" || call == "MPI_Improbe"
 }
+
+func isStartUp(mpiCall string) bool { return strings.HasPrefix(mpiCall, "MPI_Init") }

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/report/format1"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
 	"github.com/omptel/omptel/text/terminal"
@@ -45,7 +44,6 @@ type process struct {
 	found              map[findingKey]*found
 	teams              map[*activity]*Team // of parallel regions
 	polls              map[*activity]Polls
-	details            map[*activity]*format1.Detail
 	measured           *measured
 	profileWasCut      bool
 	stepSpans          stepSpans
@@ -69,7 +67,7 @@ func newProcess(identity *saved.Process, shared *interned) *process {
 	return &process{
 		Process: identity, shared: shared, tallies: map[*activity]*tally{}, application: map[string]Total{},
 		deviceTypes: map[int64]string{}, found: map[findingKey]*found{}, devicePeaks: map[int64]int64{}, lost: map[string]int64{},
-		teams: map[*activity]*Team{}, polls: map[*activity]Polls{}, details: map[*activity]*format1.Detail{},
+		teams: map[*activity]*Team{}, polls: map[*activity]Polls{},
 	}
 }
 
@@ -132,8 +130,6 @@ func (p *process) addOperation(span *saved.Span) {
 	case span.Kind == event.Parallel:
 		threads := span.Int(spans.KeyThreads)
 		entry(p.teams, a).add(Team{Duration(span.Duration), Duration(span.Int(spans.KeyWaitDuration)), Duration(threads * span.Duration), threads})
-	case p.Format == 1 && movesData(span.Kind):
-		p.details[a] = p.details[a].With(span)
 	}
 }
 

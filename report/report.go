@@ -63,6 +63,8 @@ type Run struct {
 
 	// BusyTime is the wall time in offload and MPI, over all processes. Unlike Total, it counts overlaps once.
 	BusyTime Duration `json:"-"`
+	// HoldsNoFindings says that some files are of format 1, which has leaks and no other finding.
+	HoldsNoFindings bool `json:"-"`
 	// Hashed says that the runtime's time includes the hashing of copies.
 	Hashed bool `json:"-"`
 	// MissingRanks ran, and are not in the input.

@@ -59,6 +59,9 @@ func summarize(processes []*process, together waits.Run) Run {
 	run.Findings, run.Saving = findings(&run, processes)
 	run.Partial, run.Notes = partial(processes)
 	run.Notes = slices.Concat(run.Notes, notes(&run, processes), run.Remarks)
+	if note := noFindingsNote(&run); note != "" {
+		run.Notes = append(run.Notes, note)
+	}
 	if site, count := suggestStep(processes); site != nil && run.Launches == 1 {
 		run.SuggestedStep, run.Notes = site, append(run.Notes, stepNote(site, count))
 	}
@@ -121,6 +124,7 @@ func (s *summary) addProcess(p *process) {
 	run.BusyTime += p.busyTime(&row, costs)
 	run.UnknownTime += row.UnknownTime
 	run.PollingTime += row.PollingTime
+	run.HoldsNoFindings = run.HoldsNoFindings || p.Format == 1
 	run.Hashed = run.Hashed || p.waste.hashed
 	run.Spans += p.spans
 	run.FoldedSpans += p.foldedSpans

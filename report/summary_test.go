@@ -305,7 +305,7 @@ func TestNamesCannotSteerTheTerminal(t *testing.T) {
 }
 
 func TestTextShowsTheCostliestRows(t *testing.T) {
-	tr := single()
+	tr := single().with(format2)
 	for at := 1; at <= 5; at++ {
 		tr.region("target", at, func() { tr.launch(at, time.Duration(at)*ms) })
 	}

@@ -111,13 +111,6 @@ func (tr *trace) move(operation string, at int, variable string, bytes int, agai
 	return tr.operation(operation, µs, line(at), set)
 }
 
-// update adds a `target update` that fetches some bytes to a host address.
-func (tr *trace) update(at int, variable string, address, bytes int) {
-	tr.region("target_update", at, func() {
-		tr.move("transfer_from_device", at, variable, bytes, false).Attributes().PutStr("omp.dest.address", fmt.Sprintf("%#x", 0x7f00_0000_0000+address))
-	})
-}
-
 // region wraps whatever body adds, and takes a microsecond more.
 func (tr *trace) region(operation string, at int, body func()) {
 	start := tr.now
@@ -126,28 +119,26 @@ func (tr *trace) region(operation string, at int, body func()) {
 	tr.at(operation, start, tr.now, line(at), attributes{"omp.operation": operation, "omp.device.num": 0})
 }
 
-// mapLoop runs `target map(tofrom: variable)` on the same range.
+// mapLoop runs `target map(tofrom: variable)` on the same range. Like the sidecar, it takes more
+// than ten times for a finding.
 func (tr *trace) mapLoop(times, at int, variable string, bytes int) {
-	for i := range times {
-		tr.mapOnce(at, variable, bytes, i > 0)
+	for range times {
+		tr.region("target", at, func() {
+			tr.move("alloc", at, variable, bytes, false)
+			tr.move("transfer_to_device", at, variable, bytes, false)
+			tr.launch(at, 10*µs)
+			tr.move("transfer_from_device", at, variable, bytes, false)
+			tr.move("delete", at, variable, bytes, false)
+		})
 	}
-}
-
-// mapChunks does the same on ranges that are all new, or were all mapped before.
-func (tr *trace) mapChunks(chunks, at, bytes int, again bool) {
-	for range chunks {
-		tr.mapOnce(at, "chunk", bytes, again)
+	if times > 10 {
+		tr.with(format2).at("finding", 0, 0, line(at), attributes{
+			"omptel.role": "finding", "omptel.finding.kind": "repeated_mapping", "omp.variable": variable, "omptel.finding.revision": 1,
+			"omptel.finding.count": times, "omptel.finding.bytes": 2 * times * bytes, "omptel.finding.duration": times * int(4*µs),
+			"omptel.finding.evidence": fmt.Sprintf("Allocated, copied and freed %d times.", times),
+			"omptel.finding.advice":   "Map " + variable + " once, in a `target data` region around the loop.",
+		})
 	}
-}
-
-func (tr *trace) mapOnce(at int, variable string, bytes int, again bool) {
-	tr.region("target", at, func() {
-		tr.move("alloc", at, variable, bytes, again)
-		tr.move("transfer_to_device", at, variable, bytes, again)
-		tr.launch(at, 10*µs)
-		tr.move("transfer_from_device", at, variable, bytes, again)
-		tr.move("delete", at, variable, bytes, again)
-	})
 }
 
 func (tr *trace) mpi(call string, length time.Duration, sets ...attributes) ptrace.Span {

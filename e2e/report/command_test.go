@@ -2,8 +2,6 @@ package report_test
 
 import (
 	"encoding/json"
-	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,45 +52,6 @@ func TestRunReportIsSilentOnAnUntracedRank(t *testing.T) {
 	}
 	expect.Contains(t, stderrOf("0"), "No findings.")
 	expect.Equal(t, "rank 1", stderrOf("1"), "")
-}
-
-func released(t *testing.T, name string) string {
-	t.Helper()
-	path, err := filepath.Abs(filepath.Join("testdata/released", name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-// The files under testdata/released are never written again: each format adds a folder. Beside
-// each input, NAME.want has what the report gave for it then.
-func TestFilesOfEveryReleaseGiveWhatTheyDid(t *testing.T) {
-	type answers struct {
-		Operations map[string]struct{ Count, Bytes int64 }
-		Peak       int64 `json:"peak_device_bytes"`
-		Findings   []map[string]any
-	}
-	for name, findings := range map[string][]string{
-		"first/folded.jsonl.gz":  manyFindings(),
-		"first/details.jsonl.gz": detailsFindings(),
-		"first/waste.jsonl.gz":   wasteFindings(),
-		"first/ranks":            {"imbalance ranks.c:15 : 21, 0 B"},
-		"format2/waste.jsonl.gz": wasteFindings(),
-	} {
-		got := reportAs[summary](t, "json", released(t, name))
-		expect.Equal(t, name, got.brief(), findings)
-		expect.Equal(t, name+", partial", got.Runs[0].Partial, []string{})
-
-		var want answers
-		stored, err := os.ReadFile(released(t, strings.TrimSuffix(name, ".jsonl.gz")+".want"))
-		testkit.Must(t, errors.Join(err, json.Unmarshal(stored, &want)))
-		now := reportAs[answers](t, "json", released(t, name))
-		for i := range min(len(now.Findings), len(want.Findings)) { // keys may be added
-			maps.DeleteFunc(now.Findings[i], func(key string, _ any) bool { return want.Findings[i][key] == nil })
-		}
-		expect.Equal(t, name, now, want)
-	}
 }
 
 func TestTheOutputsNameChoosesTheFormat(t *testing.T) {

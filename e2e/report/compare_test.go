@@ -77,7 +77,7 @@ func TestCompareFindsASlowerKernelThatMoved(t *testing.T) {
 }
 
 func TestCompareTakesTheReleasedFormat(t *testing.T) {
-	released, err := filepath.Abs("testdata/released/first/waste.jsonl.gz")
+	released, err := filepath.Abs("testdata/released/format2/waste.jsonl.gz")
 	testkit.Must(t, err)
 	now := func(source string) string {
 		return omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, source)).MustRun().Dir

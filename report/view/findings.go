@@ -82,6 +82,14 @@ func (v runView) WordedFindings() (views []findingView) {
 	return views
 }
 
+// NoFindings stands in place of an empty list of findings.
+func (v runView) NoFindings() string {
+	if v.HoldsNoFindings {
+		return "These files are too old to hold findings."
+	}
+	return "No findings."
+}
+
 // TrivialFindings is one sentence on those that WordedFindings leaves out, or nothing.
 func (v runView) TrivialFindings() string {
 	_, trivial := v.findingsByLine()

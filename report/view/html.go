@@ -74,7 +74,7 @@ func (v runView) article(picture *timeline.Picture) article {
 	if trivial := v.TrivialFindings(); trivial != "" {
 		findings.Lines = []string{trivial}
 	} else if len(v.Findings) == 0 && alarm == "" {
-		findings.Lines = []string{"No findings."}
+		findings.Lines = []string{v.NoFindings()}
 	}
 	a.Sections = []section{findings, {table: table{ID: "timeline", Title: "Timeline"}, Chart: timelineChart(picture)}}
 

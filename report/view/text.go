@@ -56,7 +56,7 @@ func writeRun(out *strings.Builder, v runView, top int) {
 	if len(v.Findings) > 0 {
 		writeFindings(out, v, top)
 	} else if alarm == "" {
-		out.WriteString("\nNo findings.\n")
+		fmt.Fprintf(out, "\n%s\n", v.NoFindings())
 	}
 	for _, t := range v.tables(top) {
 		writeTable(out, t)

@@ -217,7 +217,7 @@ func (b *Builder) Run(identities []*saved.Process) Run {
 		ranks := ranksOf(world)
 		run.Balance = min(run.Balance, balance(ranks))
 		switch hang := findHang(world); {
-		case world[0].Format == 1: // its files keep the findings that the first release gave them
+		case world[0].Format == 1: // such files lack the measurements that findings need
 		case hang == nil:
 			late := sumLate(ranks, b.messages.halvings > 0)
 			if remark := unmatchedRemark(ranks); remark != "" {
