@@ -48,6 +48,7 @@ type process struct {
 	profileWasCut      bool
 	stepSpans          stepSpans
 	polling            map[Key]pollWait
+	bySymbol           kernelTallies
 
 	// From the process span.
 	ended, incomplete bool
@@ -112,6 +113,7 @@ func (p *process) addOperation(span *saved.Span) {
 	t := entry(p.tallies, a)
 	t.Total = t.plus(Total{span.Count, span.Bytes, Duration(span.Duration)})
 	t.window = t.window.Join(span.Window)
+	p.bySymbol.add(span)
 	switch {
 	case a.mpi:
 		if polls := span.Int(spans.KeyMPIPolls); polls > 0 {

@@ -57,6 +57,7 @@ type Run struct {
 	Steps     *Steps           `json:"steps,omitempty"`
 	// SuggestedStep is a line for `omptel run --step`.
 	SuggestedStep *saved.Site `json:"suggested_step,omitempty"`
+	Kernels       []Kernel    `json:"kernels"`
 	Variables     []Variable  `json:"variables"`
 	Devices       []Device    `json:"devices"`
 	Processes     []Process   `json:"processes"`

@@ -30,6 +30,8 @@ type Steps struct {
 	Usual Duration `json:"-"`
 	// Once has each rank's extra time in those two, by part.
 	Once []HostPart `json:"-"`
+	// Extra has each rank's extra time in its slowest steps, by part.
+	Extra []Difference `json:"-"`
 	// Scatter is the Spread without what is periodic or a trend.
 	Scatter Duration `json:"-"`
 }
@@ -180,6 +182,7 @@ func stepTimes(processes []*process) *Steps {
 					part = extra.asPolling(extra.time)
 				}
 				step.Different = append(step.Different, Difference{part, p.rank(), step.Step})
+				result.Extra = append(result.Extra, Difference{part, p.rank(), step.Step})
 				if one.Step == steps.First || one.Step == steps.First+uint64(steps.Count)-1 {
 					result.Once = append(result.Once, part)
 				}

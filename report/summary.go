@@ -53,6 +53,7 @@ func summarize(processes []*process, together waits.Run) Run {
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
 	run.Functions, run.Files = s.functions.sorted(run.Lines), s.files.sorted(run.Lines)
 	run.Host, run.SpanTree, run.Steps = hostTimes(processes, run.Processes), spanTree(processes), stepTimes(processes)
+	run.Kernels = distinctKernels(&run, processes)
 	have, all := countRanks(processes)
 	run.MissingRanks = all - have
 	run.Waste = wasteTotals(processes)

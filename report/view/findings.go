@@ -17,7 +17,10 @@ const (
 	trivialLeakShare = 0.1 // of the peak
 )
 
-type findingView struct{ Title, Variable, Location, Where, Cost, Evidence, Advice string }
+type findingView struct {
+	Title, Variable, Location, Where, Cost, Evidence, Advice string
+	first                                                    report.Finding // the page finds its place on the timeline from this
+}
 
 func (f findingView) heading() string {
 	heading := f.Title
@@ -134,7 +137,7 @@ func (v runView) wordedLine(line *lineFindings) findingView {
 	}
 	view := findingView{
 		Title: listed(kinds, len(kinds)), Variable: listed(variables, 3), Cost: units.Bytes(bytes),
-		Location: line.all[0].Location(), Evidence: strings.Join(evidence, " "), Advice: strings.Join(advice, " "),
+		Location: line.all[0].Location(), Evidence: strings.Join(evidence, " "), Advice: strings.Join(advice, " "), first: line.all[0],
 	}
 	if f := line.all[0]; len(line.all) == 1 {
 		if f.After != nil {
