@@ -22,6 +22,7 @@ struct thread_state {
   unsigned items_left; // how many more the open region's mappers may send
   struct module modules[KNOWN_MODULES];
   uintptr_t strings[1 << STRING_SET_BITS][2];
+  char module_path[PATH_MAX]; // too large for a small stack
 };
 
 static struct thread_state threads[MAX_RINGS];
@@ -45,7 +46,7 @@ send_module(struct writer *writer, struct thread_state *state, uintptr_t address
     return;
   }
   int saved_errno = errno;
-  char path[PATH_MAX];
+  char *path = state->module_path;
   uintptr_t page = address & -(uintptr_t)UNKNOWN_CODE_BYTES;
   struct module module = {.start = page, .end = page + UNKNOWN_CODE_BYTES};
   bool found = elf_find_module(address, &module, path);

@@ -71,7 +71,7 @@ const char *elf_module_name(const void *address) {
 
 struct job {
   const char *library;
-  char library_path[PATH_MAX];
+  char *library_path; // from malloc, or NULL
   size_t modules;
   const struct redirection *list;
   size_t count;
@@ -180,8 +180,8 @@ static int survey_module(struct dl_phdr_info *info, size_t size, void *argument)
   (void)size;
   struct job *job = argument;
   job->modules++;
-  if (job->library_path[0] == '\0' && strstr(basename(info->dlpi_name), job->library) != NULL) {
-    snprintf(job->library_path, PATH_MAX, "%s", info->dlpi_name);
+  if (job->library_path == NULL && strstr(basename(info->dlpi_name), job->library) != NULL) {
+    job->library_path = strdup(info->dlpi_name);
   }
   return 0;
 }
@@ -204,13 +204,14 @@ bool elf_redirect(const char *library, struct redirection *list, size_t count) {
   if (library != NULL) {
     dl_iterate_phdr(survey_module, &job);
   }
-  if (job.library_path[0] == '\0') {
+  if (job.library_path == NULL) {
     return false;
   }
   // dlsym waits for another thread's dlopen, so the modules counted above are then complete.
   for (size_t i = 0; i < count; i++) {
     list[i].from = find_function(list[i].name, job.library_path);
   }
+  free(job.library_path);
   dl_iterate_phdr(redirect_module, &job);
   for (size_t i = 0; i < count; i++) {
     redirect_definition(&list[i]);
