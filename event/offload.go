@@ -26,6 +26,7 @@ const (
 	DeviceLoad
 	Kernel
 	DeviceCopy
+	DeviceMemset
 	Parallel
 	Kinds
 )
@@ -49,6 +50,7 @@ var names = [Kinds]struct{ operation, title string }{
 	DeviceLoad:      {"device_load", "load device image"},
 	Kernel:          {"kernel", "kernel"},
 	DeviceCopy:      {"device_copy", "device copy"},
+	DeviceMemset:    {"device_memset", "device memset"},
 	Parallel:        {"parallel", "parallel"},
 }
 
@@ -65,7 +67,7 @@ func (k Kind) IsRegion() bool { return k >= Target && k <= TargetUpdate }
 func (k Kind) IsTransfer() bool { return k >= ToDevice && k <= BetweenDevices }
 
 // IsDeviceSide says whether the kind is timed by the device.
-func (k Kind) IsDeviceSide() bool { return k == Kernel || k == DeviceCopy }
+func (k Kind) IsDeviceSide() bool { return k >= Kernel && k <= DeviceMemset }
 
 // Device numbers that name no device.
 const (
