@@ -197,7 +197,32 @@ type Item struct {
 	Variable string
 	// Index counts a process's items from 0.
 	Index int
+	// Map is how the variable came to be mapped there.
+	Map MapType
 }
+
+// MapType is what the compiler says of a mapped variable. It is 0 where the compiler said nothing.
+type MapType uint8
+
+// The parts of a MapType.
+const (
+	// MapKnown is set for every variable that the compiler listed.
+	MapKnown MapType = 1 << iota
+	// MapAlways and MapDelete are the words `always` and `delete` of a map clause.
+	MapAlways
+	MapDelete
+	// MapImplicit says that no clause names the variable.
+	MapImplicit
+	// MapPrivate says that it is firstprivate.
+	MapPrivate
+	// MapByMapper says that a `declare mapper` has a say in how it is mapped.
+	MapByMapper
+	// MapMembers says that it is a struct of which the clauses name only members.
+	MapMembers
+)
+
+// Has says whether any of the parts is set.
+func (m MapType) Has(parts MapType) bool { return m&parts != 0 }
 
 // Buffer is an allocation on a device. The zero value is none.
 type Buffer struct {
@@ -209,4 +234,14 @@ type Buffer struct {
 	Device int32
 	// Explicit says that it was allocated for no host range, as by omp_target_alloc.
 	Explicit, Remapped, Global, Runtime bool
+}
+
+// MemoryChange is a buffer that takes or gives up its memory.
+type MemoryChange struct {
+	Buffer *Buffer
+	// Freed says that it gives the memory up, and Failed that the device had none to give.
+	Freed, Failed bool
+	Time          int64
+	// Repeated says that the change is part of a pass with Repeats, and so has no true Time.
+	Repeated bool
 }

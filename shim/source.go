@@ -40,6 +40,16 @@ const (
 	ItemPointer = -1
 )
 
+// The parts of an Item's map type, which is in its Name from bit ItemTypeShift on.
+const (
+	ItemAlways = 1 << iota
+	ItemDelete
+	ItemImplicit
+	ItemPrivate
+
+	ItemTypeShift = 56
+)
+
 // Item is one of those in the payload of RecordItems and RecordMapperItems.
 type Item struct {
 	Address uint64

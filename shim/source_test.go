@@ -16,6 +16,8 @@ func TestGoMirrorsTheSourceRecords(t *testing.T) {
 			"RECORD_ITEMS": shim.RecordItems, "RECORD_MAPPER_ITEMS": shim.RecordMapperItems,
 			"ITEMS_PER_RECORD": shim.ItemsPerRecord, "MAX_ITEMS": shim.MaxItems,
 			"ITEM_STRIDED": shim.ItemStrided, "ITEM_POINTER": shim.ItemPointer,
+			"ITEM_ALWAYS": shim.ItemAlways, "ITEM_DELETE": shim.ItemDelete, "ITEM_IMPLICIT": shim.ItemImplicit,
+			"ITEM_PRIVATE": shim.ItemPrivate, "ITEM_TYPE_SHIFT": shim.ItemTypeShift,
 		},
 	}.Check(t, "source/source_layout.h")
 }

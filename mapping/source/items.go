@@ -5,10 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/shim"
 )
 
-const pointerBytes = 8
+const (
+	pointerBytes = 8
+	// nameAddress leaves out the map type, which shares a word with the address of an item's name.
+	nameAddress = 1<<shim.ItemTypeShift - 1
+)
 
 // Items are the map items of one region. The zero value holds none.
 type Items struct {
@@ -22,6 +27,7 @@ type item struct {
 	reach      uint64 // the highest end up to here, once sorted
 	order      int
 	name       string
+	mapType    event.MapType
 }
 
 type ringItems struct {
@@ -32,15 +38,48 @@ type ringItems struct {
 func (r *Resolver) addItems(items *Items, e *shim.Entry) {
 	sent := shim.PayloadOf[[shim.ItemsPerRecord]shim.Item](&e.Record)
 	for _, each := range sent[:min(uint32(e.Code), shim.ItemsPerRecord)] {
-		name, end := r.names[each.Name], each.Address+uint64(each.Bytes)
+		name, end := r.names[each.Name&nameAddress], each.Address+uint64(each.Bytes)
 		if each.Bytes == shim.ItemPointer {
 			name, end = pointerTo(name), each.Address+pointerBytes
 		}
 		if name != "" && end >= each.Address && len(items.list) < shim.MaxItems {
-			items.list = append(items.list, item{start: each.Address, end: end, order: len(items.list), name: name})
-			items.list[len(items.list)-1].reach, items.sorted = end, len(items.list) == 1
+			mapType := mapTypeOf(each.Name>>shim.ItemTypeShift, e.Kind == shim.RecordMapperItems)
+			items.list = append(items.list, item{start: each.Address, end: end, reach: end, order: len(items.list), name: name, mapType: mapType})
+			items.sorted = len(items.list) == 1
 		}
 	}
+}
+
+func mapTypeOf(sent uint64, byMapper bool) event.MapType {
+	part := func(set bool, part event.MapType) event.MapType {
+		if set {
+			return part
+		}
+		return 0
+	}
+	return event.MapKnown | part(byMapper, event.MapByMapper) |
+		part(sent&shim.ItemAlways != 0, event.MapAlways) | part(sent&shim.ItemDelete != 0, event.MapDelete) |
+		part(sent&shim.ItemImplicit != 0, event.MapImplicit) | part(sent&shim.ItemPrivate != 0, event.MapPrivate)
+}
+
+// MapType gives the map type of a name that Variable gave. It looks at every item, so keep the answer.
+func (items *Items) MapType(name string) (mapType event.MapType) {
+	var start, end uint64
+	for i := range items.list {
+		if each := &items.list[i]; each.name == name {
+			mapType, start, end = mapType|each.mapType, each.start, each.end
+		}
+	}
+	for i := range items.list {
+		each := &items.list[i]
+		if each.start < end && start < each.end { // a mapper has a name of its own for the struct
+			mapType |= each.mapType & event.MapByMapper
+		}
+		if end == 0 && strings.HasPrefix(each.name, name) { // only wholeOf gives a name that no item has
+			mapType |= event.MapKnown | event.MapMembers | each.mapType&event.MapByMapper
+		}
+	}
+	return mapType
 }
 
 // TakeItems replaces items with those that were noted for the region that this ring now begins.

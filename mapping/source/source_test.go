@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping/source"
 	"github.com/omptel/omptel/shim"
 )
@@ -137,6 +138,30 @@ func TestItemsServeOneRegion(t *testing.T) {
 	}
 	if r.TakeItems(0, items); items.Variable(100, 16) != "" {
 		t.Error("the next region has the same items")
+	}
+}
+
+func TestMapTypes(t *testing.T) {
+	r := newRig()
+	for i, each := range []struct {
+		name    string
+		mapType uint64
+	}{{"a", shim.ItemImplicit}, {"f", shim.ItemPrivate}, {"b[0:n]", shim.ItemAlways | shim.ItemDelete}, {"s.x", 0}, {"s.y", 0}, {"v", 0}} {
+		label := uint64(i + 1)
+		r.label(shim.RecordName, label, ";"+each.name+";a.c;1;1;;")
+		send(r, shim.RecordItems, 1, shim.Item{Address: 100 * label, Bytes: 100, Name: label | each.mapType<<shim.ItemTypeShift}, "")
+	}
+	items := &source.Items{}
+	r.TakeItems(0, items)
+	r.label(shim.RecordName, 9, ";self;a.c;1;1;;")
+	send(r, shim.RecordMapperItems, 1, shim.Item{Address: 600, Bytes: 100, Name: 9}, "")
+	for name, want := range map[string]event.MapType{
+		"a": event.MapImplicit, "f": event.MapPrivate, "b[0:n]": event.MapAlways | event.MapDelete,
+		"s.x": 0, "s": event.MapMembers, "v": event.MapByMapper,
+	} {
+		if got := items.MapType(name); got != want|event.MapKnown {
+			t.Errorf("%s has the map type %b, want %b", name, got, want|event.MapKnown)
+		}
 	}
 }
 

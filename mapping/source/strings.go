@@ -65,6 +65,7 @@ func (r *Resolver) defineName(address uint64, text []byte) {
 	} else if isFlangName(name) {
 		name = second
 	}
+	address &= nameAddress
 	if _, known := r.names[address]; known || r.admits(len(r.names)) {
 		r.names[address] = r.keepBytes(name, maxVariable)
 	}

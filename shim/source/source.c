@@ -12,6 +12,7 @@ enum { STRING_SET_BITS = 9, KNOWN_MODULES = 8, UNKNOWN_CODE_BYTES = 4096 };
 
 // From LLVM's tgt_map_type. A literal is passed by value, and an attachment only sets a pointer.
 enum { MAP_POINTER_AND_OBJECT = 0x10, MAP_LITERAL = 0x100, MAP_ATTACH = 0x4000 };
+enum { MAP_ALWAYS = 0x4, MAP_DELETE = 0x8, MAP_PRIVATE = 0x80, MAP_IMPLICIT = 0x200 };
 static const int64_t map_non_contiguous = 0x100000000000;
 
 struct thread_state {
@@ -114,6 +115,11 @@ static inline void add(struct writer *writer, struct batch *batch, struct item i
   }
 }
 
+static inline uint64_t item_type(int64_t type) {
+  return (type & MAP_ALWAYS ? ITEM_ALWAYS : 0) | (type & MAP_DELETE ? ITEM_DELETE : 0) |
+         (type & MAP_IMPLICIT ? ITEM_IMPLICIT : 0) | (type & MAP_PRIVATE ? ITEM_PRIVATE : 0);
+}
+
 static inline void send_items(struct writer *writer, unsigned kind, const struct map_list *maps) {
   struct batch batch = {.kind = kind};
   for (uint32_t i = 0; i < maps->count && i < MAX_ITEMS; i++) {
@@ -123,6 +129,7 @@ static inline void send_items(struct writer *writer, unsigned kind, const struct
         !note_string(writer, RECORD_NAME, name, maps->names[i])) {
       continue;
     }
+    name |= item_type(type) << ITEM_TYPE_SHIFT;
     if (type & map_non_contiguous) {
       add(writer, &batch, (struct item){maps->bases[i], ITEM_STRIDED, name});
       continue;

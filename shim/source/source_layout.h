@@ -32,6 +32,10 @@ struct label {
 // the pointer that leads to the named section.
 enum { ITEM_STRIDED = 0, ITEM_POINTER = -1 };
 
+// The parts of an item's map type. They are in the top byte of its name, which no address needs.
+enum { ITEM_ALWAYS = 1, ITEM_DELETE = 2, ITEM_IMPLICIT = 4, ITEM_PRIVATE = 8 };
+enum { ITEM_TYPE_SHIFT = 56 };
+
 struct item {
   uint64_t address;
   int64_t bytes;
