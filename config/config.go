@@ -137,4 +137,7 @@ type Launch struct {
 	// World tells apart the ranks that MPI_Comm_spawn starts, which count from 0 again. It is
 	// empty in the first world.
 	World string
+	// Task is set where another launch can get the same RunID. It identifies, on this host, the
+	// process that the launcher started for this rank. All programs that a rank runs have the same.
+	Task string
 }

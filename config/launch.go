@@ -25,7 +25,10 @@ func (e *environment) launch(pid int) Launch {
 	}
 	// A lone rank has nobody to agree with, and may be one of many programs that one task runs.
 	if identity == "" || launch.Size == 1 {
-		identity = rand.Text()
+		identity, launch.Task = rand.Text(), ""
+	}
+	if chosen != "" {
+		launch.Task = ""
 	}
 	// Hashed, because Open MPI's and Intel MPI's parts are keys to the job's network traffic.
 	sum := sha256.Sum256([]byte(identity))
@@ -42,7 +45,11 @@ func worldToken() syntax[string] {
 // findLauncher asks from the inside out: MPI's own launchers inherit a scheduler's variables.
 func findLauncher(pid int) (launch Launch, identity string) {
 	if launch, found := rankFrom("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"); found {
-		return launch.by("Open MPI"), openMPIIdentity(pid, launch.Size)
+		identity, canRecur := openMPIIdentity(pid, launch.Size)
+		if canRecur {
+			launch.Task = findTask(pid, "OMPI_COMM_WORLD_RANK")
+		}
+		return launch.by("Open MPI"), identity
 	}
 	pmi, hasPMI := rankFrom("PMI_RANK", "PMI_SIZE")
 	if !hasPMI && getenv("PMI_PORT") != "" { // mpiexec -pmi-port
@@ -52,7 +59,11 @@ func findLauncher(pid int) (launch Launch, identity string) {
 		if identity := identityFrom("I_MPI_HYDRA_UUID"); identity != "" {
 			return pmi.by("Intel MPI"), identity
 		}
-		if identity := hydraIdentity(pid, pmi); identity != "" {
+		if identity, canRecur := hydraIdentity(pid, pmi); identity != "" {
+			if canRecur {
+				name, _ := firstSet("PMI_RANK", "PMI_ID")
+				pmi.Task = findTask(pid, name)
+			}
 			return pmi.by("MPICH"), identity
 		}
 	}
@@ -127,35 +138,56 @@ func inSlurmStep() bool {
 // openMPIIdentity has 128 random bits before Open MPI 5. Since then there is only the namespace,
 // of mpirun's host name and pid, which containers repeat. What else differs between launches also
 // differs between nodes, so it can be added only if all ranks are on one.
-func openMPIIdentity(pid, size int) string {
+func openMPIIdentity(pid, size int) (identity string, canRecur bool) {
 	const randomKey = "OMPI_MCA_orte_precondition_transports"
-	identity := identityFrom("PMIX_NAMESPACE", randomKey)
-	if identity == "" || getenv(randomKey) != "" || getenv("OMPI_COMM_WORLD_LOCAL_SIZE") != strconv.Itoa(size) {
-		return identity
+	identity = identityFrom("PMIX_NAMESPACE", randomKey)
+	if identity == "" || getenv(randomKey) != "" {
+		return identity, false
+	}
+	if getenv("OMPI_COMM_WORLD_LOCAL_SIZE") != strconv.Itoa(size) {
+		return identity + identityFrom("OMPI_COMM_WORLD_SIZE"), true
 	}
 	_, instance := findDaemon(pid, "prte")
-	return identity + identityFrom("PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI2") + instance
+	return identity + identityFrom("PMIX_SERVER_URI41", "PMIX_SERVER_URI4", "PMIX_SERVER_URI2") + instance, instance == ""
 }
 
 // hydraIdentity finds mpiexec's address in the arguments of its proxy. A port can recur, so it
 // adds what else is known to be equal on all ranks.
-func hydraIdentity(pid int, launch Launch) string {
+func hydraIdentity(pid int, launch Launch) (identity string, canRecur bool) {
 	arguments, instance := findDaemon(pid, "hydra_pmi_proxy", "pmi_proxy")
 	at := slices.Index(arguments, "--control-port")
 	if at < 0 || at+1 == len(arguments) {
-		return ""
+		return "", false
 	}
-	identity := arguments[at+1] + identityFrom("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID")
+	identity = arguments[at+1] + identityFrom("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "PMI_SIZE")
 	if !launch.SizeUnknown && getenv("MPI_LOCALNRANKS") == strconv.Itoa(launch.Size) { // all ranks are under this proxy
-		identity += instance
+		return identity + instance, false
 	}
-	return identity
+	return identity, true
+}
+
+// mostAncestors bounds a walk up the tree of processes.
+const mostAncestors = 64
+
+// findTask gives the pid and start time of the process that the launcher started for this rank.
+// That is the furthest ancestor that was started with the rank's variable, or the process itself.
+func findTask(pid int, rankVariable string) string {
+	setting := []byte("\x00" + rankVariable + "=" + os.Getenv(rankVariable) + "\x00")
+	parent, started := processStatus(pid)
+	for range mostAncestors {
+		variables, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", parent)) // another user's is no part of the rank
+		if !bytes.Contains(append([]byte{0}, variables...), setting) {
+			break
+		}
+		pid = parent
+		parent, started = processStatus(pid)
+	}
+	return fmt.Sprintf("%d@%s", pid, started)
 }
 
 // findDaemon gives the arguments of the nearest ancestor whose name begins with one of these, and its pid and
 // start time. It stops at a scheduler's daemon: what started that one did not start this rank.
 func findDaemon(pid int, names ...string) (arguments []string, instance string) {
-	const mostAncestors = 64
 	for range mostAncestors {
 		pid, _ = processStatus(pid)
 		commandLine, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))

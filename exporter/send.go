@@ -143,7 +143,7 @@ func (s *sender) sendFile(ctx context.Context, path string) (taken []bool, rejec
 	options := tracefile.Options{Warn: s.warn, SkipDamaged: true, Progress: func(read int64) {
 		s.totals.BytesRead.Add(read - reported)
 		reported = read
-	}, OnDamage: func() { s.totals.DamagedLines.Add(1) }}
+	}, OnDamage: func(int) { s.totals.DamagedLines.Add(1) }}
 	err = tracefile.Read(path, options, func(traces ptrace.Traces) error {
 		taken = append(taken, false)
 		for request := range requests(traces) {

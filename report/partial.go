@@ -73,6 +73,7 @@ func partial(processes []*process) (names, notes []string) {
 			names, notes = append(names, name), append(notes, note)
 		}
 	}
+	add("damaged lines", damageNote(processes))
 	for _, gap := range gaps {
 		add(gap.name, noteOnFirst(processes, gap.remark))
 	}
@@ -89,6 +90,15 @@ func (p *process) unknownTime(outside Duration) Duration {
 		}
 	}
 	return min(outside, p.coverage.paused)
+}
+
+func damageNote(processes []*process) string {
+	for _, p := range processes {
+		if p.Damage != "" {
+			return fmt.Sprintf("The input is damaged at %s, and any spans there are left out. Use another copy of the file, if there is one.", p.Damage)
+		}
+	}
+	return ""
 }
 
 func (p *process) pauses() string {

@@ -81,6 +81,9 @@ func resourceOf(cfg config.Config, process config.Process, version string) []spa
 	setText(spans.KeyRunID, cfg.Launch.RunID)
 	setInt("process.pid", process.PID)
 	setInt(spans.KeyFormat, spans.Format)
+	if cfg.Launch.Task != "" {
+		setText(spans.KeyLaunchTask, cfg.Launch.Task)
+	}
 	if cfg.Launch.World != "" {
 		setText(spans.KeyMPIWorld, cfg.Launch.World)
 	}

@@ -24,6 +24,10 @@ type Process struct {
 	Format int64
 	User   string
 	Job    Job
+	// Damage names a damaged line that may have held spans of the process, as "line 3 of t.jsonl".
+	Damage string
+	// task is the process that the launcher started for this rank. It is empty unless the run id can recur.
+	task string
 }
 
 // Job is the scheduler's job that a process ran in.
@@ -157,6 +161,8 @@ func decodeProcess(resource []tracefile.Attribute) Process {
 			process.Size, _ = integer(value)
 		case "mpi.world":
 			process.World = text(value)
+		case spans.KeyLaunchTask:
+			process.task = text(value)
 		case spans.KeyUser:
 			process.User = text(value)
 		case spans.KeyScheduler:

@@ -119,7 +119,7 @@ func (f *finder) isTraceFile(path string) bool {
 		return true
 	case !traceName.MatchString(path):
 		return false
-	case err != nil && !errors.Is(err, errNotGzip):
+	case err != nil && !errors.Is(err, errPacked):
 		return true // it may be one, so reading it must fail aloud
 	}
 	return f.admits(path)

@@ -3,7 +3,7 @@ package tracefile
 import (
 	"bufio"
 	"bytes"
-	"cmp"
+	"compress/flate"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -27,8 +27,15 @@ type Options struct {
 	Progress func(bytesRead int64)
 	// SkipDamaged makes a damaged line a warning, unless no document of the file can be read.
 	SkipDamaged bool
-	// OnDamage is told when damage is skipped. A line that was only cut off is no damage.
-	OnDamage func()
+	// OnDamage is told of each damaged line that is skipped. A line that was only cut off is no damage.
+	OnDamage func(line int)
+}
+
+// UnreadableError is for a file that begins like a trace, but has no line that can be read.
+type UnreadableError struct {
+	error
+	// Line is the first damaged one.
+	Line int
 }
 
 // Input is a file, or anything else that holds what a file would.
@@ -61,7 +68,9 @@ func (r *reading) traces(each func(ptrace.Traces) error) error {
 			}
 			traces = ptrace.NewTraces()
 		}
-		r.hasTraces = r.hasTraces || traces.ResourceSpans().Len() > 0
+		if traces.ResourceSpans().Len() > 0 {
+			r.foundTraces()
+		}
 		return each(traces)
 	})
 	switch {
@@ -69,13 +78,15 @@ func (r *reading) traces(each func(ptrace.Traces) error) error {
 		return err
 	case hasOtherSignals:
 		return named(r.Name, errOtherSignal)
+	case len(r.held) > 0:
+		return r.refusal()
 	}
-	return r.firstDamage
+	return nil
 }
 
-// Documents is Read without the parsing. A document is valid only during the call.
+// Documents is Read without the parsing, for a file that is known to be a trace. A document is valid only during the call.
 func Documents(path string, options Options, each func(document []byte, line int) error) error {
-	return (&reading{Options: options, Input: File(path), splitter: new(splitter)}).documents(each)
+	return (&reading{Options: options, Input: File(path), splitter: new(splitter), hasTraces: true}).documents(each)
 }
 
 // reading is one pass over a file.
@@ -86,10 +97,19 @@ type reading struct {
 	// shortcut, if set, is offered each line that begins like omptel's, and says whether it took it.
 	shortcut func(line []byte) bool
 
-	hasTraces   bool
-	warnedLine  int
-	firstDamage error
+	hasTraces, beginsLikeTrace bool
+	warnedLine                 int
+	// held is the damage that came before any trace. It is told only once the file proves to be one.
+	held []damagedLine
 }
+
+type damagedLine struct {
+	line  int
+	cause error
+}
+
+// mostHeld is the damage after which a file that has shown no trace is refused without reading on.
+const mostHeld = 100
 
 func (r *reading) documents(each func(document []byte, line int) error) error {
 	file, err := r.Open()
@@ -103,6 +123,8 @@ func (r *reading) documents(each func(document []byte, line int) error) error {
 	}
 	documents := r.splitter
 	documents.reset(text, r.shortcut)
+	head, _ := documents.text.Peek(headBytes) // the next read meets any error again
+	r.beginsLikeTrace = bytes.Contains(head, []byte(`"resourceSpans"`))
 	for {
 		document, err := documents.next()
 		switch line := documents.firstLine; {
@@ -115,6 +137,8 @@ func (r *reading) documents(each func(document []byte, line int) error) error {
 				return err
 			}
 			documents.skipDamage()
+		case errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader), errors.As(err, new(flate.CorruptInputError)):
+			return r.damaged(line, fmt.Errorf("%w, so nothing after it can be read", err))
 		case err != nil:
 			return fmt.Errorf("%s: line %d: %w", r.Name, line, err)
 		default:
@@ -127,16 +151,39 @@ func (r *reading) documents(each func(document []byte, line int) error) error {
 
 // damaged returns nil if the reading is to go on.
 func (r *reading) damaged(line int, cause error) error {
-	err := fmt.Errorf("%s: line %d: %w", r.Name, line, cause)
 	if !r.SkipDamaged {
-		return err
+		return fmt.Errorf("%s: line %d: %w", r.Name, line, cause)
+	}
+	if !r.hasTraces {
+		r.held = append(r.held, damagedLine{line, cause})
+		if len(r.held) == mostHeld {
+			return r.refusal()
+		}
+		return nil
 	}
 	if r.OnDamage != nil && line != r.warnedLine {
-		r.OnDamage()
+		r.OnDamage(line)
 	}
-	r.firstDamage = cmp.Or(r.firstDamage, err)
 	r.warn(line, fmt.Sprintf("is damaged, and its spans are left out (%v)", cause))
 	return nil
+}
+
+func (r *reading) foundTraces() {
+	held := r.held
+	r.hasTraces, r.held = true, nil
+	for _, damage := range held {
+		_ = r.damaged(damage.line, damage.cause) // it only warns now
+	}
+}
+
+// refusal is the error for a file that has shown nothing but damage.
+func (r *reading) refusal() error {
+	first := r.held[0]
+	err := fmt.Errorf("%s: line %d: %w", r.Name, first.line, first.cause)
+	if r.beginsLikeTrace {
+		return UnreadableError{err, first.line}
+	}
+	return err
 }
 
 // warn speaks once for a line, though damage may break it into many pieces.
@@ -147,7 +194,7 @@ func (r *reading) warn(line int, what string) {
 	r.warnedLine = line
 }
 
-var otherCompressions = map[string]string{"\xfd7zX": "xz", "\x28\xb5\x2f\xfd": "zstd", "BZh": "bzip2", "\x04\x22\x4d\x18": "lz4", "PK\x03\x04": "zip"}
+var otherCompressions = map[string]string{"\xfd7zX": "xz", "\x28\xb5\x2f\xfd": "zstd", "BZh": "bzip2", "\x04\x22\x4d\x18": "lz4"}
 
 // decode unpacks a file, and turns UTF-16 into UTF-8.
 func decode(stored io.Reader) (io.Reader, error) {
@@ -156,7 +203,7 @@ func decode(stored io.Reader) (io.Reader, error) {
 	magic, _ := buffered.Peek(4)
 	for start, name := range otherCompressions {
 		if bytes.HasPrefix(magic, []byte(start)) {
-			return nil, fmt.Errorf("it is compressed with %s, %w", name, errNotGzip)
+			return nil, fmt.Errorf("it is compressed with %s, and only gzip is read: %w", name, errPacked)
 		}
 	}
 	if bytes.HasPrefix(magic, []byte{0x1f, 0x8b}) {
@@ -166,10 +213,27 @@ func decode(stored io.Reader) (io.Reader, error) {
 		}
 	}
 	text := bufio.NewReader(stored)
+	if kind := archiveKind(text); kind != "" {
+		return nil, fmt.Errorf("it is a %s archive: %w", kind, errPacked)
+	}
 	if mark, _ := text.Peek(2); string(mark) != "\xff\xfe" && string(mark) != "\xfe\xff" {
 		return text, nil
 	}
 	return transform.NewReader(text, unicode.BOMOverride(transform.Nop)), nil
+}
+
+// archiveKind gives "tar", "zip" or nothing.
+func archiveKind(text *bufio.Reader) string {
+	const tarMagicAt = 257
+	head, _ := text.Peek(tarMagicAt + len("ustar  \x00"))
+	tarMagic := string(head[min(tarMagicAt, len(head)):])
+	switch {
+	case bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("PK\x05\x06")): // the second is empty
+		return "zip"
+	case tarMagic == "ustar\x0000", tarMagic == "ustar  \x00": // POSIX's and GNU's
+		return "tar"
+	}
+	return ""
 }
 
 func validUTF8(document []byte) []byte {
@@ -196,7 +260,7 @@ func (r *countingReader) Read(p []byte) (int, error) {
 
 var (
 	errOtherSignal = errors.New("it holds metrics, logs or profiles, but no traces")
-	errNotGzip     = errors.New("and only gzip is read: unpack it first")
+	errPacked      = errors.New("unpack it first")
 	errNoSpansKey  = errors.New(`not OTLP JSON: it has no "resourceSpans"`)
 
 	jaegerEnvelope = regexp.MustCompile(`^\{\s*"result"\s*:\s*(\{)\s*"resourceSpans"\s*:\s*\[\s*\{`)

@@ -1,6 +1,8 @@
 package tracefile
 
 import (
+	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
@@ -131,7 +133,7 @@ func TestSkippedDamageCostsOnlyItsLine(t *testing.T) {
 		var warnings []string
 		var read []ptrace.Traces
 		told := false
-		options := Options{SkipDamaged: true, OnDamage: func() { told = true }, Warn: func(line string) { warnings = append(warnings, line) }}
+		options := Options{SkipDamaged: true, OnDamage: func(int) { told = true }, Warn: func(line string) { warnings = append(warnings, line) }}
 		err := Read(path, options, func(traces ptrace.Traces) error { read = append(read, traces); return nil })
 		if err != nil || len(read) < 2 || len(warnings) > 1 || len(warnings) == 1 && !strings.HasPrefix(warnings[0], path+": line 2 is ") {
 			t.Fatalf("%s\ngave %d documents, warnings %q, error %v", damage, len(read), warnings, err)
@@ -184,6 +186,38 @@ func TestBadFileIsNamedWithItsCause(t *testing.T) {
 		if message := fmt.Sprint(err); !strings.HasPrefix(message, path+": ") || !strings.Contains(message, cause) || strings.Contains(message, "\x1b") {
 			t.Errorf("want %q, got %q", cause, message)
 		}
+	}
+}
+
+func TestArchiveIsNamedAsOne(t *testing.T) {
+	var zipped bytes.Buffer
+	zipWriter := zip.NewWriter(&zipped)
+	member, _ := zipWriter.Create("t.jsonl")
+	_, _ = io.WriteString(member, twoLines())
+	_ = zipWriter.Close()
+	archives := map[string]string{zipped.String(): "zip"}
+	for _, format := range []tar.Format{tar.FormatGNU, tar.FormatPAX} {
+		var out bytes.Buffer
+		tarWriter := tar.NewWriter(&out)
+		_ = tarWriter.WriteHeader(&tar.Header{Name: "t.jsonl", Size: int64(len(twoLines())), Format: format})
+		_, _ = io.WriteString(tarWriter, twoLines())
+		_ = tarWriter.Close()
+		archives[out.String()], archives[compressed(out.String())] = "tar", "tar"
+	}
+	for content, kind := range archives {
+		path := write(t, filepath.Join(t.TempDir(), "f"), content)
+		if err := Read(path, Options{SkipDamaged: true}, nil); fmt.Sprint(err) != path+": it is a "+kind+" archive: unpack it first" {
+			t.Errorf("a %s file gave %v", kind, err)
+		}
+	}
+}
+
+func TestFileThatIsNoTraceIsRefusedQuicklyAndOnce(t *testing.T) {
+	var read int64
+	options := Options{SkipDamaged: true, Progress: func(n int64) { read = n }, Warn: func(line string) { t.Error(line) }}
+	err := Read(write(t, filepath.Join(t.TempDir(), "f"), strings.Repeat("hello\n", 1<<20)), options, nil)
+	if !strings.Contains(fmt.Sprint(err), "line 1: not OTLP JSON") || errors.As(err, new(UnreadableError)) || read > 1<<20 {
+		t.Errorf("error %v after %d bytes", err, read)
 	}
 }
 

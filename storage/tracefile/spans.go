@@ -61,7 +61,7 @@ func (s *SpanReader) Read(input Input, options Options, each func(*Batch)) error
 	r.shortcut = func(line []byte) bool {
 		batch := s.own.decode(line)
 		if batch != nil {
-			r.hasTraces = true
+			r.foundTraces()
 			each(batch)
 		}
 		return batch != nil
