@@ -34,9 +34,11 @@ type traceFile struct {
 type openFile struct {
 	file                     *os.File
 	regular, created, locked bool
-	// This process's spans are the size bytes from start on.
-	start, size int64
-	spans       int
+	claim                    claim
+	// This process's spans take size bytes, and lie between start and end. The sidecar of a program
+	// that crashed or called exec may have put its last lines among them.
+	start, end, size int64
+	spans            int
 }
 
 func (f *traceFile) write(text []byte, spans int, s stage) error {
@@ -55,6 +57,7 @@ func (f *traceFile) write(text []byte, spans int, s stage) error {
 		return err
 	}
 	f.size += int64(len(text))
+	f.end, _ = f.file.Seek(0, io.SeekCurrent) // it fails only for a pipe, which is never read back
 	f.spans += spans
 	if f.path != f.wanted && !f.toldPath && f.path == ownName(f.wanted, f.pid) {
 		f.toldPath = true
@@ -81,8 +84,8 @@ func (f *traceFile) usable() bool {
 		f.lose(errTruncated)
 		f.start = info.Size()
 	}
-	var err error
-	if !f.locked {
+	_, err := f.claim.take()
+	if err == nil && !f.locked {
 		f.locked, err = lockFor(f.file, f.pid)
 	}
 	return err == nil
@@ -128,10 +131,12 @@ func (f *traceFile) reopen() error {
 	}
 	_, kept := statAt(f.file, f.path)
 	if err == nil && f.spans > 0 {
-		if next.size, err = io.Copy(next.file, io.NewSectionReader(f.file, f.start, 1<<62)); err != nil {
+		if next.size, err = io.Copy(next.file, io.NewSectionReader(f.file, f.start, f.end-f.start)); err != nil {
 			_ = next.file.Truncate(next.start) // or else readers pass over a cut line
 			_ = next.file.Close()
+			next.claim.release()
 		}
+		next.end = next.start + next.size
 	}
 	switch {
 	case err != nil && kept:
@@ -144,6 +149,9 @@ func (f *traceFile) reopen() error {
 		f.notices.restored(path)
 	}
 	next.spans, f.spans = f.spans, 0
+	if f.claim == next.claim { // the file was removed, and its claim now stands for the next
+		f.claim = claim{}
+	}
 	_ = f.close() // its spans are in the next
 	f.openFile, f.path = next, path
 	return nil
@@ -159,6 +167,7 @@ func (f *traceFile) close() error {
 	if f.openFile = (openFile{}); old.file == nil {
 		return nil
 	}
+	defer old.claim.release()
 	if info, found := statAt(old.file, f.path); found && old.created && old.spans == 0 && info.Size() == old.size {
 		_ = os.Remove(f.path) // at worst it repeats spans
 	}
@@ -173,6 +182,19 @@ func ownName(path string, pid int) string {
 func openTraceFile(path string, pid int) (f openFile, err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return f, err
+	}
+	if info, statErr := os.Stat(path); statErr != nil || info.Mode().IsRegular() {
+		// The claim comes first, as opening a file is what shows the last writer's lines on NFS.
+		f.claim = claimOn(path)
+		var made bool
+		if made, err = f.claim.take(); err != nil {
+			return f, err
+		}
+		defer func() {
+			if made && err != nil {
+				f.claim.release()
+			}
+		}()
 	}
 	_, err = os.Lstat(path)
 	f.created = errors.Is(err, fs.ErrNotExist)

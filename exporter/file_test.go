@@ -6,6 +6,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/spans"
@@ -19,8 +22,9 @@ func (r *run) written() *run {
 	return r
 }
 
+// filesIn leaves hidden files out.
 func filesIn(dir string) []string {
-	files, _ := filepath.Glob(filepath.Join(dir, "*"))
+	files, _ := filepath.Glob(filepath.Join(dir, "[^.]*"))
 	return files
 }
 
@@ -99,6 +103,45 @@ func TestOnlyAnotherLiveProcessKeepsOneFromAFile(t *testing.T) {
 		expect.Equal(t, "spans", len(testkit.ReadFiles(t, filesIn(filepath.Dir(path))...)), 3)
 		expect.Equal(t, "a notice", said != "", files == 2)
 	}
+}
+
+// claimElsewhere does what a sidecar on another node does, whose lock cannot be seen from here.
+func claimElsewhere(t *testing.T, path string, age time.Duration) {
+	link := claimOn(path).link
+	_ = os.Remove(link)
+	testkit.Must(t, os.Symlink("another-node", link))
+	then := unix.NsecToTimeval(time.Now().Add(-age).UnixNano())
+	testkit.Must(t, unix.Lutimes(link, []unix.Timeval{then, then}))
+}
+
+func TestAnotherNodesClaimKeepsOneFromAFileUntilItExpires(t *testing.T) {
+	for age, diverted := range map[time.Duration]bool{0: true, 2 * claimLife: false} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, "t.jsonl")
+		claimElsewhere(t, path, age)
+		r := start(t, config.Config{File: path}).add(3).written()
+		expect.Equal(t, "the claim is this node's", claimOn(path).isOurs(), !diverted)
+		expect.Equal(t, "a notice", r.finish() != "", diverted)
+		expect.Equal(t, "another name", r.FilePath() != path, diverted)
+		requireEachOnce(t, testkit.ReadFiles(t, filesIn(dir)...), 3)
+		hidden, _ := filepath.Glob(filepath.Join(dir, ".*"))
+		expect.Equal(t, "a claim is left", len(hidden) > 0, diverted)
+	}
+}
+
+func TestWriterWhoseClaimExpiredLeavesTheFileAlone(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "t.jsonl")
+	r := start(t, config.Config{File: path}).add(3).written()
+	claimElsewhere(t, path, 0)
+	before, err := os.ReadFile(path)
+	testkit.Must(t, err)
+	theirs := string(before) + "the other node's line"
+	testkit.Must(t, os.WriteFile(path, []byte(theirs), 0o600))
+
+	expect.Contains(t, r.add(2).finish(), "another process is writing to "+path)
+	requireEachOnce(t, testkit.ReadFiles(t, r.FilePath()), 5)
+	after, _ := os.ReadFile(path)
+	expect.Equal(t, "the first file", string(after), theirs)
 }
 
 func TestIdentifyMovesOnlyThisRunsSpans(t *testing.T) {
