@@ -28,6 +28,9 @@ storage:
       path: /var/tempo/blocks
     wal:
       path: /var/tempo/wal
+      # A search by time misses spans that began longer than this before they arrived; the default is
+      # 2 minutes. A process's span arrives when the job ends, and `omptel send` may come days later.
+      ingestion_time_range_slack: ${RETENTION}
 
 overrides:
   defaults:

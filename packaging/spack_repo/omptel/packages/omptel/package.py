@@ -15,7 +15,7 @@ class Omptel(MakefilePackage):
     requires("platform=linux")
 
     depends_on("c", type="build")
-    depends_on("go@1.26.8:", type="build")
+    depends_on("go@1.26:", type="build")
     # Only their headers are used: omptel links neither.
     depends_on("mpi", when="+mpi", type="build")
     depends_on("cuda", when="+cupti", type="build")
