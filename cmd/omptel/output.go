@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -34,16 +33,24 @@ func (o *reportOutput) addFlags(cmd *cobra.Command, formats string) {
 	}
 }
 
-// write makes the file only now, so that bad input leaves an earlier report as it was.
+// write leaves an earlier file as it was unless all of the new one could be written.
 func (o reportOutput) write(stdout io.Writer, render func(io.Writer) error) error {
-	if o.path == "" || o.path == "-" {
+	if o.path == "" || o.path == "-" || isStandardOutput(o.path) {
 		return renderBuffered(stdout, render)
 	}
-	file, err := os.Create(o.path)
-	if err != nil {
-		return err
+	if err := replaceFile(o.path, func(w io.Writer) error { return renderBuffered(w, render) }); err != nil {
+		return fmt.Errorf("cannot write %s: %w", o.path, err)
 	}
-	return errors.Join(renderBuffered(file, render), file.Close())
+	return nil
+}
+
+func isStandardOutput(path string) bool {
+	named, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	stdout, err := os.Stdout.Stat()
+	return err == nil && os.SameFile(named, stdout)
 }
 
 func (o reportOutput) chosenFormat() string {

@@ -124,3 +124,15 @@ func TestMistakesGetOneLineAndHarmNoFile(t *testing.T) {
 		expect.Equal(t, name, string(content), want)
 	}
 }
+
+func TestAFailedWriteLeavesTheOldReport(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	testkit.Must(t, os.WriteFile(filepath.Join(dir, "r.html"), []byte("an earlier report"), 0o600))
+	// The limit on a file's size stands in for a full disk.
+	result := testkit.Command(t, "sh", "-c", `ulimit -f 8; exec "$@"`, "sh", testkit.Omptel(t), "report", released(t, "first/ranks"), "-o", "r.html").In(dir).Run()
+	expect.Contains(t, result.Stderr, "cannot write r.html", "file too large")
+	content, _ := os.ReadFile(filepath.Join(dir, "r.html"))
+	files, _ := os.ReadDir(dir)
+	expect.Equal(t, "exit status, content and files", []any{result.ExitCode, string(content), len(files)}, []any{1, "an earlier report", 1})
+}
