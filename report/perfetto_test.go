@@ -154,3 +154,13 @@ func TestPerfettoRowsAreBounded(t *testing.T) {
 	expect.Equal(t, "slices", len(drawn), 300)
 	expect.Equal(t, "microseconds on each row", slices.Collect(maps.Values(rows)), slices.Repeat([]float64{1000}, 100))
 }
+
+func TestPerfettosLastStepEndsAtFinalize(t *testing.T) {
+	tr := newTrace("run", 0)
+	tr.at("step", 0, 2*ms, attributes{"omptel.role": "step", "omptel.step": 1})
+	tr.at("step", 2*ms, 50*ms, attributes{"omptel.role": "step", "omptel.step": 2})
+	tr.now = 5 * ms
+	tr.mpi("MPI_Finalize", 40*ms)
+	drawn := timelineOf(t, save(t, tr)...).phase("X")
+	expect.Equal(t, "the steps' microseconds", []float64{drawn[0].Dur, drawn[1].Dur}, []float64{2000, 3000})
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/spans"
 )
 
 // Timeline takes spans in any order. Where a span goes is known only after the last, so its name
@@ -24,6 +25,9 @@ type Timeline struct {
 	ends   []arrowEnd
 	// origins has the first start of each run. Every run is drawn from zero, so that two can be compared.
 	origins map[string]int64
+	// lastSteps has each process's latest step, by its place in slices, and stepsEnd the time at which that ends.
+	lastSteps map[*saved.Process]int
+	stepsEnd  map[*saved.Process]int64
 }
 
 type slice struct {
@@ -53,6 +57,7 @@ func New() (*Timeline, error) {
 	return &Timeline{
 		spill: spill, pending: pending, details: json.NewEncoder(pending),
 		tracks: map[trackKey]*track{}, origins: map[string]int64{},
+		lastSteps: map[*saved.Process]int{}, stepsEnd: map[*saved.Process]int64{},
 	}, nil
 }
 
@@ -68,9 +73,19 @@ func (t *Timeline) Add(span *saved.Span) {
 	if t.tracks[key] == nil {
 		t.tracks[key] = &track{trackKey: key}
 	}
+	t.noteLastStep(span)
 	t.addArrowEnds(span, len(t.slices))
 	t.slices = append(t.slices, slice{start: span.Start, end: span.End, track: t.tracks[key]})
 	t.err = t.details.Encode(detailsOf(span))
+}
+
+func (t *Timeline) noteLastStep(span *saved.Span) {
+	if span.EndsSteps() {
+		t.stepsEnd[span.Process] = span.Start
+	}
+	if last, known := t.lastSteps[span.Process]; span.Role == spans.RoleStep && !span.Folded && (!known || span.Start > t.slices[last].start) {
+		t.lastSteps[span.Process] = len(t.slices)
+	}
 }
 
 func detailsOf(span *saved.Span) details {
@@ -106,6 +121,10 @@ func (t *Timeline) Write(w io.Writer, offsets map[*saved.Process]int64) error {
 	}
 	if _, err := t.spill.Seek(0, io.SeekStart); err != nil {
 		return err
+	}
+	for process, last := range t.lastSteps {
+		s := &t.slices[last]
+		s.end = saved.Window{Start: s.start, End: s.end}.CutAt(t.stepsEnd[process]).End
 	}
 	for i := range t.slices {
 		s := &t.slices[i]

@@ -61,6 +61,11 @@ func (b *Builder) Pictures(offsets map[*saved.Process]int64) map[string]*Picture
 		origin := windows[process.Run].Start - offsets[process]
 		drawn := Row{Name: nameOf(process), Start: r.window.Start - origin, End: r.window.End - origin, Failure: r.failure}
 		items := r.items
+		for i := range items {
+			if items[i].layer == steps {
+				items[i].Window = items[i].CutAt(r.stepsEnd)
+			}
+		}
 		if !r.ended && r.open.name != "" { // else the call has a span of its own
 			items = append(items, r.open)
 		}

@@ -46,6 +46,7 @@ type row struct {
 	bins     bins
 	averaged int64 // operations in the bins
 	ended    bool
+	stepsEnd int64
 	failure  string
 	open     item // the latest notice, which has no name if its call has since ended
 }
@@ -66,6 +67,9 @@ func (b *Builder) Add(span *saved.Span) {
 	if r == nil {
 		r = &row{}
 		b.rows[span.Process] = r
+	}
+	if span.EndsSteps() {
+		r.stepsEnd = span.Start
 	}
 	layer, drawn := layerOf(span)
 	it := item{span.Window, span.Duration, span.Name, layer}

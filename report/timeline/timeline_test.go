@@ -73,3 +73,13 @@ func TestClocksAreAlignedAndAHungCallIsDrawn(t *testing.T) {
 	expect.Equal(t, "length", picture.Length, 1000)
 	expect.Equal(t, "rank 1", picture.Rows[1].Spans, []int64{10, 50, 0, 0, 90, 900, 0, 0})
 }
+
+func TestTheLastStepEndsAtFinalize(t *testing.T) {
+	b, p := NewBuilder(), &saved.Process{}
+	step, finalize := call(p, 0, 1000), call(p, 100, 850)
+	step.Role, step.MPIOperation, finalize.MPIOperation = spans.RoleStep, "", "MPI_Finalize"
+	b.Add(step)
+	b.Add(finalize)
+	picture := b.Pictures(nil)[""]
+	expect.Equal(t, "the lengths of the run and of its step", []int64{picture.Length, picture.Rows[0].Spans[1]}, []int64{1000, 100})
+}
