@@ -17,9 +17,14 @@ import (
 func comparisonOf(t *testing.T, before, after []*trace) (*compare.Comparison, string) {
 	t.Helper()
 	c := compare.Runs(&reportOf(t, before...).Runs[0], &reportOf(t, after...).Runs[0])
+	return c, comparisonText(t, c)
+}
+
+func comparisonText(t *testing.T, c *compare.Comparison) string {
+	t.Helper()
 	var text strings.Builder
 	must(t, view.ComparisonText(&text, c, 10))
-	return c, strings.Join(strings.Fields(text.String()), " ")
+	return strings.Join(strings.Fields(text.String()), " ")
 }
 
 type kernelAt struct {
@@ -199,4 +204,43 @@ func TestMissingRanksAreNoChangeOfScale(t *testing.T) {
 	c, text := comparisonOf(t, ranks, ranks[:1])
 	expect.Equal(t, "efficiency, a line's change, and a word on scaling", []any{c.Efficiency, c.Lines[0].Change, strings.Contains(text, "efficiency")},
 		[]any{1.0, report.Duration(0), false})
+}
+
+func TestAStallIsNotScaledWithTheStepsButRegularOutputIs(t *testing.T) {
+	for name, extra := range map[string]func(step int) bool{
+		"one stall":                func(step int) bool { return step == 7 },
+		"a stall of three steps":   func(step int) bool { return step >= 7 && step <= 9 },
+		"output in every 4th step": func(step int) bool { return step%4 == 2 },
+	} {
+		run := func(steps int) []*trace {
+			return loopOf(steps, func(step int) time.Duration {
+				if extra(step) {
+					return 510 * ms
+				}
+				return 10 * ms
+			}, 0)
+		}
+		c, _ := comparisonOf(t, run(22), run(62))
+		expect.Equal(t, name, c.Change, 0)
+		// A line is scaled by its calls, which is less exact. Scaling one stall would put it off by 0.9 s.
+		if line := c.Lines[0].Change.Seconds(); math.Abs(line) > 0.5 {
+			t.Errorf("%s: the kernel changed by %v s", name, line)
+		}
+	}
+}
+
+func TestAComparisonNamesThePartThatChanged(t *testing.T) {
+	run := func(variable string, bytes int, copying, kernel time.Duration) []*trace {
+		tr := single()
+		tr.region("target", 7, func() {
+			tr.operation("transfer_to_device", copying, line(7), attributes{"omp.variable": variable, "omp.bytes": bytes})
+			tr.launch(7, kernel)
+		})
+		return []*trace{tr.end()}
+	}
+	c, text := comparisonOf(t, run("rows[i][0:n]", 57e6, 30*ms, 10*ms), run("rows[i][first[i]:m]", 19e6, 10*ms, 15*ms))
+	expect.Contains(t, text, "It gained 20.0 ms in the copies for the kernel at app.c:7 (main). It lost 5.00 ms in the kernel at app.c:7",
+		"Totals Measure Before After Change Bytes copied 57.0 MB 19.0 MB -66.7% Kernel launches 1 1 none")
+	expect.Equal(t, "a variable whose bounds changed", []any{len(c.Variables), c.Variables[0].Name, c.Variables[0].Bytes},
+		[]any{1, "rows[i]", compare.Pair[int64]{Before: 57e6, After: 19e6}})
 }

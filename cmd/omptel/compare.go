@@ -1,12 +1,10 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"math"
 	"runtime/debug"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,13 +17,14 @@ import (
 
 const (
 	compareFormats = "text, json or html"
-	exitSlower     = 3
+	exitGateFailed = 3
 )
 
 type compareOptions struct {
 	reportOutput
-	jaeger    string
-	failAbove percentage
+	jaeger string
+	last   int
+	gate   compare.Gate
 }
 
 func newCompareCommand() *cobra.Command {
@@ -35,13 +34,21 @@ func newCompareCommand() *cobra.Command {
 		Short: "Say what made one run slower or faster than another",
 		Long: `compare gives the change in wall time between two runs, the functions, lines,
 variables and MPI calls that account for it, and the findings that came or went.
-Each run is a trace file or a folder of them, or with --jaeger a run's id.`,
+Each run is a trace file or a folder of them, or with --jaeger a run's id.
+
+A gate ends it with status 3. The measures of --fail-above are wall (the default),
+copied, launches, messages and memory. Only the wall time has noise, so give that
+gate several runs on each side with --last.`,
 		Example: `  omptel compare before.jsonl after.jsonl
   omptel compare before/ after/ -o comparison.html
-  omptel compare --fail-above 5 main/ branch/`,
+  omptel compare --fail-above copied=0 --fail-on-new-finding main/ branch/
+  omptel compare --fail-above 5 --last 6 main/ branch/`,
 		RunE: func(cmd *cobra.Command, runs []string) error {
 			if len(runs) != 2 {
 				return usageError(cmd, fmt.Errorf("name two runs, not %d: each is one file, or the folder with its ranks' files", len(runs)))
+			}
+			if options.last < 1 {
+				return fmt.Errorf("--last is %d: give a number of runs, such as 6", options.last)
 			}
 			debug.SetGCPercent(reportGCPercent)
 			return options.compare(cmd.OutOrStdout(), runs[0], runs[1])
@@ -49,7 +56,13 @@ Each run is a trace file or a folder of them, or with --jaeger a run's id.`,
 	}
 	options.addFlags(cmd, compareFormats)
 	cmd.Flags().StringVar(&options.jaeger, "jaeger", "", "read the runs from the Jaeger whose web page is at `URL`")
-	cmd.Flags().Var(&options.failAbove, "fail-above", "exit with status 3 if the wall time grew by more than `PERCENT`")
+	cmd.Flags().Func("fail-above", "exit with status 3 if a measure grew by more than `[MEASURE=]PERCENT`; may be repeated", func(text string) error {
+		limit, err := compare.ParseLimit(text)
+		options.gate.Limits = append(options.gate.Limits, limit)
+		return err
+	})
+	cmd.Flags().BoolVar(&options.gate.NoNewFinding, "fail-on-new-finding", false, "exit with status 3 if the later run has a new finding")
+	cmd.Flags().IntVar(&options.last, "last", 1, "use the last `N` runs of each side, and test whether a change in time is real")
 	return cmd
 }
 
@@ -62,32 +75,66 @@ func (o compareOptions) compare(stdout io.Writer, before, after string) error {
 	if !known {
 		return fmt.Errorf("unknown --format %q: use %s", o.format, compareFormats)
 	}
-	earlier, err := o.runsIn(before)
+	earlier, later, err := o.sides(before, after)
 	if err != nil {
 		return err
 	}
-	later := earlier
-	if before != after {
-		if later, err = o.runsIn(after); err != nil {
-			return err
-		}
-	} else if len(later) > 1 { // `run --file` appends, so one file may hold both
-		earlier = later[:len(later)-1]
-		warn("%s has %d runs, and its last two are compared", before, len(later))
-	}
-	c := compare.Runs(&earlier[len(earlier)-1], &later[len(later)-1])
-	for i, runs := range [][]report.Run{earlier, later} {
-		if len(runs) > 1 && before != after {
-			warn("%s has %d runs, and its last is compared", []string{before, after}[i], len(runs))
-		}
-	}
+	c := compare.Sides(earlier, later)
 	if err := o.write(stdout, func(w io.Writer) error { return render(w, c) }); err != nil {
 		return err
 	}
-	return o.failAbove.judge(c)
+	failures, err := o.gate.Judge(c)
+	if len(failures) == 0 {
+		return err
+	}
+	for _, failure := range failures {
+		warn("%s", failure)
+	}
+	return exitError{code: exitGateFailed}
 }
 
-func (o compareOptions) runsIn(name string) ([]report.Run, error) {
+// sides returns the last runs of each path. `run --file` appends, so both paths may hold the same runs.
+// The earlier side then has those that the later does not, if there are any.
+func (o compareOptions) sides(before, after string) (earlier, later []*report.Run, err error) {
+	inBefore, err := o.runsIn(before)
+	if err != nil {
+		return nil, nil, err
+	}
+	inAfter := inBefore
+	if before != after { // A pipe can be read only once.
+		if inAfter, err = o.runsIn(after); err != nil {
+			return nil, nil, err
+		}
+	}
+	last := func(runs []*report.Run) []*report.Run { return runs[max(0, len(runs)-o.last):] }
+	later = last(inAfter)
+	others := slices.DeleteFunc(slices.Clone(inBefore), func(run *report.Run) bool {
+		return slices.ContainsFunc(later, func(taken *report.Run) bool { return compare.SameRun(run, taken) })
+	})
+	earlier = last(others)
+	switch {
+	case len(others) == 0 && o.last > 1:
+		return nil, nil, fmt.Errorf("%s has no run but the last %d of %s, which leaves none for the earlier side", before, len(later), after)
+	case len(others) == 0:
+		earlier = later // The comparison says so, and a gate refuses it.
+	case o.last == 1 && len(others) < len(inBefore) && len(inBefore) == len(inAfter):
+		warn("%s has %d runs, and its last two are compared", before, len(inBefore))
+	default:
+		o.sayWhichRuns(before, len(others))
+		o.sayWhichRuns(after, len(inAfter))
+	}
+	return earlier, later, nil
+}
+
+func (o compareOptions) sayWhichRuns(path string, runs int) {
+	if runs < o.last {
+		warn("%s has only %s to compare, not %d", path, units.Plural(int64(runs), "run", "runs"), o.last)
+	} else if o.last == 1 && runs > 1 {
+		warn("%s has %d runs, and its last is compared", path, runs)
+	}
+}
+
+func (o compareOptions) runsIn(name string) (runs []*report.Run, err error) {
 	input := reportInput{paths: []string{name}}
 	if o.jaeger != "" {
 		input = reportInput{jaeger: o.jaeger, run: strings.TrimSpace(name)}
@@ -96,37 +143,8 @@ func (o compareOptions) runsIn(name string) ([]report.Run, error) {
 	if err := input.read(o.reportOutput, builder, builder.Add); err != nil {
 		return nil, err
 	}
-	return builder.Report().Runs, nil
-}
-
-// percentage is the value of --fail-above.
-type percentage struct {
-	text  string
-	share float64
-}
-
-func (p *percentage) String() string { return p.text }
-func (p *percentage) Type() string   { return "percent" }
-
-func (p *percentage) Set(text string) error {
-	text = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), "%"))
-	value, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(value) || value < 0 {
-		return errors.New("give a percentage of 0 or more, such as 5")
+	for _, run := range builder.Report().Runs {
+		runs = append(runs, &run)
 	}
-	*p = percentage{text, value / 100}
-	return nil
-}
-
-func (p *percentage) judge(c *compare.Comparison) error {
-	switch growth := float64(c.WallTime.After)/float64(max(1, c.WallTime.Before)) - 1; {
-	case p.text == "":
-	case c.Runs.After.Unfinished:
-		return errors.New("the later run failed or did not end, so its wall time cannot pass --fail-above")
-	case c.Runs.Before.Unfinished:
-		return errors.New("the earlier run failed or did not end, so its wall time is no baseline for --fail-above")
-	case growth > p.share:
-		return exitError{exitSlower, fmt.Errorf("the wall time grew by %s, which is above %s%%", units.Percent(growth), p.text)}
-	}
-	return nil
+	return runs, nil
 }

@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -76,6 +77,47 @@ func TestCompareFindsASlowerKernelThatMoved(t *testing.T) {
 	expect.Contains(t, omptel(t, "report", file).MustRun().Stdout, "(run 1 of 2)", "(run 2 of 2)", "omptel compare")
 }
 
+const copier = `static char data[2000];
+int main(void) {
+#pragma omp target map(to : data[0 : BYTES])
+  data[0] = 1;
+}
+`
+
+func TestGatesOnCountsHaveNoNoise(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	source := filepath.Join(dir, "copier.c")
+	testkit.Must(t, os.WriteFile(source, []byte(copier), 0o600))
+	trace := func(program, folder string) { omptel(t, "run", "--file", folder, "--", program).In(dir).MustRun() }
+	gate := func(args ...string) testkit.Result {
+		return omptel(t, append([]string{"compare", "--fail-above", "copied=0", "--fail-above", "launches=0", "--fail-on-new-finding"}, args...)...).In(dir).Run()
+	}
+	program := testkit.Compile(t, source, "-DBYTES=1000")
+	trace(program, "runs/")
+	alone := gate("runs", "./runs/")
+	expect.Equal(t, "exit status for a run and itself", alone.ExitCode, 1)
+	expect.Contains(t, alone.Stderr, "a gate needs two different runs")
+	for range 20 {
+		trace(program, "runs/")
+		if result := gate("runs", "runs/"); result.ExitCode != 0 {
+			t.Fatal(result)
+		}
+	}
+	expect.Contains(t, gate("--last", "10", "runs", "runs").Stdout, "Over 10 earlier and 10 later runs")
+
+	trace(testkit.Compile(t, source, "-DBYTES=1100"), "runs/")
+	testkit.Must(t, errors.Join(os.Symlink("runs", filepath.Join(dir, "link")), os.CopyFS(filepath.Join(dir, "copy"), os.DirFS(filepath.Join(dir, "runs")))))
+	for _, spelling := range []string{"runs", "runs/", filepath.Join(dir, "runs"), "link/", "copy"} {
+		grown := gate("runs", spelling)
+		expect.Equal(t, "exit status for "+spelling, grown.ExitCode, 3)
+		expect.Contains(t, grown.Stderr, "last two are compared", "bytes copied grew by 100 B (10.0%)", "copier.c:3")
+	}
+	other := gate("runs", released(t, "format2/waste.jsonl.gz"))
+	expect.Equal(t, "exit status for another program", other.ExitCode, 1)
+	expect.Contains(t, other.Stderr, "different programs")
+}
+
 func TestCompareTakesTheReleasedFormat(t *testing.T) {
 	released, err := filepath.Abs("testdata/released/format2/waste.jsonl.gz")
 	testkit.Must(t, err)
@@ -96,6 +138,8 @@ func TestCompareRefusesWhatItCannotJudge(t *testing.T) {
 	for message, args := range map[string][]string{
 		"name two runs":        {crashed},
 		"give a percentage":    {"--fail-above", "-5", crashed, crashed},
+		"no measure \"bytes\"": {"--fail-above", "bytes=5", crashed, crashed},
+		"--last is 0":          {"--last", "0", crashed, crashed},
 		"use text, json or":    {"--format", "perfetto", crashed, crashed},
 		"no such file":         {crashed, "absent"},
 		"the later run failed": {"--fail-above", "20", crashed, crashed},

@@ -4,18 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"path"
 	"slices"
 
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
-)
-
-const (
-	// fewestSteps is the least that have quartiles.
-	fewestSteps = 4
-	// Noise is at least so much of the wall time, since start-up varies too, and at most so much.
-	leastNoise, mostNoise = 0.01, 0.2
 )
 
 // amount is a mean over the ranks. Its time is nanoseconds, and once is the part that more steps would not repeat.
@@ -42,64 +34,30 @@ type comparer struct {
 	// The earlier run's amount.once, for lines and for parts of the host's time.
 	onceAt map[saved.Site]float64
 	onceIn map[report.Key]float64
+	// pairedLines has an empty line where a run has none.
+	pairedLines []Pair[*report.Line]
 }
 
-// Runs compares two runs.
-func Runs(before, after *report.Run) *Comparison {
-	c := comparer{
-		Comparison: &Comparison{Runs: Pair[Run]{describe(before), describe(after)}, WallTime: Pair[report.Duration]{before.WallTime, after.WallTime}},
+func newComparer(sides Pair[[]*report.Run]) *comparer {
+	before, after := median(sides.Before, wallTime), median(sides.After, wallTime)
+	return &comparer{
+		Comparison: &Comparison{Sides: sides, Runs: Pair[Run]{describe(before), describe(after)}, WallTime: Pair[report.Duration]{before.WallTime, after.WallTime}},
 		before:     before, after: after, steps: 1, sites: map[saved.Site]saved.Site{},
 		onceAt: map[saved.Site]float64{}, onceIn: map[report.Key]float64{},
 	}
-	c.compareWallTimes()
-	c.compareLines()
-	c.compareVariables()
-	c.compareFindings()
-	return c.Comparison
+}
+
+func isUnfinished(run *report.Run) bool {
+	return run.Failure != nil || run.Hang != nil || slices.Contains(run.Partial, "process spans")
 }
 
 func describe(run *report.Run) Run {
 	r := Run{ID: run.ID, Service: run.Service, Start: run.Start, Ranks: run.Ranks() + run.MissingRanks, Partial: run.Partial, Report: run}
-	r.Unfinished = run.Failure != nil || run.Hang != nil || slices.Contains(run.Partial, "process spans")
+	r.Unfinished = isUnfinished(run)
 	if run.Steps != nil {
 		r.Steps = run.Steps.Count
 	}
 	return r
-}
-
-func (c *comparer) compareWallTimes() {
-	fair := c.WallTime.Before
-	if before, after := c.before.Steps, c.after.Steps; before != nil && after != nil {
-		c.steps = float64(after.Count) / float64(before.Count)
-		fair += report.Duration(after.Count-before.Count) * before.Usual
-		for _, part := range before.Once {
-			time := c.Runs.Before.mean(part.Time, 0, 0).time
-			if c.onceIn[part.Key()] += time; part.At != nil {
-				c.onceAt[part.Site] += time
-			}
-		}
-		if min(before.Count, after.Count) >= fewestSteps {
-			scatter := float64(after.Count) * float64(max(before.Scatter, after.Scatter))
-			c.Spread = new(report.Duration(min(max(scatter, leastNoise*float64(fair)), mostNoise*float64(fair))))
-		}
-	}
-	c.Change = c.WallTime.After - fair
-	c.Noise = c.Spread != nil && max(c.Change, -c.Change) <= *c.Spread
-	c.SpeedUp = float64(max(1, fair)) / float64(max(1, c.WallTime.After))
-	c.Efficiency = c.SpeedUp * float64(c.Runs.Before.Ranks) / float64(c.Runs.After.Ranks)
-}
-
-// growth is how much of the change in the number of steps something took part in: all if it runs in
-// each step, and none if it runs once.
-func (c *comparer) growth(before, after amount) float64 {
-	if before.calls == 0 || after.calls == 0 && before.calls < float64(c.Runs.Before.Steps) {
-		return 1
-	}
-	growth := c.steps
-	if after.calls > 0 {
-		growth = min(max(after.calls/before.calls, min(1, c.steps)), max(1, c.steps))
-	}
-	return growth - (growth-1)*min(1, before.once/max(1, before.time))
 }
 
 func difference(before, after amount, growth float64) Difference {
@@ -123,30 +81,34 @@ func (r Run) candidates() (all []*candidate) {
 	return all
 }
 
-var activities = []struct {
-	name string
-	time func(report.Cost) report.Duration
-}{
-	{"Kernels", func(c report.Cost) report.Duration { return c.Kernels.Time }},
-	{"Copies", func(c report.Cost) report.Duration { return c.Transfers().Time }},
-	{"Allocating and freeing", func(c report.Cost) report.Duration { return c.Allocations.Time }},
-	{"Runtime and waiting", func(c report.Cost) report.Duration { return c.Runtime }},
-	{"MPI", func(c report.Cost) report.Duration { return c.MPI.Time }},
-}
+// The names in Activities, and in a Line's Parts. HostActivity is the time that no line has.
+const (
+	KernelActivity     = "Kernels"
+	CopyActivity       = "Copies"
+	AllocationActivity = "Allocating and freeing"
+	RuntimeActivity    = "Runtime and waiting"
+	MPIActivity        = "MPI"
+	HostActivity       = "Host code"
+)
 
-// HostActivity is the name in Activities of the time that no line has.
-const HostActivity = "Host code"
+var activities = map[string]func(report.Cost) report.Duration{
+	KernelActivity:     func(c report.Cost) report.Duration { return c.Kernels.Time },
+	CopyActivity:       func(c report.Cost) report.Duration { return c.Transfers().Time },
+	AllocationActivity: func(c report.Cost) report.Duration { return c.Allocations.Time },
+	RuntimeActivity:    func(c report.Cost) report.Duration { return c.Runtime },
+	MPIActivity:        func(c report.Cost) report.Duration { return c.MPI.Time },
+}
 
 // compareLines goes on to the host's time between them, and sums by function, call and activity.
 func (c *comparer) compareLines() {
 	all := Pair[[]*candidate]{c.Runs.Before.candidates(), c.Runs.After.candidates()}
 	match(all, c.steps)
-	costs := map[*candidate]report.Cost{}
-	for i, line := range c.before.Lines {
-		costs[all.Before[i]] = line.Cost
+	lines := map[*candidate]*report.Line{}
+	for i := range c.before.Lines {
+		lines[all.Before[i]] = &c.before.Lines[i]
 	}
-	for i, line := range c.after.Lines {
-		costs[all.After[i]] = line.Cost
+	for i := range c.after.Lines {
+		lines[all.After[i]] = &c.after.Lines[i]
 	}
 
 	functions, calls, sums := map[saved.Site]*Difference{}, map[string]*Difference{}, map[string]*Difference{}
@@ -154,18 +116,21 @@ func (c *comparer) compareLines() {
 	add := func(at point, was *saved.Site, before, after *candidate) {
 		before.once = c.onceAt[before.Site]
 		growth := c.growth(before.amount, after.amount)
-		line := Line{at.Site, at.construct, was, difference(before.amount, after.amount, growth)}
-		line.Calls.Before += c.Runs.Before.uncounted(costs[before])
-		line.Calls.After += c.Runs.After.uncounted(costs[after])
-		if c.Lines = append(c.Lines, line); at.construct != report.Parallel { // which is host code
+		costs := Pair[*report.Line]{entry(lines, before), entry(lines, after)}
+		line := Line{Site: at.Site, Construct: at.construct, Was: was, Difference: difference(before.amount, after.amount, growth)}
+		line.Calls.Before += c.Runs.Before.uncounted(costs.Before.Cost)
+		line.Calls.After += c.Runs.After.uncounted(costs.After.Cost)
+		line.Parts = c.parts(costs, growth)
+		c.Lines, c.pairedLines = append(c.Lines, line), append(c.pairedLines, costs)
+		if at.construct != report.Parallel { // which is host code
 			excused -= line.excused()
 		}
 		entry(functions, c.after.FunctionOf(at.Site)).add(line.Difference)
-		if costs[before].MPI.Count+costs[after].MPI.Count > 0 {
+		if costs.Before.MPI.Count+costs.After.MPI.Count > 0 {
 			entry(calls, at.construct).add(line.Difference)
 		}
-		for _, activity := range activities {
-			entry(sums, activity.name).add(difference(c.Runs.Before.mean(activity.time(costs[before]), 0, 0), c.Runs.After.mean(activity.time(costs[after]), 0, 0), growth))
+		for _, part := range line.Parts {
+			entry(sums, part.Name).add(part.Difference)
 		}
 	}
 	c.Lines = []Line{}
@@ -190,7 +155,7 @@ func (c *comparer) compareLines() {
 			polling.Change, excused = polling.Change-part.excused(), excused-part.excused()
 		}
 	}
-	entry(sums, "MPI").add(polling)
+	entry(sums, MPIActivity).add(polling)
 	host := difference(c.Runs.Before.mean(c.before.HostTime-c.before.PollingTime, 0, 0), c.Runs.After.mean(c.after.HostTime-c.after.PollingTime, 0, 0), 1)
 	host.Change -= excused
 	sums[HostActivity] = &host
@@ -202,6 +167,15 @@ func (c *comparer) compareLines() {
 	largestFirst(c.Lines)
 	largestFirst(c.Functions)
 	c.MPI, c.Activities = byName(calls), byName(sums)
+}
+
+// parts splits a line's difference by activity.
+func (c *comparer) parts(line Pair[*report.Line], growth float64) []Named {
+	parts := map[string]*Difference{}
+	for name, timeOf := range activities {
+		parts[name] = new(difference(c.Runs.Before.mean(timeOf(line.Before.Cost), 0, 0), c.Runs.After.mean(timeOf(line.After.Cost), 0, 0), growth))
+	}
+	return byName(parts)
 }
 
 // later returns the later run's site for one of the earlier's. A site that is gone is told from a new one on its line.
@@ -256,44 +230,30 @@ func (c *comparer) compareHost() {
 	largestFirst(c.Host)
 }
 
+// compareVariables gives a variable one row for all its sections. The row's name has the bounds only if they never differ.
 func (c *comparer) compareVariables() {
-	amounts := map[string]*Pair[amount]{}
+	amounts, names := map[string]*Pair[amount]{}, map[string]string{}
+	sumOf := func(v report.Variable) *Pair[amount] {
+		bare := withoutBounds(v.Name)
+		if name, seen := names[bare]; seen && name != v.Name {
+			names[bare] = bare
+		} else {
+			names[bare] = v.Name
+		}
+		return entry(amounts, bare)
+	}
 	mean := func(r Run, v report.Variable) amount { return r.mean(v.Time, v.Transfers().Count, v.Transfers().Bytes) }
 	for _, v := range c.before.Variables {
-		entry(amounts, v.Name).Before = mean(c.Runs.Before, v)
+		sumOf(v).Before.add(mean(c.Runs.Before, v))
 	}
 	for _, v := range c.after.Variables {
-		entry(amounts, v.Name).After = mean(c.Runs.After, v)
+		sumOf(v).After.add(mean(c.Runs.After, v))
 	}
 	differences := map[string]*Difference{}
-	for name, a := range amounts {
-		differences[name] = new(difference(a.Before, a.After, c.growth(a.Before, a.After)))
+	for bare, a := range amounts {
+		differences[names[bare]] = new(difference(a.Before, a.After, c.growth(a.Before, a.After)))
 	}
 	c.Variables = byName(differences)
-}
-
-func (c *comparer) compareFindings() {
-	type key struct {
-		kind, variable, whom, file string
-		line                       int64
-		inHostCode                 bool
-	}
-	// A finding's site need not be that of a line, so it may also have stayed where it was.
-	keyOf := func(f report.Finding, site saved.Site) key {
-		return key{f.Kind, f.Variable, f.Whom, path.Base(site.File + site.Offset), max(site.Line, -site.Line), f.After != nil}
-	}
-	seen := map[key]*Pair[bool]{}
-	for _, f := range c.before.Findings {
-		entry(seen, keyOf(f, c.later(f.Site))).Before = true
-	}
-	for _, f := range c.after.Findings {
-		entry(seen, keyOf(f, f.Site)).After = true
-	}
-	only := func(all []report.Finding, shared func(report.Finding) bool) []report.Finding {
-		return slices.DeleteFunc(append([]report.Finding{}, all...), shared)
-	}
-	c.Findings.New = only(c.after.Findings, func(f report.Finding) bool { return seen[keyOf(f, f.Site)].Before })
-	c.Findings.Gone = only(c.before.Findings, func(f report.Finding) bool { return seen[keyOf(f, c.later(f.Site))].After })
 }
 
 // byName leaves out what neither run has.

@@ -15,6 +15,8 @@ type Pair[T any] struct {
 
 // Comparison has its lists in the order of their changes, the largest first, up or down.
 type Comparison struct {
+	// Sides has all the runs, and Runs those with the median wall time, which the lists are about.
+	Sides    Pair[[]*report.Run]   `json:"-"`
 	Runs     Pair[Run]             `json:"runs"`
 	WallTime Pair[report.Duration] `json:"wall_seconds"`
 	// Change is that of the wall time, had the earlier run made as many steps as the later.
@@ -22,9 +24,17 @@ type Comparison struct {
 	SpeedUp float64         `json:"speedup"`
 	// Efficiency is the speed-up over the growth in ranks.
 	Efficiency float64 `json:"efficiency"`
-	// Spread is the largest change that is noise. It is nil if a run has too few steps.
+	// Spread is the largest change that the steps of two single runs make likely to be noise. It is nil
+	// if a run has too few steps, or if there is a Test, which then says what is noise.
 	Spread *report.Duration `json:"noise_seconds,omitempty"`
+	Test   *Test            `json:"test,omitempty"`
 	Noise  bool             `json:"noise"`
+
+	SameRun           bool `json:"same_run"`
+	DifferentPrograms bool `json:"different_programs"`
+
+	// Totals goes by the keys of the Measures.
+	Totals map[string]Total `json:"totals"`
 
 	Activities []Named  `json:"activities"`
 	Functions  []Line   `json:"functions"`
@@ -34,6 +44,18 @@ type Comparison struct {
 	MPI        []Named  `json:"mpi"`
 	Findings   Findings `json:"findings"`
 }
+
+// Test is the U test of the wall times, where a side has several runs.
+type Test struct {
+	Runs Pair[int] `json:"runs"`
+	// P is how likely chance alone would set the sides so far apart. It allows for steps, as Change does.
+	P float64 `json:"p"`
+	// wallTimesDiffer does not allow for steps, since a gate does not.
+	wallTimesDiffer bool
+}
+
+// HasEnoughRuns says whether the test could find a change at all.
+func (t *Test) HasEnoughRuns() bool { return min(t.Runs.Before, t.Runs.After) >= FewestRuns }
 
 // Run tells one run from the other.
 type Run struct {
@@ -83,6 +105,8 @@ type Line struct {
 	// Was is the earlier run's site, if that differs.
 	Was *saved.Site `json:"was,omitempty"`
 	Difference
+	// Parts splits a line's difference by activity.
+	Parts []Named `json:"parts,omitempty"`
 }
 
 // Host is a part of the time outside offload and MPI.

@@ -77,13 +77,14 @@ func (v comparisonView) article(limit int) article {
 	}
 	a.addRun("Before", v.Runs.Before, v.before)
 	a.addRun("After", v.Runs.After, v.after)
-	a.Boxes = append(a.Boxes, box{"answer", "", v.answer()})
+	a.Boxes = append(a.Boxes, box{"partial", "Take care", v.doubts()}, box{"answer", "", v.answer()})
 
 	gone := wordedAmong(v.before, v.Findings.Gone)
 	for i := range gone {
 		gone[i].Advice = ""
 	}
 	a.Sections = []section{
+		{table: v.totalsTable()},
 		findingSection("new", "New findings", wordedAmong(v.after, v.Findings.New)),
 		findingSection("gone", "Findings that are gone", gone),
 		{table: tableOf("time", "Where the time changed", v.Activities, 0, namedRow("Activity")), Chart: v.wholeChart()},
@@ -94,6 +95,29 @@ func (v comparisonView) article(limit int) article {
 		{table: tableOf("mpi", "MPI calls", v.MPI, limit, namedRow("Call"))},
 	}
 	return a
+}
+
+func (v comparisonView) totalsTable() table {
+	used := slices.DeleteFunc(slices.Clone(compare.Measures), func(m compare.Measure) bool { return v.Totals[m.Key] == compare.Total{} })
+	return tableOf("totals", "Totals", used, 0, func(m compare.Measure) []cell {
+		total := v.Totals[m.Key]
+		amount := func(heading string, n int64) cell {
+			return cell{Heading: heading, Text: m.Format(n), Numeric: true, Value: float64(n)}
+		}
+		growth := float64(total.After-total.Before) / float64(max(1, total.Before))
+		change := cell{Heading: "Change", Text: fmt.Sprintf("%+.1f%%", 100*growth), Numeric: true, Value: growth}
+		switch total.Before {
+		case total.After:
+			change.Text = "none"
+		case 0:
+			change.Text = "new"
+		}
+		where := ""
+		if total.GrewMost != nil {
+			where = v.after.shortLocation(total.GrewMost.Site)
+		}
+		return []cell{label("Measure", capitalized(m.Noun)), amount("Before", total.Before), amount("After", total.After), change, label("Grew most at", where)}
+	})
 }
 
 // addRun says which run it is, and what makes its figures doubtful.

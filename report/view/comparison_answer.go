@@ -24,6 +24,10 @@ func (v comparisonView) answer() []string {
 
 func (v comparisonView) verdict() string {
 	text := fmt.Sprintf("The wall time went from %s to %s", seconds(v.WallTime.Before), seconds(v.WallTime.After))
+	if v.Test != nil {
+		text = fmt.Sprintf("Over %d earlier and %d later runs, the median wall time went from %s to %s",
+			v.Test.Runs.Before, v.Test.Runs.After, seconds(v.WallTime.Before), seconds(v.WallTime.After))
+	}
 	if raw := v.WallTime.After - v.WallTime.Before; raw != v.Change {
 		text += fmt.Sprintf(", but the steps from %s to %s. With as many steps, the earlier run would have taken %s",
 			units.Count(v.Runs.Before.Steps), units.Count(v.Runs.After.Steps), seconds(v.WallTime.After-v.Change))
@@ -32,6 +36,8 @@ func (v comparisonView) verdict() string {
 		return text + ". A run did not finish, so that says little about speed."
 	}
 	switch change := 1/v.SpeedUp - 1; {
+	case v.Noise && v.Test != nil:
+		return text + fmt.Sprintf(". The difference, %s, is noise: a U test cannot tell it from chance (p = %.2f).", signed(v.Change), v.Test.P)
 	case v.Noise:
 		return text + fmt.Sprintf(". The difference, %s, is noise, which in these runs may come to %s.", signed(v.Change), seconds(*v.Spread))
 	case change > 0:
@@ -39,8 +45,11 @@ func (v comparisonView) verdict() string {
 	default:
 		text += fmt.Sprintf(": the later run is faster by %s, a speed-up of %.2f.", seconds(-v.Change), v.SpeedUp)
 	}
-	if v.Spread == nil && v.SpeedUp > 0.8 && v.SpeedUp < 1.25 {
-		text += " That may be noise, which can be told only if both runs have steps."
+	switch {
+	case v.Test != nil && v.Test.HasEnoughRuns():
+		text += fmt.Sprintf(" A U test says that the change is real (p = %.2g).", v.Test.P)
+	case v.Test != nil || v.Spread == nil && v.SpeedUp > 0.5 && v.SpeedUp < 2:
+		text += fmt.Sprintf(" That may be noise. With %d or more runs on each side, `--last N` can tell.", compare.FewestRuns)
 	}
 	return text
 }
@@ -49,13 +58,8 @@ func (v comparisonView) unfinished() bool { return v.Runs.Before.Unfinished || v
 
 func (v comparisonView) causes() (all []cause) {
 	for _, line := range v.Lines {
-		mark := report.Mark{Site: line.Site, Construct: line.Construct}
-		where := "in " + mark.Describe(v.after.shortLocation)
-		if line.Function != "" {
-			where += " (" + line.Function + ")"
-		}
 		if line.Construct != report.Parallel || len(v.Host) > 0 { // else it is in the host's one sum
-			all = append(all, cause{where, line.Difference})
+			all = append(all, v.causesOn(line)...)
 		}
 	}
 	for _, part := range v.Host {
@@ -69,6 +73,28 @@ func (v comparisonView) causes() (all []cause) {
 	}
 	if at := slices.IndexFunc(v.Activities, func(a compare.Named) bool { return a.Name == compare.HostActivity }); at >= 0 && len(v.Host) == 0 {
 		all = append(all, cause{"in host code", v.Activities[at].Difference})
+	}
+	return all
+}
+
+// causesOn tells a line's kernel from its copies, as one may lose time while the other gains. Parts that
+// were timed by different clocks cannot be compared.
+func (v comparisonView) causesOn(line compare.Line) (all []cause) {
+	mark := report.Mark{Site: line.Site, Construct: line.Construct}
+	whole := mark.Describe(v.after.shortLocation)
+	if line.Function != "" {
+		whole += " (" + line.Function + ")"
+	}
+	if len(line.Parts) == 0 || v.before.TimeSource != v.after.TimeSource {
+		return []cause{{"in " + whole, line.Difference}}
+	}
+	for _, part := range line.Parts {
+		what := map[string]string{
+			compare.CopyActivity:       "the copies for ",
+			compare.AllocationActivity: "allocating and freeing for ",
+			compare.RuntimeActivity:    "the runtime's own work for ",
+		}[part.Name]
+		all = append(all, cause{"in " + what + whole, part.Difference})
 	}
 	return all
 }
@@ -121,8 +147,11 @@ func (v comparisonView) scaling() string {
 
 func (v comparisonView) basis() string {
 	var sentences []string
+	if v.Test != nil {
+		sentences = append(sentences, "The tables compare the runs with the median wall time.")
+	}
 	if max(v.Runs.Before.Ranks, v.Runs.After.Ranks) > 1 {
-		sentences = append(sentences, "Figures are means over the ranks.")
+		sentences = append(sentences, "Figures are means over the ranks, except for the totals.")
 	}
 	if v.WallTime.After-v.WallTime.Before != v.Change {
 		sentences = append(sentences, "Each change allows for the numbers of steps.")
@@ -134,4 +163,15 @@ func (v comparisonView) basis() string {
 		sentences = append(sentences, "The runs' kernels and copies were not timed by the same clock, so compare whole lines, not their parts.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+// doubts are the reasons not to trust the comparison as a whole.
+func (v comparisonView) doubts() (all []string) {
+	if v.SameRun {
+		all = append(all, "Both sides are the same run.")
+	}
+	if v.DifferentPrograms {
+		all = append(all, "The runs seem to be of different programs: they share few source files, functions and variables.")
+	}
+	return all
 }
