@@ -1,11 +1,15 @@
 package report_test
 
 import (
+	"encoding/json"
+	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/testkit/expect"
 )
@@ -27,7 +31,7 @@ func TestTheAnswerCountsOverlappingThreadsOnce(t *testing.T) {
 			}
 		}
 		expect.Contains(t, wordsOf(t, tr.finish()), "The run took 800 ms. Most of the time goes to host code (75.0%)",
-			"Another 25.0% goes to kernels.", "Try first: speed that code up", "By the clock, 600 ms is outside", "600 ms 75.0% 10 between")
+			"Another 25.0% goes to kernels.", "Try first: speed that code up", "Kernels 200 ms 25.0%", "Host code 600 ms 75.0%", "600 ms 75.0% 10 between")
 	}
 }
 
@@ -129,4 +133,85 @@ func TestACrashAmongSeveralProcessesNamesIt(t *testing.T) {
 	crashed.lastID = 100
 	expect.Contains(t, wordsOf(t, idle().end(), crashed.end(attributes{"omptel.exit.signal": "SIGSEGV"})),
 		"Process 7 (app) died of SIGSEGV", "Process 7 (app) was ended by signal")
+}
+
+func TestAHelperInARanksScriptChangesNoMean(t *testing.T) {
+	var traces []*trace
+	for rank := range int64(2) {
+		helper := profiled(newTrace("run", rank).with(attributes{"service.name": "probe", "process.pid": rank}))
+		helper.lastID += 1000
+		helper.parallel(1, ms)
+		solver := profiled(newTrace("run", rank).with(attributes{"service.name": "solver"}))
+		solver.call("MPI_Init", 1, ms)
+		for range 10 {
+			solver.now += 100 * ms
+			solver.call("MPI_Barrier", 2, 0)
+		}
+		traces = append(traces, helper.finish(), solver.finish())
+	}
+	run := reportOf(t, traces...).Runs[0]
+	expect.Equal(t, "the run", []any{run.Service, run.Programs, run.Ranks()}, []any{"solver", []string{"solver", "probe"}, int64(2)})
+	expect.Contains(t, wordsOf(t, traces...), "solver and probe =", "900 ms a rank", "Host code 1.00 s", "probe, rank 1", "--step app.c:2")
+}
+
+func TestTheFirstSentenceAndTheTableGiveTheSameShares(t *testing.T) {
+	tr := profiled(single())
+	tr.call("MPI_Init", 1, 100*ms)
+	tr.call("MPI_Barrier", 2, 550*ms)
+	tr.parallel(3, 100*ms)
+	tr.now += 200 * ms
+	tr.call("MPI_Finalize", 4, 50*ms)
+	expect.Contains(t, wordsOf(t, tr.finish()), "goes to MPI (55.0%)", "MPI 550 ms 55.0%", "20.0% goes to host code", "Host code 200 ms 20.0%",
+		"15.0% to start-up and exit", "Start-up and exit 150 ms 15.0%", "Parallel regions 100 ms 10.0%")
+}
+
+func TestThePartsAddUpToTheWallTime(t *testing.T) {
+	for seed := range uint64(30) {
+		random, tr := rand.New(rand.NewPCG(seed, 0)), profiled(single())
+		for range 40 {
+			length := time.Duration(1 + random.Int64N(int64(10*ms)))
+			switch random.IntN(6) {
+			case 0: // What follows is on another thread, and overlaps.
+				tr.now = max(0, tr.now-length)
+			case 1:
+				tr.now += length
+			case 2:
+				tr.kernel(random.IntN(3), length)
+			case 3:
+				tr.parallel(4, length)
+			default:
+				tr.call([]string{"MPI_Recv", "MPI_Barrier", "MPI_Init"}[random.IntN(3)], 5, length)
+			}
+		}
+		process := reportOf(t, tr.finish(attributes{"omptel.paused.duration": int64(seed%2) * int64(ms)})).Runs[0].Processes[0]
+		var sum report.Duration
+		for _, time := range process.Parts {
+			sum += time
+		}
+		if sum != process.WallTime || slices.Min(process.Parts[:]) < 0 {
+			t.Errorf("seed %d: the parts of %v are %v", seed, process.WallTime, process.Parts)
+		}
+	}
+}
+
+func TestAFileHasOneName(t *testing.T) {
+	for names, want := range map[[2]string][]string{
+		{"wave/wave.c", "/home/ada/wave/wave.c"}:    {"/home/ada/wave/wave.c"},
+		{"../wave.c", "/home/ada/build/../wave.c"}:  {"/home/ada/build/../wave.c"},
+		{"wave.c", "./wave.c"}:                      {"wave.c"},
+		{"sound/wave.c", "/home/ada/light/wave.c"}:  {"/home/ada/light/wave.c", "sound/wave.c"},
+		{"/light/wave.c", "/home/ada/light/wave.c"}: {"/home/ada/light/wave.c", "/light/wave.c"},
+	} {
+		tr, given := single().with(format2), attributes{"code.file.path": names[0]}
+		tr.operation("submit", ms, line(7), given)
+		tr.mpi("MPI_Barrier", ms, line(9), attributes{"code.file.path": names[1]})
+		encoded, err := json.Marshal(reportOf(t, tr.found("repeated_mapping", 7, 1, 20, given).end()))
+		must(t, err)
+		var got []string
+		for _, match := range regexp.MustCompile(`"file":"([^"]*)"`).FindAllSubmatch(encoded, -1) {
+			got = append(got, string(match[1]))
+		}
+		slices.Sort(got)
+		expect.Equal(t, names[0], slices.Compact(got), want)
+	}
 }

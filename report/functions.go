@@ -4,9 +4,7 @@ package report
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/omptel/omptel/report/saved"
 )
@@ -17,34 +15,6 @@ type Group struct {
 	Calls int64 `json:"calls"`
 	Cost
 	Largest
-}
-
-// sourceFiles gives one name to a file that comes both as the compiler was given it, and in full
-// from the debug information.
-func sourceFiles(processes []*process) map[string]string {
-	byBase := map[string][]string{}
-	full := map[string]string{}
-	for _, p := range processes {
-		for a := range p.tallies {
-			if _, known := full[a.site.File]; !known {
-				base := path.Base(a.site.File)
-				full[a.site.File], byBase[base] = a.site.File, append(byBase[base], a.site.File)
-			}
-		}
-	}
-	for _, files := range byBase {
-		for _, file := range files {
-			if path.IsAbs(file) {
-				continue
-			}
-			end := "/" + strings.TrimLeft(path.Clean(file), "./")
-			longer := slices.DeleteFunc(slices.Clone(files), func(other string) bool { return !path.IsAbs(other) || !strings.HasSuffix(other, end) })
-			if len(longer) == 1 {
-				full[file] = longer[0]
-			}
-		}
-	}
-	return full
 }
 
 // FunctionOf returns the Site of the Group that has a site's line.

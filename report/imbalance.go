@@ -228,5 +228,3 @@ func mostVariedCode(found *waits.Imbalance, processes map[*saved.Process]*proces
 func isPoll(call string) bool {
 	return strings.HasPrefix(call, "MPI_Test") || call == "MPI_Iprobe" || call == "MPI_Improbe"
 }
-
-func isStartUp(mpiCall string) bool { return strings.HasPrefix(mpiCall, "MPI_Init") }

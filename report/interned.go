@@ -23,9 +23,10 @@ func newInterned() *interned {
 }
 
 func (in *interned) mark(m Mark) *Mark {
-	shared := entry(in.marks, m)
-	*shared = m
-	return shared
+	if in.marks[m] == nil {
+		in.marks[m] = &m
+	}
+	return in.marks[m]
 }
 
 func (in *interned) activity(span *saved.Span) *activity {

@@ -37,7 +37,7 @@ func (p *process) findPolling() (sum Duration) {
 	}
 	left, lines := p.inMPI, map[lineKey]Calls{}
 	for a, t := range p.tallies {
-		if a.mpi && !isStartUp(a.operation) && a.operation != "MPI_Session_init" && a.operation != "MPI_Finalize" {
+		if a.mpi && !StartsOrEndsMPI(a.operation) {
 			left -= t.Time
 			lines[a.line()] = Calls{lines[a.line()].Total.plus(t.Total), lines[a.line()].Polls.plus(p.polls[a])}
 		}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
@@ -21,7 +20,8 @@ type Report struct {
 // processes, which go by number.
 type Run struct {
 	ID          string    `json:"id"`
-	Service     string    `json:"service"`
+	Service     string    `json:"service"`  // the first of Programs
+	Programs    []string  `json:"programs"` // the one that ran longest first
 	User        string    `json:"user,omitempty"`
 	Job         saved.Job `json:"job,omitzero"`
 	Start       time.Time `json:"start"`
@@ -32,6 +32,8 @@ type Run struct {
 	// Partial names what the data lacks. Notes begins with a note for each.
 	Partial []string `json:"partial"`
 
+	// Time splits the sum of the processes' wall times. Total adds up all threads, which may overlap.
+	Time            Parts            `json:"time"`
 	Total           Cost             `json:"total"`
 	HostTime        Duration         `json:"host_seconds"`    // outside offload and MPI, over all processes
 	UnknownTime     Duration         `json:"unknown_seconds"` // the part of HostTime that partial data may hide work in
@@ -74,17 +76,8 @@ type Run struct {
 	Launches int `json:"-"`
 	// LargestMPI and LargestApplication go with MPI and Application.
 	LargestMPI, LargestApplication map[string]*Largest `json:"-"`
-	// SourceFiles gives the full name of a file, where the run has one.
+	// SourceFiles gives the name that the run's sites have for a file, from any name that a span has for it.
 	SourceFiles map[string]string `json:"-"`
-}
-
-// Ranks returns how many processes a sum is to be divided by for the mean. It is 1 unless all are
-// ranks of one launch.
-func (r *Run) Ranks() int64 {
-	if r.Launches > 1 || slices.ContainsFunc(r.Processes, func(p Process) bool { return p.Rank == nil }) {
-		return 1
-	}
-	return int64(max(1, len(r.Processes)))
 }
 
 // Largest is the rank with the most of some time. It is zero in a run without ranks.
@@ -141,12 +134,13 @@ type Device struct {
 
 // Process is the cost of one rank, or of a program that has no ranks.
 type Process struct {
-	Service         string   `json:"-"`
+	Service         string   `json:"service"`
 	Rank            *int64   `json:"rank,omitempty"`
 	World           string   `json:"world,omitempty"`
 	Host            string   `json:"host,omitempty"`
 	PID             int64    `json:"pid,omitempty"`
 	WallTime        Duration `json:"wall_seconds"`
+	Parts           Parts    `json:"time"`
 	HostTime        Duration `json:"host_seconds"`
 	UnknownTime     Duration `json:"unknown_seconds"`
 	PollingTime     Duration `json:"polling_seconds"`

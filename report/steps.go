@@ -246,7 +246,7 @@ func suggestStep(processes []*process) (site *saved.Site, count int64) {
 		at    *Mark
 		count int64
 	}
-	ranks, world := map[loop]int{}, saved.Worlds(processes)[0]
+	ranks, world := map[loop]int{}, withoutHelpers(saved.Worlds(processes)[0])
 	for _, p := range world {
 		if p.measured == nil {
 			return nil, 0

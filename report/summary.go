@@ -30,8 +30,8 @@ type lineSum struct {
 func summarize(processes []*process, together waits.Run) Run {
 	s := summary{
 		run: Run{
-			ID: processes[0].Run, Service: processes[0].Service, TimeSource: timeSource(processes),
-			User: processes[0].User, Job: processes[0].Job, SourceFiles: sourceFiles(processes),
+			ID: processes[0].Run, Programs: programs(processes), TimeSource: timeSource(processes),
+			User: processes[0].User, Job: processes[0].Job, SourceFiles: processes[0].shared.nameFiles(),
 			LargestMPI: map[string]*Largest{}, LargestApplication: map[string]*Largest{},
 			Operations: map[string]Total{}, MPI: map[string]Calls{}, Application: map[string]Total{}, Lost: map[string]int64{},
 		},
@@ -48,7 +48,7 @@ func summarize(processes []*process, together waits.Run) Run {
 		s.addActivities(p)
 	}
 	run := s.run
-	run.Run = together
+	run.Run, run.Service = together, run.Programs[0]
 	run.Start, run.WallTime = time.Unix(0, whole.Start).UTC(), Duration(whole.Length())
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
 	run.Functions, run.Files = s.functions.sorted(run.Lines), s.files.sorted(run.Lines)
@@ -58,6 +58,7 @@ func summarize(processes []*process, together waits.Run) Run {
 	run.MissingRanks = all - have
 	run.Waste = wasteTotals(processes)
 	run.Findings, run.Saving = findings(&run, processes)
+	run.nameFiles()
 	run.Partial, run.Notes = partial(processes)
 	run.Notes = slices.Concat(run.Notes, notes(&run, processes), run.Remarks)
 	if note := noFindingsNote(&run); note != "" {
@@ -117,12 +118,15 @@ func (s *summary) addProcess(p *process) {
 	for number, kind := range p.deviceTypes {
 		entry(s.devices, number).Type = kind
 	}
+	busy := p.busyTime(&row, costs)
+	row.Parts = p.parts(&row, costs, busy)
 
 	run := &s.run
+	run.Time.Add(row.Parts)
 	run.Processes = append(run.Processes, row)
 	run.Total.add(row.Cost)
 	run.HostTime += row.HostTime
-	run.BusyTime += p.busyTime(&row, costs)
+	run.BusyTime += busy
 	run.UnknownTime += row.UnknownTime
 	run.PollingTime += row.PollingTime
 	run.HoldsNoFindings = run.HoldsNoFindings || p.Format == 1

@@ -51,56 +51,43 @@ func (b *bound) join(other bound) {
 	}
 }
 
-// fit scales bounds down to some wall time, and returns what they leave of it.
-func fit(bounds []bound, wall report.Duration) (left report.Duration) {
-	var sum report.Duration
-	for _, b := range bounds {
-		sum += b.time
+// sized gives the bound the time of some parts. If threads overlap, that is less than the sum of
+// its lines, and its largest line shrinks with it.
+func (v runView) sized(b bound, parts ...report.Part) bound {
+	var time report.Duration
+	for _, part := range parts {
+		time += v.Time[part]
 	}
-	if wall = max(0, wall); sum <= wall {
-		return wall - sum
+	if time < b.time {
+		b.largest = report.Duration(float64(b.largest) * float64(time) / float64(b.time))
 	}
-	scale := float64(wall) / float64(sum)
-	for i := range bounds {
-		b := &bounds[i]
-		b.time, b.largest = report.Duration(scale*float64(b.time)), report.Duration(scale*float64(b.largest))
-	}
-	return 0
+	b.time = time
+	return b
 }
 
 // bounds splits the processes' wall time, the largest part first.
 func (v runView) bounds() []bound {
-	startUp := func(call string) bool {
-		return strings.HasPrefix(call, "MPI_Init") || strings.HasPrefix(call, "MPI_Finalize")
-	}
 	runtime := v.lineBound("the offload runtime", "make fewer, larger regions there.", func(l *report.Line) report.Duration { return l.Runtime })
 	if v.Hashed {
 		runtime.name, runtime.advice = "hashing for `--content` and the offload runtime", "measure speed without `--content`."
 	}
-	all := []bound{
-		runtime,
-		v.lineBound("kernels", "tune that kernel, or run it less often.",
-			func(l *report.Line) report.Duration { return l.Kernels.Time }),
-		v.lineBound("copying and allocating", "keep the data of that line on the device, or move less of it.",
-			func(l *report.Line) report.Duration { return l.Transfers().Time + l.Allocations.Time }),
-		v.lineBound("MPI", "make that call less often, or overlap it with work. Check too that no two ranks share a core.",
-			func(l *report.Line) report.Duration { return pick(!startUp(l.Construct), l.MPI.Time) }),
-	}
+	kernels := v.lineBound("kernels", "tune that kernel, or run it less often.", func(l *report.Line) report.Duration { return l.Kernels.Time })
+	copies := v.lineBound("copying and allocating", "keep the data of that line on the device, or move less of it.",
+		func(l *report.Line) report.Duration { return l.Transfers().Time + l.Allocations.Time })
+	mpi := v.lineBound("MPI", "make that call less often, or overlap it with work.",
+		func(l *report.Line) report.Duration { return pick(!report.StartsOrEndsMPI(l.Construct), l.MPI.Time) })
+	mpi.join(v.hostBound("", "", report.Polling))
 	ends := v.lineBound(startAndExit, "trace a longer run, unless start-up and exit are what matters.",
-		func(l *report.Line) report.Duration { return pick(startUp(l.Construct), l.MPI.Time) })
-	fit(all, v.BusyTime-ends.time)
-	host := []bound{
-		v.hostBound("parallel regions on the host", "tune or offload that region.", report.Parallel),
-		v.hostBound("host code", "speed that code up, or make it parallel. Spans from omptel.h would split it further.", report.Gap),
-		v.hostBound(ends.name, ends.advice, report.Start, report.Exit),
-		v.hostBound("", "", report.Polling),
+		func(l *report.Line) report.Duration { return pick(report.StartsOrEndsMPI(l.Construct), l.MPI.Time) })
+	ends.join(v.hostBound("", "", report.Start, report.Exit))
+	parallel := v.hostBound("parallel regions on the host", "tune or offload that region.", report.Parallel)
+	serial := v.hostBound("host code", "speed that code up, or make it parallel. Spans from omptel.h would split it further.", report.Gap)
+	all := []bound{
+		v.sized(runtime, report.InRuntime), v.sized(kernels, report.InKernels),
+		v.sized(copies, report.CopyingToDevice, report.CopyingFromDevice, report.CopyingBetweenDevices, report.Allocating),
+		v.sized(mpi, report.InMPI), v.sized(parallel, report.InParallelRegions), v.sized(serial, report.InHostCode),
+		v.sized(ends, report.StartingAndExiting), v.sized(bound{name: "what the data does not show"}, report.Unknown),
 	}
-	unsplit := fit(host, v.elapsed-v.BusyTime-v.UnknownTime)
-	parallel, serial, outer := host[0], host[1], host[2]
-	serial.time += unsplit
-	ends.join(outer)
-	all[len(all)-1].join(host[3]) // waiting between polls is MPI
-	all = append(all, parallel, serial, ends, bound{name: "what the data does not show", time: v.UnknownTime})
 	slices.SortStableFunc(all, func(a, b bound) int { return cmp.Compare(b.time, a.time) })
 	return slices.DeleteFunc(all, func(b bound) bool { return b.time <= 0 })
 }

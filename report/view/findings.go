@@ -136,7 +136,7 @@ func (v runView) wordedLine(line *lineFindings) findingView {
 		}
 	}
 	view := findingView{
-		Title: listed(kinds, len(kinds)), Variable: listed(variables, 3), Cost: units.Bytes(bytes),
+		Title: listed(kinds, len(kinds)), Variable: listed(variables, 3),
 		Location: line.all[0].Location(), Evidence: strings.Join(evidence, " "), Advice: strings.Join(advice, " "), first: line.all[0],
 	}
 	if f := line.all[0]; len(line.all) == 1 {
@@ -145,8 +145,13 @@ func (v runView) wordedLine(line *lineFindings) findingView {
 		}
 		view.Where = strings.TrimSpace(view.Where + " " + f.Whom)
 	}
-	if line.saving > 0 {
+	switch {
+	case line.saving > 0:
 		view.Cost = "saves " + v.savingText(line.saving)
+	case bytes > 0:
+		view.Cost = units.Bytes(bytes)
+	default:
+		view.Cost = "saves no time by itself"
 	}
 	return view
 }

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -160,52 +159,6 @@ type namedTotal struct {
 	largest report.Largest
 }
 
-func (v runView) activities() table {
-	var totals []namedTotal
-	for _, activity := range []struct {
-		name string
-		of   func(*report.Process) report.Total
-	}{
-		{"Kernels", func(p *report.Process) report.Total { return p.Kernels }},
-		{"Copies to device", func(p *report.Process) report.Total { return p.ToDevice }},
-		{"Copies from device", func(p *report.Process) report.Total { return p.FromDevice }},
-		{"Copies between devices", func(p *report.Process) report.Total { return p.BetweenDevices }},
-		{"Allocating and freeing", func(p *report.Process) report.Total { return p.Allocations }},
-		{"Runtime and waiting", func(p *report.Process) report.Total { return report.Total{Time: p.Runtime} }},
-		{"Host code", func(p *report.Process) report.Total {
-			return report.Total{Time: p.HostTime - p.UnknownTime - p.PollingTime}
-		}},
-		{"Unknown", func(p *report.Process) report.Total { return report.Total{Time: p.UnknownTime} }},
-		{"MPI", func(p *report.Process) report.Total {
-			return report.Total{Count: p.MPI.Count + p.Uncounted(), Bytes: p.MPI.Bytes, Time: p.MPI.Time + p.PollingTime}
-		}},
-	} {
-		sum := namedTotal{name: activity.name}
-		for i := range v.Processes {
-			own := activity.of(&v.Processes[i])
-			sum.Count, sum.Bytes, sum.Time = sum.Count+own.Count, sum.Bytes+own.Bytes, sum.Time+own.Time
-			if own.Time > sum.largest.LargestTime {
-				sum.largest = report.Largest{LargestTime: own.Time, LargestRank: v.Processes[i].Rank}
-			}
-		}
-		if sum.Total != (report.Total{}) {
-			totals = append(totals, sum)
-		}
-	}
-	t := tableOf("time", "Where the time went", totals, 0, func(t namedTotal) []cell {
-		copied := t.Total
-		if !strings.HasPrefix(t.name, "Copies") {
-			copied = report.Total{}
-		}
-		return append(v.totalRow("Activity")(t), bandwidth(copied))
-	})
-	if v.share(v.Total.Time-v.BusyTime).Value >= notableShare {
-		t.Note = fmt.Sprintf("These are sums over threads that overlap. By the clock, %s%s is outside offload and MPI.",
-			seconds((v.elapsed-v.BusyTime)/v.ranks), v.eachRank())
-	}
-	return t
-}
-
 func (v runView) totalRow(heading string) func(namedTotal) []cell {
 	return func(t namedTotal) []cell {
 		return slices.Concat([]cell{label(heading, t.name)}, v.times(t.Time, t.largest),
@@ -286,14 +239,17 @@ func deviceRow(device report.Device) []cell {
 
 func (v runView) processRow(p report.Process) []cell {
 	name := processName(p)
-	if v.Launches > 1 {
+	if v.Launches > 1 || len(v.Programs) > 1 {
 		name = p.Service + ", " + name
 	}
 	return []cell{
 		label("Process", name), label("Host", p.Host), duration("Wall time", p.WallTime),
-		duration("Kernels", p.Kernels.Time), duration("Copies", p.Transfers().Time),
-		duration("Allocating", p.Allocations.Time).onPageOnly(), duration("Runtime", p.Runtime).onPageOnly(),
-		duration("Host code", p.HostTime-p.UnknownTime-p.PollingTime), duration("Unknown", p.UnknownTime), duration("MPI", p.MPI.Time+p.PollingTime),
+		duration("Kernels", p.Parts[report.InKernels]),
+		duration("Copies", p.Parts[report.CopyingToDevice]+p.Parts[report.CopyingFromDevice]+p.Parts[report.CopyingBetweenDevices]),
+		duration("Allocating", p.Parts[report.Allocating]).onPageOnly(), duration("Runtime", p.Parts[report.InRuntime]).onPageOnly(),
+		duration("Parallel", p.Parts[report.InParallelRegions]), duration("Host code", p.Parts[report.InHostCode]),
+		duration("Unknown", p.Parts[report.Unknown]), duration("MPI", p.Parts[report.InMPI]),
+		duration("Start-up and exit", p.Parts[report.StartingAndExiting]).onPageOnly(),
 		size("Bytes", p.Transfers().Bytes), size("Peak memory", p.PeakDeviceBytes),
 	}
 }

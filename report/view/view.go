@@ -70,16 +70,14 @@ func newRunView(run *report.Run) runView {
 	return v
 }
 
-// Title names the program.
+// Title names the programs.
 func (v runView) Title() string {
+	const mostNamed = 8
 	var names []string
-	for _, p := range v.Processes {
-		if len(names) == 0 || v.Launches > 1 {
-			names = append(names, cmp.Or(p.Service, "unnamed program"))
-		}
+	for _, name := range v.Programs {
+		names = append(names, cmp.Or(name, "unnamed program"))
 	}
-	slices.Sort(names)
-	return listed(slices.Compact(names), 3) + v.ordinal
+	return listed(names, mostNamed) + v.ordinal
 }
 
 // Subtitle tells the run from others of the same program.
@@ -114,7 +112,7 @@ func (v runView) PartialHeading() string {
 	if v.UnknownTime == 0 {
 		return "Partial data: the figures cover only a part of the run"
 	}
-	return fmt.Sprintf("Partial data: figures may be too low, and %s of the time is unknown", v.share(v.UnknownTime).Text)
+	return fmt.Sprintf("Partial data: figures may be too low, and %s of the time is unknown", v.elapsedShare(v.Time[report.Unknown]).Text)
 }
 
 type figure struct{ Label, Value string }
