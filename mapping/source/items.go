@@ -75,8 +75,9 @@ func (items *Items) MapType(name string) (mapType event.MapType) {
 		if each.start < end && start < each.end { // a mapper has a name of its own for the struct
 			mapType |= each.mapType & event.MapByMapper
 		}
-		if end == 0 && strings.HasPrefix(each.name, name) { // only wholeOf gives a name that no item has
-			mapType |= event.MapKnown | event.MapMembers | each.mapType&event.MapByMapper
+		// Only wholeOf gives a name that no item has.
+		if member, inside := strings.CutPrefix(each.name, name); end == 0 && inside && strings.IndexAny(member, ".-%") == 0 {
+			mapType |= event.MapMembers | each.mapType
 		}
 	}
 	return mapType
