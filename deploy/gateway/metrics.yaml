@@ -1,5 +1,11 @@
 # Adds metrics to the gateway, and hands them to a Prometheus 3.
 # PROMETHEUS_ENDPOINT=http://prometheus:9090 otelcol-contrib --config config.yaml --config metrics.yaml
+processors:
+  # Prometheus refuses delta metrics. A series is forgotten, and starts again from 0, once it has been
+  # silent for max_stale. So that must be far longer than OTEL_METRIC_EXPORT_INTERVAL.
+  deltatocumulative:
+    max_stale: 2h
+
 exporters:
   otlphttp/prometheus:
     endpoint: ${env:PROMETHEUS_ENDPOINT}/api/v1/otlp
@@ -17,5 +23,5 @@ service:
   pipelines:
     metrics:
       receivers: [otlp]
-      processors: [memory_limiter]
+      processors: [memory_limiter, deltatocumulative]
       exporters: [otlphttp/prometheus]

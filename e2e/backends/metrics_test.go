@@ -36,6 +36,7 @@ func TestJobReachesPrometheusAndJaeger(t *testing.T) {
 	program := mpi.CompileOffload(t, filepath.Join(testkit.Root(t), "examples/mpi-jacobi/mpi-jacobi.c"))
 	for id, env := range map[string][]string{
 		run:     nil,
+		"delta": {"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=delta", "OTEL_TRACES_EXPORTER=none"},
 		"other": {"OTEL_EXPORTER_OTLP_METRICS_DEFAULT_HISTOGRAM_AGGREGATION=explicit_bucket_histogram", "OTEL_TRACES_EXPORTER=none"},
 	} {
 		const noSlowRank = "9"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/open-telemetry/opentelemetry-collector-contrib/exporter/fileexporter"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/storage/filestorage"
+	"github.com/open-telemetry/opentelemetry-collector-contrib/processor/deltatocumulativeprocessor"
 	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/otlpjsonfilereceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
@@ -44,7 +45,7 @@ func main() {
 
 func factories() (otelcol.Factories, error) {
 	receivers, receiversErr := otelcol.MakeFactoryMap(otlpreceiver.NewFactory(), otlpjsonfilereceiver.NewFactory())
-	processors, processorsErr := otelcol.MakeFactoryMap[processor.Factory](memorylimiterprocessor.NewFactory())
+	processors, processorsErr := otelcol.MakeFactoryMap[processor.Factory](memorylimiterprocessor.NewFactory(), deltatocumulativeprocessor.NewFactory())
 	exporters, exportersErr := otelcol.MakeFactoryMap(otlpexporter.NewFactory(), otlphttpexporter.NewFactory(), fileexporter.NewFactory())
 	extensions, extensionsErr := otelcol.MakeFactoryMap(filestorage.NewFactory())
 	return otelcol.Factories{
