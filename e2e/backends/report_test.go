@@ -3,6 +3,10 @@ package backends
 import (
 	"bytes"
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -72,6 +76,17 @@ func TestReportReadsJaegersDownloads(t *testing.T) {
 	checkSameReport(t, own, all)
 }
 
+// withoutUIAPI gives an address at which Jaeger has only version 3 of its API, as it does after 2.20.
+func withoutUIAPI(t *testing.T, jaeger *server) string {
+	target, err := url.Parse(jaeger.web)
+	testkit.Must(t, err)
+	mux := http.NewServeMux()
+	mux.Handle("/api/v3/", httputil.NewSingleHostReverseProxy(target))
+	proxy := httptest.NewServer(mux)
+	t.Cleanup(proxy.Close)
+	return proxy.URL
+}
+
 func TestReportReadsARunFromJaeger(t *testing.T) {
 	jaeger := newJaeger(t).start()
 	// A run of more traces than Jaeger gives by default shares its first with another run.
@@ -82,7 +97,7 @@ func TestReportReadsARunFromJaeger(t *testing.T) {
 	if traces := len(testkit.ReadFiles(t, own).Traces()); traces <= 100 {
 		t.Fatalf("the run has only %d traces", traces)
 	}
-	checkSameReports(t, own, []string{"--jaeger", jaeger.web + "/", "--run", "run"})
+	checkSameReports(t, own, []string{"--jaeger", jaeger.web + "/", "--run", "run"}, []string{"--jaeger", withoutUIAPI(t, jaeger), "--run", "run"})
 
 	omptel := func(args ...string) testkit.Result { return testkit.Command(t, testkit.Omptel(t), args...).Run() }
 	for cause, args := range map[string][]string{

@@ -49,7 +49,7 @@ func (c *Client) Traces(run string) ([]tracefile.Input, error) {
 	for i, id := range ids {
 		inputs[i] = tracefile.Input{Name: "Jaeger's trace " + id, Open: func() (io.ReadCloser, error) {
 			// Unless it is raw, Jaeger moves spans to make up for what it takes to be clock skew.
-			return c.get("api/v3/traces/"+url.PathEscape(id), url.Values{"raw_traces": {"true"}})
+			return c.get("api/v3/traces/"+url.PathEscape(id), url.Values{"rawTraces": {"true"}, "raw_traces": {"true"}})
 		}}
 	}
 	return inputs, nil
@@ -106,17 +106,28 @@ func (b wholeBody) Read(p []byte) (int, error) {
 
 var errNotJaeger = errors.New("the answer is not Jaeger's")
 
-func (c *Client) getJSON(path string, query url.Values, answer any) error {
+// getJSON decodes each JSON value of the answer, and then calls each, if that is not nil.
+func (c *Client) getJSON(path string, query url.Values, value any, each func() error) error {
 	body, err := c.get(path, query)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	switch err := json.NewDecoder(body).Decode(answer); {
-	case err == nil, errors.Is(err, errCutOff), errors.Is(err, context.DeadlineExceeded):
-		return err
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return errCutOff
+	decoder := json.NewDecoder(body)
+	for first := true; ; first = false {
+		switch err := decoder.Decode(value); {
+		case errors.Is(err, io.EOF) && !first:
+			return nil
+		case errors.Is(err, errCutOff), errors.Is(err, context.DeadlineExceeded):
+			return err
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return errCutOff
+		case err != nil:
+			return errNotJaeger
+		case each != nil:
+			if err := each(); err != nil {
+				return err
+			}
+		}
 	}
-	return errNotJaeger
 }

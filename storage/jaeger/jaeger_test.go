@@ -1,7 +1,6 @@
 package jaeger
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -51,8 +50,55 @@ func read(address string) (int, error) {
 	return len(inputs), err
 }
 
+// searcher answers a search for the start times of traces from first to last, in microseconds.
+type searcher func(first, last int64, limit int) (starts map[int]int64)
+
+const spansEach = lightAnswer / firstLimit
+
+// serveUIAPI imitates Jaeger up to 2.20.
+func serveUIAPI(t *testing.T, find searcher) string {
+	return serve(t, func(w http.ResponseWriter, r *http.Request) {
+		number := func(key string) int64 { n, _ := strconv.ParseInt(r.FormValue(key), 10, 64); return n }
+		var traces []string
+		for id, start := range find(number("start"), number("end"), int(number("limit"))) {
+			span := fmt.Sprintf(`{"startTime":%d}`, start)
+			traces = append(traces, fmt.Sprintf(`{"traceID":"%d","spans":[%s]}`, id, strings.Repeat(span+",", spansEach-1)+span))
+		}
+		fmt.Fprintf(w, `{"data":[%s],"total":0}`, strings.Join(traces, ","))
+	}, say(200, "{}"))
+}
+
+// serveV3API imitates a later Jaeger, whose web page answers for every path that it does not know.
+func serveV3API(t *testing.T, find searcher) string {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", say(200, "<html>"))
+	mux.HandleFunc("/base/api/v3/services", say(200, `{"services":["app"]}`))
+	mux.HandleFunc("/base/api/v3/traces/", say(200, "{}"))
+	mux.HandleFunc("/base/api/v3/traces", func(w http.ResponseWriter, r *http.Request) {
+		first, _ := time.Parse(time.RFC3339Nano, r.FormValue("query.startTimeMin"))
+		last, _ := time.Parse(time.RFC3339Nano, r.FormValue("query.startTimeMax"))
+		limit, _ := strconv.Atoi(r.FormValue("query.searchDepth"))
+		if !first.Before(last) || r.FormValue("query.attributes") != `{"omptel.run.id":"r"}` || r.FormValue("query.serviceName") != "app" {
+			say(400, `{"error":{"message":"bad query"}}`)(w, r)
+			return
+		}
+		starts := find(first.UnixMicro(), last.UnixMicro(), limit)
+		if len(starts) == 0 {
+			say(404, `{"error":{"httpCode":404,"message":"No traces found"}}`)(w, r)
+		}
+		for id, start := range starts {
+			span := fmt.Sprintf(`{"traceId":"%d","startTimeUnixNano":"%d000"}`, id, start)
+			fmt.Fprintf(w, `{"result":{"resourceSpans":[{"resource":{"attributes":[{"key":"omptel.run.id","value":{"stringValue":"r"}}]},`+
+				`"scopeSpans":[{"spans":[%s]}]}]}}`, strings.Repeat(span+",", spansEach-1)+span)
+		}
+	})
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
 func TestEveryTraceIsFound(t *testing.T) {
-	const traces, spansEach = 60, lightAnswer / firstLimit
+	const traces = 60
 	for name, c := range map[string]struct {
 		age, apart   time.Duration
 		shuffled     bool
@@ -62,29 +108,35 @@ func TestEveryTraceIsFound(t *testing.T) {
 		"in any order":      {apart: time.Second, shuffled: true, largestLimit: 64},
 		"old, side by side": {age: 2 * recent, largestLimit: 64},
 	} {
-		random := rand.New(rand.NewPCG(1, 2))
-		all := make([]foundTrace, traces)
-		for i := range all {
-			start := time.Now().Add(-c.age).Truncate(time.Hour).Add(-time.Duration(i) * c.apart).UnixMicro()
-			all[i] = foundTrace{fmt.Sprint(i), slices.Repeat([]struct{ StartTime int64 }{{start}}, spansEach)}
-		}
-		address := serve(t, func(w http.ResponseWriter, r *http.Request) {
-			number := func(key string) int64 { n, _ := strconv.ParseInt(r.FormValue(key), 10, 64); return n }
-			matching := slices.DeleteFunc(slices.Clone(all), func(trace foundTrace) bool {
-				return trace.Spans[0].StartTime < number("start") || trace.Spans[0].StartTime > number("end")
+		for api, serveAPI := range map[string]func(*testing.T, searcher) string{"UI": serveUIAPI, "v3": serveV3API} {
+			random, newest := rand.New(rand.NewPCG(1, 2)), time.Now().Add(-c.age).Truncate(time.Hour)
+			address := serveAPI(t, func(first, last int64, limit int) map[int]int64 {
+				if limit > c.largestLimit {
+					t.Errorf("%s: asked the %s API for %d traces at once", name, api, limit)
+				}
+				order, starts := random.Perm(traces), map[int]int64{}
+				if !c.shuffled {
+					slices.Sort(order)
+				}
+				for _, id := range order {
+					if start := newest.Add(-time.Duration(id) * c.apart).UnixMicro(); first <= start && start <= last && len(starts) < limit {
+						starts[id] = start
+					}
+				}
+				return starts
 			})
-			if c.shuffled {
-				random.Shuffle(len(matching), func(i, j int) { matching[i], matching[j] = matching[j], matching[i] })
+			found, err := read(" " + strings.TrimPrefix(address, "http://") + "/base/search?service=app")
+			if found != traces || err != nil {
+				t.Errorf("%s: the %s API gave %d of %d traces: %v", name, api, found, traces, err)
 			}
-			if int(number("limit")) > c.largestLimit {
-				t.Errorf("%s: asked for %d traces at once", name, number("limit"))
-			}
-			_ = json.NewEncoder(w).Encode(listing[foundTrace]{Data: matching[:min(len(matching), int(number("limit")))], Total: new(0)})
-		}, say(200, "{}"))
-		found, err := read(" " + strings.TrimPrefix(address, "http://") + "/base/search?service=app")
-		if found != traces || err != nil {
-			t.Errorf("%s: found %d of %d traces: %v", name, found, traces, err)
 		}
+	}
+}
+
+func TestWindowOfOneMicrosecondIsNotRefused(t *testing.T) {
+	client, _ := New(serveV3API(t, func(first, _ int64, _ int) map[int]int64 { return map[int]int64{1: first} }) + "/base")
+	if traces, err := (v3API{client}).traces(query{"app", "r", window{5, 5}, 1}); len(traces) != 1 || err != nil {
+		t.Errorf("found %d traces: %v", len(traces), err)
 	}
 }
 
