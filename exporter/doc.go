@@ -3,6 +3,6 @@
 //
 // The caller's goroutine encodes spans into batches. One more goroutine, the router, does all
 // work on disk and starts the uploads. So the caller may wait for the disk, for a bounded time,
-// but never for the network: what the collector cannot take at once waits in memory, then in a
-// scratch file, then in the spool. Metrics go their own way, through memory only.
+// but never for the network: what the collector cannot take at once waits in memory, and then
+// in the spool. Metrics go their own way, through memory only.
 package exporter

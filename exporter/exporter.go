@@ -199,7 +199,7 @@ func (e *Exporter) submit(o order) bool {
 	o.identity = e.identity
 	size, count := len(e.encoded), e.count
 	if count > 0 {
-		o.batch = batch{encoded: e.encoded, size: size, spans: count, stage: e.stage}
+		o.batch = batch{encoded: e.encoded, spans: count, stage: e.stage}
 		e.encoded, e.count, e.due = e.buffers.get(size), 0, time.Time{}
 	}
 	e.ledger.wait(size, count)
@@ -234,10 +234,9 @@ func (e *Exporter) carryOut(o order, timeout time.Duration) bool {
 
 // batch is a run of encoded spans on its way.
 type batch struct {
-	encoded     []byte // nil while the batch is in the backlog's file
-	offset      int64  // where it is in that file
-	size, spans int
-	stage       stage
+	encoded []byte
+	spans   int
+	stage   stage
 }
 
 // bufferPool keeps its buffers through garbage collections, unlike a sync.Pool.

@@ -265,7 +265,7 @@ func acceptFirst(requests int64, then testkit.Hook) testkit.Hook {
 	}
 }
 
-func TestBurstBeyondMemoryWaitsOnDiskAndArrives(t *testing.T) {
+func TestBurstBeyondMemoryWaitsInTheSpoolAndArrives(t *testing.T) {
 	const burst = 60_000 // three times memoryBytes
 	receiver := testkit.StartReceiver(t, testkit.ReceiverOptions{CountOnly: true})
 	release := make(chan struct{})
@@ -275,28 +275,12 @@ func TestBurstBeyondMemoryWaitsOnDiskAndArrives(t *testing.T) {
 	})
 	r := start(t, config.Config{Collector: collectorAt(receiver, testkit.GRPC)}).add(burst)
 	testkit.Eventually(t, "four uploads at once", func() bool { return len(receiver.Requests()) == maxUploads })
+	testkit.Eventually(t, "a spool file", func() bool { return len(r.spoolFiles()) > 0 })
 	close(release)
 	if said := r.finish(); said != "" || receiver.Totals()["transfer_to_device"] != (testkit.Total{Count: burst, Bytes: 128 * burst}) {
 		t.Errorf("got %v, and it said %q", receiver.Totals(), said)
 	}
-}
-
-func TestBacklogGivesBackWhatWasPutInOrder(t *testing.T) {
-	q := backlog{slots: 4}
-	var pushed, popped byte
-	for range 3 {
-		for q.push(&batch{encoded: append(make([]byte, 0, batchBytes), pushed), size: 1}, true) {
-			pushed++
-		}
-		if len(q.batches) != memoryBytes/batchBytes+4 {
-			t.Fatalf("it holds %d batches", len(q.batches))
-		}
-		for ; len(q.batches) > 2; popped++ {
-			if b, err := q.pop(); err != nil || b.encoded[0] != popped {
-				t.Fatalf("got batch %v, error %v; want %d", b.encoded, err, popped)
-			}
-		}
-	}
+	expect.Equal(t, "spool files left", len(r.spoolFiles()), 0)
 }
 
 func TestClosingSpansFitUnderTheDiskLimit(t *testing.T) {

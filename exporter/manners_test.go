@@ -77,18 +77,3 @@ func TestWithoutASpool(t *testing.T) {
 	r.finish()
 	requireEachOnce(t, receiver.Spans(), 10)
 }
-
-func TestFrugalBacklogPrefersItsFile(t *testing.T) {
-	for _, slots := range []int64{0, maxSlots} {
-		q := backlog{frugal: true, slots: slots}
-		for i := range 20 {
-			expect.Equal(t, "pushed", q.push(&batch{encoded: append(make([]byte, 0, smallBatchBytes), byte(i)), size: 1}, true), true)
-		}
-		expect.Equal(t, "little memory", q.memory <= frugalBytes, slots > 0)
-		for i := range 20 {
-			b, err := q.pop()
-			testkit.Must(t, err)
-			expect.Equal(t, "batch", b.encoded[0], byte(i))
-		}
-	}
-}

@@ -61,7 +61,6 @@ func newRouter(options Options, ledger *ledger, buffers bufferPool) *router {
 		ledger:  ledger,
 		buffers: buffers,
 		notices: notices{Options: options, ledger: ledger, began: time.Now()},
-		backlog: backlog{buffers: buffers, frugal: options.SendsLittle(), slots: min(options.DiskLimit/slotBytes, maxSlots)},
 		results: make(chan *upload, maxUploads),
 	}
 	r.spool = spool{dir: options.SpoolDir, off: options.NoSpool, ledger: ledger, notices: &r.notices}
@@ -119,9 +118,9 @@ func (r *router) obey(o order) {
 		r.assume(o.identity)
 	}
 	if b := o.batch; b.spans > 0 {
-		r.route(&b, now)
+		r.route(&b)
 		r.publish(now)
-		r.ledger.wait(-b.size, -b.spans)
+		r.ledger.wait(-len(b.encoded), -b.spans)
 	}
 	if !o.deadline.IsZero() {
 		// Leave time to spool the uploads that are cut short, and to say so.
@@ -136,7 +135,7 @@ func (r *router) obey(o order) {
 }
 
 // route takes a new batch.
-func (r *router) route(b *batch, now time.Time) {
+func (r *router) route(b *batch) {
 	if r.file != nil {
 		r.lines.convert(b.encoded)
 		if err := r.file.write(r.lines.text, b.spans, b.stage); err != nil {
@@ -146,14 +145,9 @@ func (r *router) route(b *batch, now time.Time) {
 	switch {
 	case r.client == nil && r.file != nil:
 		r.buffers.put(b.encoded)
-	case r.client == nil, !r.backlog.push(b, r.answering(now)):
+	case r.client == nil, !r.backlog.push(b):
 		r.spoolOrLose(b, r.client != nil)
 	}
-}
-
-// answering reports whether the collector is taking spans, however slowly.
-func (r *router) answering(now time.Time) bool {
-	return !r.health.down(now) && (len(r.uploads) == 0 || now.Sub(r.uploads[0].began) < time.Second)
 }
 
 // publish tells the caller's goroutine whether spans go to disk, and how many are about to.
@@ -180,19 +174,9 @@ func (r *router) mustSpool(now time.Time) bool {
 }
 
 func (r *router) spoolOldest() {
-	if b := r.popBacklog(); b != nil && r.spoolBatch(b, true) != nil {
-		r.backlog.insert(0, b)
+	if b := r.backlog.pop(); r.spoolBatch(b, true) != nil {
+		r.backlog.putBack(b)
 	}
-}
-
-// popBacklog returns nil if the batch was lost.
-func (r *router) popBacklog() *batch {
-	b, err := r.backlog.pop()
-	if err != nil {
-		r.notices.spoolFailed(b.spans, err)
-		return nil
-	}
-	return b
 }
 
 func (r *router) spoolOrLose(b *batch, tryAgain bool) {
@@ -227,8 +211,8 @@ func (r *router) startUploads(ctx context.Context, now time.Time) {
 				r.notices.observe(unreadable)
 				continue
 			}
-		} else if u.batch = r.popBacklog(); u.batch == nil {
-			continue
+		} else {
+			u.batch = r.backlog.pop()
 		}
 		r.uploads = append(r.uploads, u)
 		go func() {
@@ -275,7 +259,7 @@ func (r *router) conclude(u *upload) {
 		r.spoolOrLose(u.batch, false)
 	case verdict == refused:
 	case u.batch != nil:
-		r.backlog.insert(0, u.batch)
+		r.backlog.putBack(u.batch)
 	default:
 		r.spool.unsent = slices.Insert(r.spool.unsent, 0, u.line)
 	}
@@ -309,9 +293,7 @@ func (r *router) shutDown() {
 		r.conclude(<-r.results)
 	}
 	for len(r.backlog.batches) > 0 {
-		if b := r.popBacklog(); b != nil {
-			r.spoolOrLose(b, false)
-		}
+		r.spoolOrLose(r.backlog.pop(), false)
 	}
 	if r.client != nil {
 		r.client.close()
