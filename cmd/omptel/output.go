@@ -18,11 +18,12 @@ const defaultReportRows = 10
 type reportOutput struct {
 	format, path string
 	top          int
+	table        string // only report has this flag
 }
 
 func (o *reportOutput) addFlags(cmd *cobra.Command, formats string) {
 	flags := cmd.Flags()
-	flags.StringVar(&o.format, "format", "", "`FORMAT` is "+formats+" (default: html or json if -o ends so, else text)")
+	flags.StringVar(&o.format, "format", "", "`FORMAT` is "+formats+" (default: as the name after -o ends, else text)")
 	flags.StringVarP(&o.path, "output", "o", "", "write to `FILE`, not to standard output")
 	flags.IntVar(&o.top, "top", defaultReportRows, "show at most `N` rows in each table of text, or all if 0")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
@@ -62,6 +63,11 @@ func (o reportOutput) chosenFormat() string {
 		return "html"
 	case ".json":
 		return "json"
+	case ".csv":
+		return "csv"
+	}
+	if o.table != "" {
+		return "csv"
 	}
 	return "text"
 }

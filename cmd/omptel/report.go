@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/report/flat"
 	"github.com/omptel/omptel/report/perfetto"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/timeline"
@@ -20,7 +21,7 @@ import (
 const (
 	// reportGCPercent keeps the peak near what is really held, not twice it: login nodes limit memory.
 	reportGCPercent = 20
-	reportFormats   = "text, json, html or perfetto"
+	reportFormats   = "text, json, html, csv or perfetto"
 )
 
 func newReportCommand() *cobra.Command {
@@ -35,6 +36,7 @@ exporter writes, gzipped or not, and whole runs from Jaeger.`,
 		Example: `  omptel report trace.jsonl
   omptel report traces/ -o report.html
   omptel report traces/ --format perfetto -o timeline.json
+  omptel report traces/ --format csv --table steps
   omptel report --jaeger http://localhost:16686 --run ID`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			input.paths, input.run = paths, strings.TrimSpace(input.run)
@@ -51,12 +53,16 @@ exporter writes, gzipped or not, and whole runs from Jaeger.`,
 		},
 	}
 	output.addFlags(cmd, reportFormats)
+	cmd.Flags().StringVar(&output.table, "table", "", "write the table `NAME` as csv: "+flat.Names)
 	cmd.Flags().StringVar(&input.jaeger, "jaeger", "", "read the run from the Jaeger whose web page is at `URL`")
 	cmd.Flags().StringVar(&input.run, "run", "", "report only on the run with this `ID`")
 	return cmd
 }
 
 func writeReport(stdout io.Writer, input reportInput, output reportOutput) error {
+	if format := output.chosenFormat(); output.table != "" && format != "csv" {
+		return fmt.Errorf("--table is for --format csv, not %s", format)
+	}
 	builder := report.NewBuilder()
 	add := builder.Add
 	var render func(io.Writer) error
@@ -69,6 +75,16 @@ func writeReport(stdout io.Writer, input reportInput, output reportOutput) error
 		rows := timeline.NewBuilder()
 		add = func(span *saved.Span) { builder.Add(span); rows.Add(span) }
 		render = func(w io.Writer) error { return view.HTML(w, builder.Report(), rows.Pictures(builder.ClockOffsets())) }
+	case "csv":
+		if output.table == "" {
+			return errors.New("csv needs --table with one of " + flat.Names)
+		}
+		table, err := flat.New(output.table, builder)
+		if err != nil {
+			return err
+		}
+		defer table.Close()
+		add, render = table.Add, table.Write
 	case "perfetto":
 		events, err := perfetto.New()
 		if err != nil {

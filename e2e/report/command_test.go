@@ -103,15 +103,18 @@ func TestMistakesGetOneLineAndHarmNoFile(t *testing.T) {
 		}
 	}
 	for args, message := range map[string]string{
-		"":                             "name a trace file",
-		"absent.jsonl":                 "absent.jsonl: no such file",
-		"empty.jsonl -o old.html":      "empty.jsonl has no omptel spans",
-		"notes\x1b[2J.txt":             "notes\ufffd[2J.txt: line 1: not OTLP JSON",
-		"package.json":                 "package.json: line 1: not OTLP JSON",
-		"package.json -o package.json": "package.json is one of the files to read",
-		"empty.jsonl -o absent/r.html": "cannot write absent/r.html",
-		"empty.jsonl --format pdf":     "use text, json, html or perfetto",
-		"empty.jsonl --top -1":         "--top is -1",
+		"":                                      "name a trace file",
+		"absent.jsonl":                          "absent.jsonl: no such file",
+		"empty.jsonl -o old.html":               "empty.jsonl has no omptel spans",
+		"notes\x1b[2J.txt":                      "notes\ufffd[2J.txt: line 1: not OTLP JSON",
+		"package.json":                          "package.json: line 1: not OTLP JSON",
+		"package.json -o package.json":          "package.json is one of the files to read",
+		"empty.jsonl -o absent/r.html":          "cannot write absent/r.html",
+		"empty.jsonl --format pdf":              "use text, json, html, csv or perfetto",
+		"empty.jsonl --format csv":              "csv needs --table",
+		"empty.jsonl --table calls":             "use spans, lines, kernels",
+		"empty.jsonl --table spans -o old.html": "--table is for --format csv",
+		"empty.jsonl --top -1":                  "--top is -1",
 	} {
 		result := omptel(t, append([]string{"report"}, strings.Fields(args)...)...).In(dir).Run()
 		if result.ExitCode != 1 || result.Stdout != "" || strings.Count(result.Stderr, "\n") != 1 {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/omptel/omptel/report"
@@ -17,7 +18,9 @@ import (
 // alone does not prove it, since a user can give two runs the same id.
 func SameRun(a, b *report.Run) bool {
 	end := func(r *report.Run) time.Time { return r.Start.Add(time.Duration(r.WallTime)) }
-	if a.ID != b.ID || a.Start.After(end(b)) || b.Start.After(end(a)) {
+	// The second launch with one id is "ID#2", but only in an input that also has the first.
+	givenID := func(r *report.Run) string { id, _, _ := strings.Cut(r.ID, "#"); return id }
+	if givenID(a) != givenID(b) || a.Start.After(end(b)) || b.Start.After(end(a)) {
 		return false
 	}
 	return slices.ContainsFunc(a.Processes, func(p report.Process) bool {

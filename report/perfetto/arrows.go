@@ -14,7 +14,7 @@ import (
 
 // arrowEnd is one end of a message, or of the way from a submit or transfer to the device's own span.
 type arrowEnd struct {
-	key     uint64 // equal at both ends
+	key     uint64 // equal at both ends, within a run
 	slice   int
 	head    bool
 	message bool
@@ -23,7 +23,7 @@ type arrowEnd struct {
 func (t *Timeline) addArrowEnds(span *saved.Span, slice int) {
 	add := func(id string, head, message bool) {
 		hash := fnv.New64a()
-		_, _ = hash.Write([]byte(span.Process.Run + "\x00" + id)) // a hash takes all it is given
+		_, _ = hash.Write([]byte(id)) // a hash takes all it is given
 		t.ends = append(t.ends, arrowEnd{hash.Sum64(), slice, head, message})
 	}
 	switch {
@@ -59,11 +59,14 @@ func completesReceive(call string) bool {
 
 // drawArrows writes a flow for each head whose tail is in the input.
 func (t *Timeline) drawArrows(out *events) {
-	slices.SortStableFunc(t.ends, func(a, b arrowEnd) int { return cmp.Compare(a.key, b.key) })
+	byArrow := func(a, b arrowEnd) int {
+		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(t.slices[a.slice].track.process.Run, t.slices[b.slice].track.process.Run))
+	}
+	slices.SortStableFunc(t.ends, byArrow)
 	id := 0
 	for rest := t.ends; len(rest) > 0; {
 		size := 1
-		for size < len(rest) && rest[size].key == rest[0].key {
+		for size < len(rest) && byArrow(rest[size], rest[0]) == 0 {
 			size++
 		}
 		group := rest[:size]
