@@ -70,8 +70,8 @@ func TestFoldedStepsShareARow(t *testing.T) {
 	tr := single().with(format2)
 	tr.at("step", 0, 7*ms, attributes{"omptel.role": "step", "omptel.step": 1})
 	tr.now = 40 * ms
-	tr.end(attributes{"omptel.profile": `{"time": 40000000, "steps": {"count": 7, "first": 1, "stride": 4,
-		"times": [4000000, 8000000], "slowest": [{"step": 6, "time": 20000000}]}}`})
+	tr.end(attributes{"omptel.profile": `{"time": 40000000, "steps": {"count": 7, "first": 1, "stride": 4, ` +
+		`"times": [4000000, 8000000], "slowest": [{"step": 6, "time": 20000000}]}}`})
 	expect.Equal(t, "steps", columnsOf(t, "steps", "step count seconds folded", tr), []string{"1 1 0.007 false", "2 3 0.003 true", "5 2 0.002 true", "6 1 0.02 false"})
 }
 

@@ -1,4 +1,4 @@
-# Plots the time of each step, with a line for each rank.
+# Plots the time of each step, in one colour for each rank.
 #
 #     omptel report traces/ --table steps -o steps.csv
 #     python3 step_times.py
@@ -6,5 +6,5 @@ import pandas as pd
 
 steps = pd.read_csv("steps.csv")
 by_rank = steps.pivot_table(index="step", columns="rank", values="seconds")
-plot = by_rank.ffill().plot(ylabel="seconds", drawstyle="steps-post")
+plot = by_rank.plot(style=".", ylabel="seconds")
 plot.figure.savefig("steps.png")
