@@ -47,6 +47,7 @@ linters:
             - github.com/omptel/omptel/shim
             - github.com/omptel/omptel/mapping/scope
             - github.com/omptel/omptel/mapping/source
+            - github.com/omptel/omptel/mapping/timeline
             - github.com/omptel/omptel/mapping/device
             - github.com/omptel/omptel/awake
             - github.com/omptel/omptel/pool

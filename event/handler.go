@@ -1,7 +1,7 @@
 package event
 
 // Handler is the one way to receive events. It must not change them, so the order of handlers does not
-// matter. It may keep a pointer only to a Site or an Item, and to a Scope until its ScopeEnd.
+// matter. It may keep a pointer only to a Site, a Point or an Item, and to a Scope until its ScopeEnd.
 type Handler interface {
 	// HostDone takes a region as soon as the host has finished it, and so in the host's order.
 	HostDone(r *Region)
@@ -20,6 +20,8 @@ type Handler interface {
 	// RepeatedSteps gives the length of every step that some steps with Repeats stand for, in order from
 	// the step numbered first. It follows the ScopeBegin of the first of those.
 	RepeatedSteps(first uint64, lengths []int64)
+	// Stretch takes each part of the process's timeline, in order.
+	Stretch(s *Stretch)
 	// Pause says that recording stops or resumes.
 	Pause(paused bool, now int64)
 	// Flush says that the program asks for everything to be sent.
@@ -56,6 +58,9 @@ func (Ignore) ScopeEnd(*Scope) {}
 
 // RepeatedSteps does nothing.
 func (Ignore) RepeatedSteps(uint64, []int64) {}
+
+// Stretch does nothing.
+func (Ignore) Stretch(*Stretch) {}
 
 // Pause does nothing.
 func (Ignore) Pause(bool, int64) {}
@@ -125,6 +130,13 @@ func (all Handlers) ScopeEnd(s *Scope) {
 func (all Handlers) RepeatedSteps(first uint64, lengths []int64) {
 	for _, h := range all {
 		h.RepeatedSteps(first, lengths)
+	}
+}
+
+// Stretch implements Handler.
+func (all Handlers) Stretch(s *Stretch) {
+	for _, h := range all {
+		h.Stretch(s)
 	}
 }
 

@@ -25,6 +25,20 @@ type Call struct {
 	// BetweenPolls is the time outside MPI in a loop that only waited, and that this poll ends.
 	BetweenPolls int64
 	Meeting      Meeting
+	// Nested is the time of the calls and regions that ran inside this call, from its callbacks.
+	Nested int64
+	// Listening says that the call did not hold its rank up: its thread only listens for messages.
+	Listening bool
+	// Continued says that it is no call of its own, but a further send of the MPI_Startall before it.
+	Continued bool
+}
+
+// OwnTime is the time that belongs to the call, and to nothing else on its thread.
+func (c *Call) OwnTime() int64 {
+	if c.Polls > 0 { // the program works between its polls
+		return c.PollTime
+	}
+	return c.End - c.Start - c.Nested
 }
 
 // Meeting is a collective that no member finishes before all have begun it.
@@ -34,7 +48,7 @@ type Meeting struct {
 	ID   uint64
 	Size int32
 	// Work is the rank's time outside MPI since the communicator's last meeting. It is negative
-	// where that meeting was part of a sum, so that its own time is not known.
+	// where that meeting was part of a sum or of a pause, so that its own time is not known.
 	Work int64
 }
 

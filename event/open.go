@@ -11,6 +11,8 @@ type Open struct {
 	Application string
 	// Polling says that it is a run of polls.
 	Polling bool
+	// Listening is that of a Call.
+	Listening bool
 	// Communicator is equal on all members of a collective's, and otherwise 0.
 	Communicator uint64
 	// Peers are the world ranks that a call may be waiting for. A collective has none if they are the whole world.

@@ -10,6 +10,7 @@ import (
 	"github.com/omptel/omptel/mapping/offload"
 	"github.com/omptel/omptel/mapping/scope"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/mapping/timeline"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -30,11 +31,12 @@ type Options struct {
 type Mapper struct {
 	options Options
 
-	scopes  *scope.Decoder
-	sources *source.Resolver
-	offload *offload.Decoder
-	mpi     *mpi.Decoder
-	host    *host.Decoder
+	scopes   *scope.Decoder
+	sources  *source.Resolver
+	timeline *timeline.Timeline
+	offload  *offload.Decoder
+	mpi      *mpi.Decoder
+	host     *host.Decoder
 
 	seen       Seen
 	pauses     pauses
@@ -45,10 +47,11 @@ type Mapper struct {
 // New returns a Mapper for one process.
 func New(o Options) *Mapper {
 	m := &Mapper{options: o, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
-	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.lost, o.Nanos)
-	m.host = &host.Decoder{Scopes: m.scopes, Sources: m.sources, Nanos: o.Nanos}
+	m.timeline = timeline.New(o.Handler, o.Start)
+	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.timeline, m.lost, o.Nanos)
+	m.host = &host.Decoder{Scopes: m.scopes, Sources: m.sources, Timeline: m.timeline, Nanos: o.Nanos}
 	m.mpi = &mpi.Decoder{Options: mpi.Options{
-		Handler: o.Handler, Scopes: m.scopes, Sources: m.sources, Lost: m.lost,
+		Handler: o.Handler, Scopes: m.scopes, Sources: m.sources, Timeline: m.timeline, Lost: m.lost,
 		Nanos: o.Nanos, Notify: o.Notify, Damaged: o.Damaged,
 	}}
 	return m
@@ -101,6 +104,7 @@ func (m *Mapper) consumeLifeCycle(e *shim.Entry) {
 		m.seen.Pause = true
 		m.pauses.consume(e, m.options.Start)
 		m.offload.DeviceTime.Pause(e.Code != 0, e.Nanos)
+		m.timeline.Pause(e.Code != 0, e.Nanos)
 		m.options.Handler.Pause(e.Code != 0, e.Nanos)
 	case shim.RecordFlush:
 		m.options.Handler.Flush()
@@ -114,6 +118,7 @@ func (m *Mapper) closeThread(ring int, next int32, now int64, died bool) {
 	m.offload.CloseThread(ring, now, died)
 	m.mpi.CloseThread(ring, now, died)
 	m.host.CloseThread(ring, now, died)
+	m.timeline.CloseThread(ring)
 	m.scopes.CloseThread(ring, next, now, died)
 }
 
@@ -167,6 +172,7 @@ func (m *Mapper) Finish(ending Ending) Summary {
 	for ring := range shim.MaxRings {
 		m.closeThread(ring, 0, ending.Time, ending.Died)
 	}
+	m.timeline.Finish(ending.Time)
 	m.offload.Finish(&ending.Unrecorded, ending.Time)
 	m.scopes.Finish(event.Timing{End: ending.Time, Incomplete: ending.Interrupted, Died: ending.Died})
 	m.lost.Add(event.LostRecords, ending.Damaged)

@@ -3,7 +3,6 @@ package sidecar
 // This file tells what the process waits for: while it is stuck, and in sum at its end.
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -28,7 +27,6 @@ type waits struct {
 	uses     totals.Uses
 	meetings totals.Meetings
 	usesMPI  bool
-	coreWait int64
 
 	checked   int64
 	announced []announcement
@@ -63,8 +61,10 @@ func (w *waits) HostDone(r *event.Region) {
 func (w *waits) Call(c *event.Call) {
 	w.usesMPI = true
 	w.traffic.Add(c)
-	w.uses.Add(c)
-	w.meetings.Add(c)
+	if !c.Listening {
+		w.uses.Add(c)
+		w.meetings.Add(c)
+	}
 }
 
 func (w *waits) ScopeEnd(s *event.Scope) { w.uses.Ran(s.Site, s.End) }
@@ -72,14 +72,22 @@ func (w *waits) ScopeEnd(s *event.Scope) { w.uses.Ran(s.Site, s.End) }
 // open lists what threads are in. Host code counts only in a rank, which others may be waiting for.
 func (p *pipeline) open(now int64) []event.Open {
 	all, w := p.mapper.Open(now), &p.waits
-	switch {
-	case len(all) != 1:
-	case all[0].Operation == event.Parallel.String(): // it may enclose the whole program
-		all[0].Start = max(all[0].Start, w.uses.End)
-	case all[0].Operation == "" && w.usesMPI && w.uses.End >= all[0].Start:
-		all[0].Start, all[0].Site = w.uses.End, w.uses.Last
-	case all[0].Operation == "" && !w.usesMPI:
+	if len(all) == 0 {
 		return nil
+	}
+	switch last := &all[len(all)-1]; {
+	case last.Operation == event.Parallel.String(): // it may enclose the whole program
+		last.Start = max(last.Start, w.uses.End)
+	case last.Operation != "":
+	case !w.usesMPI:
+		return nil
+	case w.uses.End >= last.Start:
+		last.Start, last.Site = w.uses.End, w.uses.Last
+	}
+	for i := range all {
+		if all[i].Listening { // it stands still only as long as the rest of the process does
+			all[i].Start = max(all[i].Start, w.uses.End)
+		}
 	}
 	return all
 }
@@ -132,9 +140,6 @@ func (p *pipeline) announceEnded(all []event.Open, now int64) (sent bool) {
 // announceLast comes before the decoders close what is open. Host code leaves no span that is cut
 // off, so it is made known at any age.
 func (p *pipeline) announceLast(end programEnd, now int64) {
-	if end.exited { // and still there, waiting for us
-		p.waits.coreWait = end.program.coreWait()
-	}
 	var all []event.Open
 	if end.failure != "" {
 		all = p.open(now)
@@ -154,16 +159,5 @@ func (p *pipeline) sendWaits() []spans.Attribute {
 	}
 	p.builder.SendUses(&p.waits.uses)
 	p.builder.SendMeetings(&p.waits.meetings)
-	attributes := append(p.builder.SendTraffic(&p.waits.traffic), spans.Int(spans.KeyMPIWaited, p.mapper.Waited()))
-	if p.waits.coreWait > 0 {
-		attributes = append(attributes, spans.Int(spans.KeyCoreWait, p.waits.coreWait))
-	}
-	return attributes
-}
-
-// coreWait is the time that the main thread has spent on a run queue, or 0 if the kernel does not say.
-func (p *tracedProgram) coreWait() (nanoseconds int64) {
-	var running int64
-	_, _ = fmt.Sscan(string(p.read("schedstat")), &running, &nanoseconds)
-	return nanoseconds
+	return append(p.builder.SendTraffic(&p.waits.traffic), spans.Int(spans.KeyMPIWaited, p.mapper.Waited()))
 }

@@ -13,6 +13,13 @@ const (
 	// KeyMPIWaited is on a receive that polls or a probe led up to, and on the process span.
 	KeyMPIWaited = "mpi.wait.duration"
 
+	// KeyMPINested is the time of the calls and regions inside a call. A folded span leaves that time out.
+	KeyMPINested = "mpi.nested.duration"
+	// KeyMPIContinued is on each send of an MPI_Startall but the first. Such a span counts as no call.
+	KeyMPIContinued = "mpi.continued"
+	// KeyListening is on the calls and notices of a thread that listens for messages while its rank goes on.
+	KeyListening = "omptel.listening"
+
 	// These list "PEER:COUNT:BYTES" and "LARGEST:COUNT:BYTES".
 	KeySentByPeer = "mpi.sent.by_peer"
 	KeySentBySize = "mpi.sent.by_size"

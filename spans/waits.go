@@ -28,6 +28,15 @@ func (d *draft) addWaiting(span *Span, c *event.Call) {
 	if c.Waited > 0 && len(c.Received) > 0 {
 		span.addInt(KeyMPIWaited, c.Waited)
 	}
+	if c.Nested > 0 {
+		span.addInt(KeyMPINested, c.Nested)
+	}
+	if c.Continued {
+		span.add(True(KeyMPIContinued))
+	}
+	if c.Listening {
+		span.add(True(KeyListening))
+	}
 }
 
 // SendOpen says that something has been open until now, or that it has ended at last. The span is
@@ -57,6 +66,9 @@ func (b *Builder) SendOpen(open *event.Open, now int64, ended bool) {
 	}
 	if open.Polling {
 		span.add(True(KeyOpenPolling))
+	}
+	if open.Listening {
+		span.add(True(KeyListening))
 	}
 	if ended {
 		span.add(True(KeyOpenEnded))

@@ -57,12 +57,10 @@ func (u *Uses) Add(c *event.Call) {
 	if use == nil {
 		return
 	}
-	use.Count, use.Bytes = use.Count+c.Times(), use.Bytes+max(c.Message.Bytes, 0)*c.Times()
-	if c.Polls > 0 {
-		use.Busy += c.PollTime
-	} else {
-		use.Busy += c.End - c.Start
+	if !c.Continued {
+		use.Count += c.Times()
 	}
+	use.Bytes, use.Busy = use.Bytes+max(c.Message.Bytes, 0)*c.Times(), use.Busy+c.OwnTime()
 }
 
 func (u *Uses) find(key UseKey) *Use {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"sort"
 )
 
 const (
@@ -40,7 +41,7 @@ func (r *Recorder) profile(now int64, limit int) *Profile {
 	w.addHost(t, limit)
 	w.addSpans(&r.tree, now, limit)
 	if t.steps.count > 0 {
-		w.addSteps(&t.steps, min(limit/slowSteps, maxExtras))
+		w.addSteps(&t.steps, min(limit, MaxSlowSteps))
 	} else if t.steps.start == 0 {
 		w.addLoops(t, min(limit, maxLoops))
 	}
@@ -48,12 +49,12 @@ func (r *Recorder) profile(now int64, limit int) *Profile {
 }
 
 func (w *writer) point(p *point) int {
-	if p == nil || p.name == "" {
+	if p == nil || p.Name == "" {
 		return 0
 	}
 	if w.points[p] == 0 {
-		listed := Point{Name: p.name}
-		if site := p.site; site != nil {
+		listed := Point{Name: p.Name}
+		if site := p.Site; site != nil {
 			if site.File != "" && w.files[site.File] == 0 {
 				w.Files = append(w.Files, site.File)
 				w.files[site.File] = len(w.Files)
@@ -73,7 +74,7 @@ func (w *writer) part(t *tally, count, time int64) Part {
 
 func (w *writer) addHost(t *timeline, limit int) {
 	host := slices.DeleteFunc(slices.Clone(t.tallies), func(sum *tally) bool {
-		return sum.at == nil && sum.time <= 0 || sum.at != nil && !sum.at.encloses
+		return sum.at == nil && sum.time <= 0 || sum.at != nil && !sum.at.Encloses
 	})
 	slices.SortStableFunc(host, func(a, b *tally) int { return cmp.Compare(b.time, a.time) })
 	var left int64
@@ -108,19 +109,25 @@ func (w *writer) addSpans(t *tree, now int64, limit int) {
 	}
 }
 
-func (w *writer) addSteps(s *steps, extras int) {
+func (w *writer) addSteps(s *steps, limit int) {
 	w.Steps = Steps{Count: s.count, Stride: s.stride, First: s.first, Spread: s.nth(3*s.count/4) - s.nth(s.count/4)}
 	for i, sum := range s.sums {
 		w.Steps.Mean += sum / s.count
 		w.Steps.Times = append(w.Steps.Times, sum/min(s.stride, s.count-int64(i)*s.stride))
 	}
-	slices.SortFunc(s.slowest, func(a, b *slowStep) int { return cmp.Compare(b.time, a.time) })
 	w.Steps.Median = min(max((s.nth((s.count-1)/2)+s.nth(s.count/2))/2, s.fastest), s.slowest[0].time)
-	for _, slow := range s.slowest {
-		listed := SlowStep{Step: slow.number, Time: slow.time}
-		all := slow.extras(s.count)
-		for _, extra := range all[:min(len(all), extras)] {
-			if 20*extra.time > slow.time-w.Steps.Median && slow.time > w.Steps.Median {
+	slowFrom := max(int64(SlowFactor*float64(w.Steps.Median)), 1)
+	slow := s.slowest[:sort.Search(len(s.slowest), func(i int) bool { return s.slowest[i].time < slowFrom })]
+	w.Steps.SlowCount = int64(len(slow))
+	if len(slow) == MaxSlowSteps {
+		w.Steps.SlowCount = max(MaxSlowSteps, s.countFrom(slowFrom))
+	}
+	inSlow := partTimes(slow...)
+	for i, step := range s.slowest[:min(max(len(slow), alwaysListed), len(s.slowest), max(limit, 1))] {
+		listed, excess := SlowStep{Step: step.number, Time: step.time}, step.time-w.Steps.Median
+		all := step.extras(inSlow, s.count-int64(len(slow)), i < len(slow))
+		for _, extra := range all[:min(len(all), maxExtras, limit)] {
+			if excess > 0 && 20*extra.time > excess {
 				listed.Extra = append(listed.Extra, w.part(extra.tally, 0, extra.time))
 			}
 		}
@@ -128,17 +135,31 @@ func (w *writer) addSteps(s *steps, extras int) {
 	}
 }
 
-// extras returns how much longer each part took than its mean in the other steps, the most first.
-func (s *slowStep) extras(steps int64) (extras []stepPart) {
+func partTimes(steps ...*slowStep) map[*tally]int64 {
 	times := map[*tally]int64{}
-	for _, part := range s.parts {
-		times[part.tally] += part.time
-	}
-	for _, part := range s.parts {
-		if time, pending := times[part.tally]; pending {
-			extras = append(extras, stepPart{part.tally, time - max(0, part.inSteps.all-time)/max(1, steps-1)})
-			delete(times, part.tally)
+	for _, step := range steps {
+		for _, part := range step.parts {
+			times[part.tally] += part.time
 		}
+	}
+	return times
+}
+
+// extras returns how much longer each part took than usual, the most first. Usual is the part's mean
+// in the other steps that were not slow, so that one slow step does not hide the cause of another.
+func (s *slowStep) extras(inSlow map[*tally]int64, usualSteps int64, isSlow bool) (extras []stepPart) {
+	times := partTimes(s)
+	for _, part := range s.parts {
+		time, pending := times[part.tally]
+		if !pending {
+			continue
+		}
+		delete(times, part.tally)
+		inOthers, others := part.inSteps.all-inSlow[part.tally], usualSteps
+		if !isSlow {
+			inOthers, others = inOthers-time, others-1
+		}
+		extras = append(extras, stepPart{part.tally, time - max(0, inOthers)/max(1, others)})
 	}
 	slices.SortStableFunc(extras, func(a, b stepPart) int { return cmp.Compare(b.time, a.time) })
 	return extras
@@ -151,7 +172,7 @@ func (w *writer) addLoops(t *timeline, limit int) {
 	for _, sum := range t.tallies {
 		if p := sum.at; p != nil && p.pace.count >= minLoopCount {
 			longest = max(longest, p.pace.last-p.pace.first)
-			if 2*p.pace.steady >= p.pace.count && p.site != nil && p.site.File != "" && p.site.Line > 0 {
+			if 2*p.pace.steady >= p.pace.count && p.Site != nil && p.Site.File != "" && p.Site.Line > 0 {
 				loops = append(loops, p)
 			}
 		}

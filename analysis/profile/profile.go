@@ -1,5 +1,7 @@
 package profile
 
+import "github.com/omptel/omptel/event"
+
 // Profile covers one process from its start. Times are nanoseconds. An index counts from 1, and 0
 // stands for none.
 type Profile struct {
@@ -37,7 +39,7 @@ type Part struct {
 }
 
 // Paused names the point that stands for the time when nothing was recorded.
-const Paused = "paused"
+const Paused = event.Paused
 
 // Span sums the application spans of one name under one parent, which comes earlier in the list.
 // The last five times leave out the spans within it.
@@ -60,8 +62,11 @@ type Steps struct {
 	Median int64 `json:"median"`
 	Mean   int64 `json:"mean"`
 	// Spread is the interquartile range.
-	Spread  int64      `json:"spread"`
+	Spread int64 `json:"spread"`
+	// Slowest has the slow steps, the slowest first, as far as there is space. It has at least three.
 	Slowest []SlowStep `json:"slowest"`
+	// SlowCount is how many steps took SlowFactor times the median.
+	SlowCount int64 `json:"slow_count,omitempty"`
 	// Times has the mean time of each Stride steps, in order, from the one numbered First.
 	Times  []int64 `json:"times"`
 	Stride int64   `json:"stride"`

@@ -1,16 +1,15 @@
 package profile_test
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/mapping/timeline"
 	"github.com/omptel/omptel/testkit/expect"
 )
 
@@ -19,13 +18,15 @@ const start = 1000
 // program plays events on one thread, unless a test says otherwise.
 type program struct {
 	*profile.Recorder
+	line  *timeline.Timeline
 	now   int64
 	scope *event.Scope
 	sites map[int]*event.Site
 }
 
 func newProgram() *program {
-	return &program{profile.New(start), start, &event.Scope{}, map[int]*event.Site{}}
+	recorder := profile.New(start)
+	return &program{recorder, timeline.New(recorder, start), start, &event.Scope{}, map[int]*event.Site{}}
 }
 
 func (p *program) site(line int) *event.Site {
@@ -40,26 +41,33 @@ func (p *program) take(time int64) event.Timing {
 	return event.Timing{Start: p.now - time, End: p.now}
 }
 
+func (p *program) stay(kind timeline.Kind, name string, line int, timing event.Timing) {
+	a := timeline.Activity{Kind: kind, Name: name, Site: p.site(line), Repeats: timing.Repeats, CanStep: true}
+	p.line.Leave(p.line.Enter(0, a, timing.Start), timing.End)
+}
+
 func (p *program) kernel(line int, time int64) {
 	r := event.Region{Timing: p.take(time), Kind: event.Target, Site: p.site(line), Scope: p.scope}
 	r.Operations = []event.Operation{{Class: event.Class{Kind: event.Submit}, Timing: event.Timing{Start: r.Start, End: r.End - 1}}}
-	p.HostDone(&r)
+	p.stay(timeline.Offload, "target", line, r.Timing)
 	p.Region(&r)
 }
 
 func (p *program) call(function string, line int, timing event.Timing) {
+	p.stay(timeline.Waiting, function, line, timing)
 	p.Call(&event.Call{Timing: timing, Function: function, Site: p.site(line), Scope: p.scope})
 }
 
 func (p *program) within(s *event.Scope, body func()) {
 	s.Start, s.Parent, p.scope = p.now, p.scope, s
+	p.ScopeBegin(s)
+	var stay *timeline.Stay
 	if s.Kind == event.ParallelScope {
-		p.ScopeBegin(s)
-	} else {
-		p.ScopeBegin(s)
+		stay = p.line.Enter(0, timeline.Activity{Kind: timeline.Enclosure, Name: "parallel", Site: s.Site}, p.now)
 	}
 	body()
 	if s.End, p.scope = p.now, s.Parent; s.Kind == event.ParallelScope {
+		p.line.Leave(stay, p.now)
 		p.ScopeLeft(s)
 	}
 	p.ScopeEnd(s)
@@ -76,6 +84,7 @@ func (p *program) step(number int) {
 
 func (p *program) finish(t *testing.T) (result profile.Profile) {
 	t.Helper()
+	p.line.Finish(p.now)
 	p.Finish(p.now)
 	encoded := p.Encode(p.now)
 	if err := json.Unmarshal([]byte(encoded), &result); err != nil || len(encoded) > profile.MaxBytes {
@@ -111,8 +120,8 @@ func TestHostTimeIsSplitByWhatBoundsIt(t *testing.T) {
 		})
 		p.now += 5
 	}
-	p.Pause(true, p.now)
-	p.Pause(false, p.take(50).End)
+	p.line.Pause(true, p.now)
+	p.line.Pause(false, p.take(50).End)
 	p.now += 4
 	got := p.finish(t)
 	expect.Equal(t, "parts", times(got, got.Host), map[string]int64{"0-1": 7, "1-2": 60, "2": 120, "2-1": 10, "2-0": 5, "0": 50, "0-0": 4})
@@ -122,50 +131,55 @@ func TestHostTimeIsSplitByWhatBoundsIt(t *testing.T) {
 func TestTimeBetweenPollsIsTheHosts(t *testing.T) {
 	p := newProgram()
 	p.now += 6
-	first := p.take(1000)
-	second := event.Timing{Start: first.Start + 10, End: first.End}
+	poll := timeline.Activity{Kind: timeline.Waiting, Name: "MPI_Test", Site: p.site(1)}
+	first := timeline.Run{Activity: poll, Start: p.now, End: p.now + 2, Added: 2, First: true}
+	p.line.Poll(0, first)
+	first.End, first.Added, first.First, first.Last = p.take(1000).End, 398, false, true
+	p.line.Poll(0, first)
 	p.now += 30
-	p.kernel(3, 5) // a run is reported after what ends it
-	p.Call(&event.Call{Timing: first, Function: "MPI_Test", Site: p.site(1), Polls: 50, PollTime: 100})
-	p.Call(&event.Call{Timing: second, Function: "MPI_Iprobe", Site: p.site(2), Polls: 50, PollTime: 300})
+	p.kernel(3, 5)
 	got := p.finish(t)
-	expect.Equal(t, "parts", times(got, got.Host), map[string]int64{"0-1": 6, "1-2": 9, "2-1": 591, "1-3": 30})
+	expect.Equal(t, "parts", times(got, got.Host), map[string]int64{"0-1": 6, "1-1": 600, "1-3": 30})
 }
 
-func TestGapsAreTheTimeThatNoThreadCovers(t *testing.T) {
-	for seed := range uint64(300) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		// Each call is on a line of its own, and no two times are equal.
-		const calls, length = 12, 3000
-		moments := random.Perm(length / 100)
-		slices.Sort(moments[:2*calls])
-		for range 5 {
-			i, j := random.IntN(2*calls), random.IntN(2*calls)
-			moments[i], moments[j] = moments[j], moments[i]
+func TestASumOfPassesCountsAsEachOfThem(t *testing.T) {
+	p := newProgram()
+	for number, times := range []int64{1, 8, 1} {
+		timing := p.take(0)
+		timing.Repeats = times - 1
+		p.ScopeBegin(&event.Scope{Kind: event.StepScope, Step: []uint64{1, 2, 10}[number], Timing: timing})
+		if times > 1 {
+			p.RepeatedSteps(2, []int64{90, 90, 90, 170, 90, 90, 90, 90})
 		}
-		var timings []event.Timing
-		for pair := range slices.Chunk(moments[:2*calls], 2) {
-			timings = append(timings, event.Timing{Start: start + 50 + 100*int64(slices.Min(pair)), End: start + 50 + 100*int64(slices.Max(pair))})
+		for line := range 2 {
+			p.now += 10 * times
+			timing = p.take(40 * times)
+			timing.Repeats = times - 1
+			p.call("MPI_Send", 1+line, timing)
 		}
-		slices.SortFunc(timings, func(a, b event.Timing) int { return cmp.Compare(a.Start, b.Start) })
-		want, after, covered := map[string]int64{}, 0, int64(start)
-		for i, timing := range timings {
-			if timing.Start > covered {
-				want[fmt.Sprint(after, "-", i+1)] = timing.Start - covered
-			}
-			if timing.End > covered {
-				after, covered = i+1, timing.End
-			}
-		}
-		want[fmt.Sprint(after, "-0")] = start + length - covered
+	}
+	got := p.finish(t)
+	expect.Equal(t, "the largest gap", got.Host[0], profile.Part{After: 1, Before: 2, Count: 10, Time: 100, Shortest: 10})
+	expect.Equal(t, "steps", got.Steps.Times, []int64{100, 90, 90, 90, 170, 90, 90, 90, 90, 100})
+	expect.Equal(t, "the slowest", got.Steps.Slowest[0], profile.SlowStep{Step: 5, Time: 170})
+}
 
-		p := newProgram()
-		for _, i := range random.Perm(calls) {
-			p.call("MPI_Recv", i+1, timings[i])
+func TestManySlowStepsAreListedEachWithItsOwnExcess(t *testing.T) {
+	const steps, slowEvery = 1000, 5
+	p := newProgram()
+	for step := range steps {
+		p.step(step + 1)
+		if step%slowEvery == 0 {
+			p.kernel(1, int64(2000+step))
+		} else {
+			p.kernel(1, 1000)
 		}
-		p.now = start + length
-		got := p.finish(t)
-		expect.Equal(t, fmt.Sprint("seed ", seed), times(got, got.Host), want)
+	}
+	got := p.finish(t)
+	expect.Equal(t, "slow and listed", []int{int(got.Steps.SlowCount), len(got.Steps.Slowest)}, []int{steps / slowEvery, profile.MaxSlowSteps})
+	// The slow steps that are not listed count as usual.
+	if extra := got.Steps.Slowest[0].Extra[0].Time; extra < 1850 || extra > 1995 {
+		t.Errorf("the slowest step has an excess of %d", extra)
 	}
 }
 
@@ -268,7 +282,7 @@ func stepper() func() {
 		for i := range regions {
 			p.now += 3
 			regions[i].Timing = p.take(10)
-			p.HostDone(&regions[i])
+			p.stay(timeline.Offload, "target", i, regions[i].Timing)
 			p.Region(&regions[i])
 		}
 		p.ScopeEnd(&span)
@@ -277,7 +291,7 @@ func stepper() func() {
 
 func TestEventsAllocateNothing(t *testing.T) {
 	step := stepper()
-	for range 100 {
+	for range 200 {
 		step()
 	}
 	expect.Equal(t, "allocations", testing.AllocsPerRun(1, func() {

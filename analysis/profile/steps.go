@@ -2,13 +2,19 @@ package profile
 
 import (
 	"math/bits"
+	"slices"
+	"sort"
 
 	"github.com/omptel/omptel/pool"
 )
 
 const (
-	// slowSteps is more than one, since the first and the last step are often slow for dull reasons.
-	slowSteps = 3
+	// MaxSlowSteps bounds Steps.Slowest.
+	MaxSlowSteps = 128
+	// A step is slow if it takes SlowFactor times the median.
+	SlowFactor = 1.2
+	// So many of the slowest steps are listed even if they are not slow.
+	alwaysListed = 3
 	// MaxTimes bounds Steps.Times. It is even.
 	MaxTimes = 64
 	// With 2^7 buckets for each doubling, the median is within 0.4%.
@@ -28,7 +34,7 @@ type steps struct {
 	fastest   int64
 	sums      []int64 // of each stride steps
 	stride    int64
-	slowest   []*slowStep
+	slowest   []*slowStep // the slowest first
 	openTails bool
 	// summed says that the open step stands for many, whose lengths are given apart from it.
 	summed bool
@@ -53,20 +59,21 @@ func (s *steps) begin(number uint64, now int64, summed bool) {
 	}
 }
 
-// add gives a tally some time that lay between start and end.
-func (s *steps) add(t *tally, start, end, time int64) {
-	if t.time += time; s.start == 0 || end <= s.firstStart {
+// add gives a tally the time from start to end.
+func (s *steps) add(t *tally, start, end int64) {
+	t.time += end - start
+	if s.start == 0 || end <= s.firstStart {
 		return
 	}
 	own := &t.inSteps
-	own.all += share(time, end-s.firstStart, end-start)
+	own.all += end - max(start, s.firstStart)
 	if end <= s.start {
 		return
 	}
 	if own.ordinal != s.ended+1 {
 		own.ordinal, own.latest, s.touched = s.ended+1, 0, append(s.touched, t)
 	}
-	own.latest += share(time, end-s.start, end-start)
+	own.latest += end - max(start, s.start)
 }
 
 func (s *steps) end(now, frontier int64) {
@@ -106,27 +113,29 @@ func (s *steps) record(number uint64, time int64) *slowStep {
 }
 
 // displace returns the record that a step of this time takes over, if it is among the slowest.
-func (s *steps) displace(time int64) (least *slowStep) {
-	if len(s.slowest) < slowSteps {
-		s.slowest = append(s.slowest, &slowStep{})
-		return s.slowest[len(s.slowest)-1]
+func (s *steps) displace(time int64) *slowStep {
+	var slow *slowStep
+	switch last := len(s.slowest) - 1; {
+	case len(s.slowest) < MaxSlowSteps:
+		slow = &slowStep{}
+	case s.slowest[last].time < time:
+		slow, s.slowest = s.slowest[last], s.slowest[:last]
+	default:
+		return nil
 	}
-	for _, slow := range s.slowest {
-		if slow.time < time {
-			least, time = slow, slow.time
-		}
-	}
-	return least
+	at := sort.Search(len(s.slowest), func(i int) bool { return s.slowest[i].time < time })
+	s.slowest = slices.Insert(s.slowest, at, slow)
+	return slow
 }
 
-// resolveTails is told the gap that follows the last event, or nil if there is none.
-func (s *steps) resolveTails(gap *tally) {
+// resolveTails is told whose time follows the last event.
+func (s *steps) resolveTails(next *tally) {
 	if !s.openTails {
 		return
 	}
 	for _, slow := range s.slowest {
-		if slow.tail > 0 && gap != nil {
-			slow.parts = append(slow.parts, stepPart{gap, slow.tail})
+		if slow.tail > 0 {
+			slow.parts = append(slow.parts, stepPart{next, slow.tail})
 		}
 		slow.tail = 0
 	}
@@ -136,6 +145,14 @@ func (s *steps) resolveTails(gap *tally) {
 func bucketOf(time int64) int {
 	shift := max(0, bits.Len64(uint64(time))-1-fineBits)
 	return shift<<fineBits + int(time>>shift)
+}
+
+// countFrom says how many steps took at least so long, to within the width of a bucket.
+func (s *steps) countFrom(time int64) (count int64) {
+	for _, inBucket := range s.histogram[min(bucketOf(time), len(s.histogram)):] {
+		count += inBucket
+	}
+	return count
 }
 
 // nth returns the middle of the bucket that has the step with so many faster ones.

@@ -4,27 +4,34 @@ import (
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping/scope"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/mapping/timeline"
 	"github.com/omptel/omptel/shim"
 )
 
 // Decoder accepts records in any order, and with any values.
 type Decoder struct {
-	Scopes  *scope.Decoder
-	Sources *source.Resolver
+	Scopes   *scope.Decoder
+	Sources  *source.Resolver
+	Timeline *timeline.Timeline
 	// Nanos converts a recent reading of the records' clock to wall time.
 	Nanos func(ticks uint64) int64
 
-	open [1 << shim.ParallelRingBits]*event.Scope // by the ring that began them
+	open  [1 << shim.ParallelRingBits]*event.Scope // by the ring that began them
+	stays [1 << shim.ParallelRingBits]*timeline.Stay
 }
 
 // Consume takes the records from shim.RecordFirstHost on.
 func (d *Decoder) Consume(e *shim.Entry) {
 	record := shim.PayloadOf[shim.Parallel](&e.Record)
 	switch region := d.open[record.ID%uint64(len(d.open))]; {
+	case e.Flags&shim.FlagQuiet != 0: // it only begins a step
 	case e.Kind == shim.RecordParallel && e.Flags&shim.FlagBegin != 0:
 		d.CloseThread(e.Ring, e.Nanos, false)
 		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, d.Sources.Site(record.Location, record.Code), e.Nanos)
 		d.open[e.Ring].Repeats = e.Repeats
+		d.stays[e.Ring] = d.Timeline.Enter(e.Ring, timeline.Activity{
+			Kind: timeline.Enclosure, Name: event.Parallel.String(), Site: d.open[e.Ring].Site, Repeats: e.Repeats, CanStep: true,
+		}, e.Nanos)
 	case region == nil || region.ID != record.ID:
 	case e.Kind == shim.RecordJoin:
 		d.Scopes.Join(e.Ring, region)
@@ -44,6 +51,7 @@ func (d *Decoder) CloseThread(ring int, now int64, died bool) {
 }
 
 func (d *Decoder) end(ring int, how event.Timing) {
+	d.Timeline.Leave(d.stays[ring], how.End)
 	d.Scopes.EndParallel(d.open[ring], how)
 	d.open[ring] = nil
 }

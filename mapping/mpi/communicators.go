@@ -30,8 +30,8 @@ type communicator struct {
 	meetings uint64
 	worked   int64
 	users    users
-	// summed says that its last meeting stood for many.
-	summed bool
+	// untimed says that its last meeting stood for many, or came during a pause.
+	untimed bool
 	// collected says that its last collective brought data to a root.
 	collected bool
 	// unordered says that the program lets messages overtake one another.

@@ -7,6 +7,7 @@ import (
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping/scope"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/mapping/timeline"
 	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
@@ -18,10 +19,11 @@ const (
 
 // Options connect a Decoder to the run.
 type Options struct {
-	Handler event.Handler
-	Scopes  *scope.Decoder
-	Sources *source.Resolver
-	Lost    event.Losses
+	Handler  event.Handler
+	Scopes   *scope.Decoder
+	Sources  *source.Resolver
+	Timeline *timeline.Timeline
+	Lost     event.Losses
 	// Nanos converts a recent reading of the records' clock to wall time.
 	Nanos  func(ticks uint64) int64
 	Notify func(line string)
@@ -42,9 +44,12 @@ type Decoder struct {
 	matched   map[uint64]event.Message // by MPI_Message
 	comms     communicators
 	pollRuns  map[uint64]pollRun
-	waiting   waiting
 	cadence   cadence
 	out       event.Call
+	// probed is how long each ring's thread has polled or probed for the message that it receives next.
+	probed []int64
+	// initialized is when MPI_Init ended.
+	initialized int64
 	// summing says that passes of a loop with MPI calls may have been added up.
 	summing bool
 	// unsure says that some message may have passed uncounted, so that no id can be trusted.
@@ -66,6 +71,8 @@ type openCall struct {
 	start    int64
 	times    uint64 // how many passes of a loop it stands for
 	scope    *event.Scope
+	site     *event.Site
+	stay     *timeline.Stay // nil during a pause
 	comm     *communicator
 	sends    []send
 	receives []*receive
@@ -165,7 +172,10 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 	call.comm, call.paused, call.crowded = p.comms.find(call.Comm), e.Flags&shim.FlagMPIPaused != 0, false
 	call.times, p.summing = uint64(e.Repeats)+1, p.summing || e.Repeats > 0
 	p.open = append(p.open, call)
-	call.betweenPolls = p.waiting.enter(call)
+	call.site, call.stay = p.Sources.Site(0, call.Code), nil
+	if !call.polls {
+		p.enter(call)
+	}
 	call.meeting = p.meet(call)
 
 	switch call.role {
@@ -192,8 +202,11 @@ func (p *Decoder) endCall(call *openCall, e *shim.Entry) {
 	if end.Started != 0 {
 		call.start = min(call.start, max(p.Nanos(end.Started), call.scope.Start))
 	}
+	if call.polls && e.Flags&shim.FlagMPINothing == 0 {
+		p.enter(call)
+	}
 	out := p.describeCall(call, e.Nanos)
-	out.Waited = p.waiting.leave(call, out.End, e.Flags&shim.FlagMPINothing == 0)
+	p.leave(call, out)
 	switch {
 	case e.Flags&shim.FlagMPINothing != 0 && (call.role == shim.RoleMatch || call.role == shim.RoleInit):
 		for _, r := range call.receives {
@@ -220,9 +233,10 @@ func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 	out := &p.out
 	out.Start, out.End, out.Incomplete, out.Died = call.start, max(end, call.start), false, false
 	out.Repeats = int64(call.times) - 1
-	out.Function, out.Thread, out.Site, out.Scope = call.name, p.Scopes.ThreadID(call.ring), p.Sources.Site(0, call.Code), call.scope
+	out.Function, out.Thread, out.Site, out.Scope = call.name, p.Scopes.ThreadID(call.ring), call.site, call.scope
 	out.Error, out.Message, out.Sends, out.Received, out.Polls, out.PollTime = "", noMessage(), 0, out.Received[:0], 0, 0
-	out.Sent, out.Waited, out.BetweenPolls, out.Meeting = false, 0, call.betweenPolls, call.meeting
+	out.Sent, out.Waited, out.BetweenPolls, out.Meeting = false, 0, 0, call.meeting
+	out.Nested, out.Listening, out.Continued = 0, false, false
 	switch call.role {
 	case shim.RoleRooted, shim.RolePrepareRooted, shim.RoleSpawn:
 		out.Message.Peer = call.comm.worldRank(call.Dest)
@@ -309,7 +323,7 @@ func (p *Decoder) emitCall(call *openCall) {
 		}
 		out.Sends = out.Message.ID
 		p.Handler.Call(out)
-		out.Start = out.End
+		out.Start, out.Nested, out.Continued = out.End, 0, true
 	}
 }
 
@@ -344,7 +358,7 @@ func (p *Decoder) closeCall(call *openCall) {
 func (p *Decoder) abandonCall(call *openCall, end int64, died bool) {
 	out := p.describeCall(call, end)
 	out.Incomplete, out.Died = true, died
-	p.waiting.leave(call, out.End, false)
+	p.leave(call, out)
 	p.emitCall(call)
 	p.closeCall(call)
 	p.unsure = true
@@ -357,5 +371,8 @@ func (p *Decoder) CloseThread(ring int, end int64, died bool) {
 		if call := p.open[i]; call.ring == ring {
 			p.abandonCall(call, end, died)
 		}
+	}
+	if ring < len(p.probed) {
+		p.probed[ring] = 0
 	}
 }

@@ -63,16 +63,16 @@ func (p *Decoder) meet(call *openCall) (meeting event.Meeting) {
 	if c == nil || c.size < 2 || !call.gathering.meets(&c.collected) {
 		return meeting
 	}
-	worked := call.start - p.waiting.initialized - p.waiting.total
+	worked := call.start - p.initialized - p.Timeline.Waited()
 	c.meetings += call.times
 	meeting = event.Meeting{Size: c.size, Work: max(0, worked-c.worked)}
 	if p.isInOrder(&c.users, call) && !p.unsure {
 		meeting.ID = c.meetingID(c.meetings)
 	}
-	if c.summed {
+	if c.untimed {
 		meeting.Work = -1
 	}
-	c.worked, c.summed = worked, call.times > 1
+	c.worked, c.untimed = worked, call.times > 1 || call.paused
 	p.cadence.add(call)
 	return meeting
 }
@@ -113,14 +113,31 @@ type passMeetings struct {
 	collected bool
 }
 
+// canBeSummed is false for the calls that make or end something which later calls refer to by its history.
+func canBeSummed(role shim.MPIRole) bool {
+	switch role {
+	case shim.RoleInit, shim.RoleOpenSession, shim.RoleFinalize, shim.RoleSpawn, shim.RoleCreate, shim.RoleDuplicate, shim.RoleFree,
+		shim.RolePreparePartitionedSend, shim.RolePreparePartitionedReceive:
+		return false
+	default:
+		return true
+	}
+}
+
 // Foldable says how many of a loop's next passes may be added up. It stops short of a meeting that
 // the sample may want, and of the meeting before that one, from which its work is measured.
-func (p *Decoder) Foldable(pass []shim.Record, passes int64) int64 {
+func (p *Decoder) Foldable(ring int, pass []shim.Record, passes int64) int64 {
+	if p.innermost(ring) != nil {
+		return 0
+	}
 	all, total := make([]passMeetings, 0, 8), 0
 	for i := range pass {
 		record := &pass[i]
 		if record.Kind != shim.RecordMPIBegin || !p.knows(record.Code) {
 			continue
+		}
+		if !canBeSummed(p.functions[record.Code].role) {
+			return 0
 		}
 		p.summing = true
 		c := p.comms.find(shim.PayloadOf[shim.MPIBegin](record).Comm)

@@ -26,7 +26,7 @@ func (r *pollRun) isOver(now int64) bool {
 // LastPoll returns the site and time of the latest poll in the runs that are not yet handed over.
 func (p *Decoder) LastPoll() (site *event.Site, end int64) {
 	for _, run := range p.pollRuns {
-		if run.end > end {
+		if run.end > end && !p.Timeline.Listens(run.ring) {
 			site, end = run.site, run.end
 		}
 	}
@@ -39,7 +39,7 @@ func (p *Decoder) AppendOpen(all []event.Open, now int64) []event.Open {
 		if !call.paused {
 			open := event.Open{
 				Start: call.start, Thread: p.Scopes.ThreadID(call.ring), Operation: call.name,
-				Site: p.Sources.Site(0, call.Code), Application: call.scope.Name,
+				Site: call.site, Application: call.scope.Name, Listening: call.stay != nil && call.stay.Listening,
 			}
 			p.awaitCall(&open, call)
 			all = append(all, open)
@@ -49,6 +49,7 @@ func (p *Decoder) AppendOpen(all []event.Open, now int64) []event.Open {
 	for _, number := range slices.Sorted(maps.Keys(p.pollRuns)) { // a thread's are numbered in a row
 		if run := p.pollRuns[number]; run.ring != lastRing && run.count > 1 && !run.isOver(now) {
 			open := event.Open{Start: run.start, Thread: run.thread, Operation: run.name, Site: run.site, Application: run.scope.Name, Polling: true}
+			open.Listening = p.Timeline.Listens(run.ring)
 			if run.role == shim.RoleTest {
 				p.awaitAnyRequest(&open)
 			}

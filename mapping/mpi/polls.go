@@ -6,6 +6,7 @@ import (
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping/scope"
+	"github.com/omptel/omptel/mapping/timeline"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -20,6 +21,8 @@ type pollRun struct {
 	scope       *event.Scope
 	start, end  int64
 	count, time int64
+	// told is how much of time the timeline knows of.
+	told int64
 }
 
 func (p *Decoder) consumePolls(e *shim.Entry) {
@@ -44,6 +47,7 @@ func (p *Decoder) consumePolls(e *shim.Entry) {
 	if ticks := polls.Ended - polls.Started; ticks > 0 { // a share needs no clock
 		run.time = int64(float64(run.end-run.start) * min(float64(polls.Ticks)/float64(ticks), 1))
 	}
+	p.tellPolls(&run, e.Flags&shim.FlagBegin != 0, e.Flags&shim.FlagEnd != 0)
 	switch {
 	case e.Flags&shim.FlagEnd != 0:
 		p.closePolls(polls.Run, run, false, false)
@@ -54,14 +58,22 @@ func (p *Decoder) consumePolls(e *shim.Entry) {
 	}
 }
 
+func (p *Decoder) tellPolls(run *pollRun, first, last bool) {
+	added := max(0, run.time-run.told)
+	run.told += added
+	p.Timeline.Poll(run.ring, timeline.Run{
+		Activity: run.activity(run.site, run.scope), Start: run.start, End: run.end, Count: run.count, Added: added, First: first, Last: last,
+	})
+}
+
 func (p *Decoder) closePolls(number uint64, run pollRun, incomplete, died bool) {
 	delete(p.pollRuns, number)
 	p.out = event.Call{
 		Timing:   event.Timing{Start: run.start, End: run.end, Incomplete: incomplete, Died: died},
 		Function: run.name, Thread: run.thread, Site: run.site, Scope: run.scope,
 		Message: noMessage(), Received: p.out.Received[:0], Polls: run.count, PollTime: run.time,
+		Listening: p.Timeline.Listens(run.ring),
 	}
-	p.waiting.addPolls(&run)
 	p.Handler.Call(&p.out)
 	p.Scopes.Release(run.scope)
 }

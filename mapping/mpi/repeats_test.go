@@ -73,7 +73,7 @@ func sampleOfBarriers(passes int64, fold bool) (sample []event.Meeting, decoded 
 	for ; passes > 0; decoded++ {
 		times := int64(1)
 		if fold {
-			times = max(1, r.mapper.Foldable(pass, passes))
+			times = max(1, r.mapper.Foldable(0, pass, passes))
 		}
 		r.repeats, passes = times-1, passes-times
 		r.entry.Nanos += times*work - 1
@@ -95,4 +95,13 @@ func TestSumsLeaveTheSampleOfMeetingsAsItIs(t *testing.T) {
 	if len(want) != 256 || decoded > passes/15 {
 		t.Errorf("sampled %d meetings, and decoded %d passes", len(want), decoded)
 	}
+}
+
+func TestAPassThatMakesACommunicatorOrRunsInsideACallIsNotSummed(t *testing.T) {
+	r := newMPIRank(0)
+	foldable := func(ring int, role shim.MPIRole) int64 {
+		return r.mapper.Foldable(ring, []shim.Record{shimtest.Record(shim.RecordMPIBegin, 0, int32(role), shim.MPIBegin{Comm: worldHandle})}, 9)
+	}
+	r.begin(shim.RoleWait, 0, 0)
+	expect.Equal(t, "passes", []int64{foldable(1, shim.RoleSend), foldable(1, shim.RoleDuplicate), foldable(0, shim.RoleSend)}, []int64{9, 0, 0})
 }

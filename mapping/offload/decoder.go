@@ -5,6 +5,7 @@ import (
 	"github.com/omptel/omptel/mapping/device"
 	"github.com/omptel/omptel/mapping/scope"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/mapping/timeline"
 	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
@@ -16,10 +17,11 @@ type Decoder struct {
 	// Seen says whether any target callback fired.
 	Seen bool
 
-	handler event.Handler
-	scopes  *scope.Decoder
-	sources *source.Resolver
-	lost    event.Losses
+	handler  event.Handler
+	scopes   *scope.Decoder
+	sources  *source.Resolver
+	timeline *timeline.Timeline
+	lost     event.Losses
 
 	threads     []*thread // by ring
 	regions     []*region // by slot, less 1
@@ -43,9 +45,11 @@ type thread struct {
 }
 
 // New returns a Decoder for one process. Nanos converts the records' clock to wall time.
-func New(handler event.Handler, scopes *scope.Decoder, sources *source.Resolver, lost event.Losses, nanos func(uint64) int64) *Decoder {
+func New(
+	handler event.Handler, scopes *scope.Decoder, sources *source.Resolver, line *timeline.Timeline, lost event.Losses, nanos func(uint64) int64,
+) *Decoder {
 	m := &Decoder{
-		handler: handler, scopes: scopes, sources: sources, lost: lost,
+		handler: handler, scopes: scopes, sources: sources, timeline: line, lost: lost,
 		devices: newDevices(), allocations: newAllocations(), items: items{known: map[event.Item]*knownItem{}},
 	}
 	m.DeviceTime = device.New(m, lost, nanos)

@@ -79,6 +79,7 @@ func (m *Decoder) beginOperation(t *thread, kind event.Kind, e *shim.Entry) {
 		if e.Flags&shim.FlagNoRegion != 0 {
 			r.Site = m.sources.Site(0, cmp.Or(asyncCall, record.Region))
 		}
+		m.beginStay(t, r, kind, e)
 	}
 	open := pool.Extend(&t.operations)
 	open.Operation, open.region, open.runtime = *record, r, e.Flags&shim.FlagRuntime != 0
@@ -140,6 +141,7 @@ func (m *Decoder) endOperation(t *thread, at int, end int64, incomplete, died bo
 	r.lastActive = max(r.lastActive, end)
 	if r.Kind == event.NoRegion {
 		r.End = end
+		m.timeline.Leave(r.stay, end)
 	}
 	m.unhold(r)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping/scope"
 	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/mapping/timeline"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -19,6 +20,7 @@ const (
 type region struct {
 	event.Region
 	owner  *thread // nil once it has ended
+	stay   *timeline.Stay
 	slot   uint64
 	legacy bool
 	// quiet says that it only keeps the table of buffers true, and is not handed over.
@@ -92,7 +94,17 @@ func (m *Decoder) beginRegion(t *thread, e *shim.Entry) *region {
 	r.takeDeviceFromEitherEnd(record.Device)
 	m.sources.TakeItems(e.Ring, &r.items)
 	t.regions = append(t.regions, r)
+	m.beginStay(t, r, kind, e)
 	return r
+}
+
+// beginStay puts a region, or an operation outside any, on its thread's timeline.
+func (m *Decoder) beginStay(t *thread, r *region, kind event.Kind, e *shim.Entry) {
+	r.stay = nil
+	if !r.quiet {
+		a := timeline.Activity{Kind: timeline.Offload, Name: kind.String(), Site: r.Site, Repeats: e.Repeats, CanStep: kind.IsRegion()}
+		r.stay = m.timeline.Enter(t.ring, a, e.Nanos)
+	}
 }
 
 func (m *Decoder) endRegion(r *region, end int64) {
@@ -100,6 +112,7 @@ func (m *Decoder) endRegion(r *region, end int64) {
 	at := slices.Index(t.regions, r)
 	t.regions = append(t.regions[:at], t.regions[at+1:]...)
 	r.owner, r.End = nil, max(end, r.Start)
+	m.timeline.Leave(r.stay, r.End)
 	m.unhold(r)
 }
 

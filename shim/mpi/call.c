@@ -30,7 +30,7 @@ static void describe_world(void) {
 }
 
 static void describe_members(MPI_Comm comm) {
-  enum { BATCH = MAX_TEXT / sizeof(int32_t) };
+  enum { BATCH = 64 }; // few, because the thread's stack may be small
   MPI_Group group;
   MPI_Group world;
   int size;
