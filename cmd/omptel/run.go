@@ -85,6 +85,9 @@ func (o runOptions) run(args []string) error {
 	if err != nil {
 		return cannotStart(args[0], err)
 	}
+	if err := adoptSecrets(); err != nil {
+		warnOfLoss("%v", err)
+	}
 	removeSpans, err := o.keepSpansForReport()
 	if err != nil {
 		return exitError{exitRunFailed, err}
@@ -119,7 +122,7 @@ func (o runOptions) run(args []string) error {
 		return exitError{exitRunFailed, err}
 	}
 	if outcome.GaveUp {
-		warnOfLoss("an exporter was still at work %v after the program ended; its last spans may be lost", settings.ExitTimeout+drainGrace)
+		warnOfLoss("a sidecar was still at work %v after the program ended; its last spans may be lost", settings.ExitTimeout+drainGrace)
 	}
 	if !settings.Disabled && settings.Speaks() {
 		for _, line := range whyUntraced(outcome, programs, folder, settings.Launch.Launcher != "") {

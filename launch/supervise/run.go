@@ -45,7 +45,7 @@ func Run(path string, args []string, patience time.Duration) (Outcome, error) {
 	}
 	links, err := listen()
 	if err != nil {
-		return Outcome{}, fmt.Errorf("cannot listen for exporters: %w", err)
+		return Outcome{}, fmt.Errorf("cannot listen for sidecars: %w", err)
 	}
 	defer links.listener.Close()
 	outer := os.Getenv(addressVariable)

@@ -2,6 +2,8 @@
 // them with its own environment, not ours, so each command becomes
 //
 //   /usr/bin/env SETTING=value... omptel run -- command arguments...
+//
+// Settings that hold secrets stay off that command line. cmd/omptel/run_spawned.go fetches them.
 #ifndef OMPTEL_MPI_CHILDREN_H
 #define OMPTEL_MPI_CHILDREN_H
 
