@@ -13,17 +13,19 @@ import (
 // Helper is the library that `omptel run` always preloads. Its source is in shim/preload.
 const Helper = "libomptel-preload.so"
 
-// Kind is a family of MPIs with one ABI. It is empty for an MPI of neither family.
+// Kind is a family of MPIs with one ABI. It is empty for an MPI of any other family.
 type Kind string
 
 // The kinds that `make build` has a library for, if it finds their headers.
 const (
 	OpenMPI Kind = "openmpi"
 	MPICH   Kind = "mpich"
+	// StandardABI is the ABI that MPI 5 defines, which any MPI may offer beside its own.
+	StandardABI Kind = "mpiabi"
 )
 
 // Kinds lists them.
-var Kinds = []Kind{OpenMPI, MPICH}
+var Kinds = []Kind{OpenMPI, MPICH, StandardABI}
 
 // MPI is the MPI that a program links.
 type MPI struct {
@@ -51,11 +53,14 @@ func Linked(libraries program.Libraries) (MPI, bool) {
 }
 
 func kindOf(name string) Kind {
-	_, version, _ := strings.Cut(name, ".so.")
-	switch major, _, _ := strings.Cut(version, "."); major {
-	case "40": // Open MPI 3 to 5
+	stem, version, _ := strings.Cut(name, ".so.")
+	major, _, _ := strings.Cut(version, ".")
+	switch {
+	case stem == "libmpi_abi" && major == "1":
+		return StandardABI
+	case major == "40": // Open MPI 3 to 5
 		return OpenMPI
-	case "12": // the ABI that Intel MPI, MVAPICH and Cray MPICH share with MPICH
+	case major == "12": // the ABI that Intel MPI, MVAPICH and Cray MPICH share with MPICH
 		return MPICH
 	default:
 		return ""
@@ -76,7 +81,7 @@ func Built(folder string) (paths []string) {
 // error is a clause for the user.
 func (m MPI) Library(folder string) (string, error) {
 	if m.Kind == "" {
-		return "", fmt.Errorf("the program's MPI (%s) is neither Open MPI 3 to 5 nor of MPICH's ABI", m.Name)
+		return "", fmt.Errorf("the program's MPI (%s) is not Open MPI 3 to 5, and has neither MPICH's ABI nor MPI 5's standard one", m.Name)
 	}
 	path := filepath.Join(folder, "libomptel-"+string(m.Kind)+".so")
 	if _, err := os.Stat(path); err != nil {

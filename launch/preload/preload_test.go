@@ -15,7 +15,8 @@ func TestTheMPIIsToldFromItsCompanions(t *testing.T) {
 		"libmpichf90_cray.so.3 libmpich_cray.so.3":                               {Name: "libmpich_cray.so.3"},
 		"libmpi_ilp64.so.4 libmpicxx.so.12 libmpi.so.12":                         {Kind: preload.MPICH, Name: "libmpi.so.12"},
 		"libmpi_usempif08.so.40 libmpi_mpifh.so.40 libmpi.so.40.30.4":            {Kind: preload.OpenMPI, Name: "libmpi.so.40.30.4"},
-		"libmpi_abi.so.1": {Name: "libmpi_abi.so.1"},
+		"libmpi_abi.so.1": {Kind: preload.StandardABI, Name: "libmpi_abi.so.1"},
+		"libmpi_abi.so.0": {Name: "libmpi_abi.so.0"},
 		"libmpi_gtl_cuda.so.0 libmpiseq.so.5 libmpir.so.23": {},
 	} {
 		var libraries program.Libraries

@@ -181,8 +181,12 @@ func noLibraryForMPI(p Process, libraryFolder string) (Cause, bool) {
 		return Cause{}, false
 	}
 	fix := "build omptel with that MPI's mpicc on PATH"
-	if mpi.Kind == "" {
+	switch mpi.Kind {
+	case "":
 		fix = "build the program with one of those"
+	case preload.StandardABI:
+		fix = "build omptel with that MPI's mpicc_abi on PATH"
+	default:
 	}
 	return Cause{Part: MPI, Text: err.Error(), Fix: fix}, true
 }

@@ -60,12 +60,22 @@ static bool has_our_abi(const struct module *mpi) {
   return module_symbol(mpi, "ompi_mpi_comm_world") != NULL;
 }
 #else
+static bool file_name_has(const struct module *module, const char *part) {
+  char *path = realpath(module->path, NULL);
+  bool found = path != NULL && strstr(basename(path), part) != NULL;
+  free(path);
+  return found;
+}
+
+#ifdef MPI_ABI_VERSION
+// The standard names the library. Its drafts, with other constants, were version 0.
+static bool has_our_abi(const struct module *mpi) { return file_name_has(mpi, "libmpi_abi.so.1"); }
+#else
 // Version 12 is the ABI that MPICH, Intel MPI, MVAPICH and Cray MPICH agreed on.
 static bool has_our_abi(const struct module *mpi) {
-  char path[PATH_MAX];
-  return find("ompi_mpi_comm_world").address == NULL && realpath(mpi->path, path) != NULL &&
-         strstr(path, ".so.12") != NULL;
+  return find("ompi_mpi_comm_world").address == NULL && file_name_has(mpi, ".so.12");
 }
+#endif
 #endif
 
 // Whether this library can trace the MPI that is loaded.

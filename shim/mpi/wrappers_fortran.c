@@ -26,9 +26,12 @@
   ENTRY(mpi_##name##_f08_, __VA_ARGS__)                                                            \
   ENTRY(mpi_##name##_f08ts_, __VA_ARGS__)
 #define ENTRIES_POLL ENTRIES_PLAIN
+// For large counts, MPICH has the first two names and Intel MPI the other two.
 #define ENTRIES_LARGE(name, ...)                                                                   \
   ENTRY(mpi_##name##_f08_large_, __VA_ARGS__)                                                      \
-  ENTRY(mpi_##name##_f08ts_large_, __VA_ARGS__)
+  ENTRY(mpi_##name##_f08ts_large_, __VA_ARGS__)                                                    \
+  ENTRY(mpi_##name##_c_f08_, __VA_ARGS__)                                                          \
+  ENTRY(mpi_##name##_c_f08ts_, __VA_ARGS__)
 
 #define WRAP(Name, name, form, role, parts, ...) ENTRIES_##form(name, __VA_ARGS__)
 #include "functions.def"
