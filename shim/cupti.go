@@ -6,6 +6,7 @@ const (
 	RecordDeviceCall
 	RecordDeviceKernel
 	RecordDeviceCopy
+	RecordDeviceMemset
 )
 
 // DeviceProgress is the payload of RecordDeviceProgress.
@@ -33,7 +34,7 @@ type DeviceKernel struct {
 	Block, Registers uint16
 }
 
-// DeviceCopy is the payload of RecordDeviceCopy.
+// DeviceCopy is the payload of RecordDeviceCopy and RecordDeviceMemset.
 type DeviceCopy struct {
 	Work                  DeviceWork
 	Bytes                 uint64

@@ -15,7 +15,7 @@ func TestGoMirrorsTheDeviceRecords(t *testing.T) {
 		},
 		Constants: map[string]any{
 			"RECORD_DEVICE_PROGRESS": shim.RecordDeviceProgress, "RECORD_DEVICE_CALL": shim.RecordDeviceCall,
-			"RECORD_DEVICE_KERNEL": shim.RecordDeviceKernel, "RECORD_DEVICE_COPY": shim.RecordDeviceCopy,
+			"RECORD_DEVICE_KERNEL": shim.RecordDeviceKernel, "RECORD_DEVICE_COPY": shim.RecordDeviceCopy, "RECORD_DEVICE_MEMSET": shim.RecordDeviceMemset,
 			"COPY_UNKNOWN": shim.CopyUnknown, "COPY_TO_DEVICE": shim.CopyToDevice, "COPY_FROM_DEVICE": shim.CopyFromDevice,
 			"COPY_BETWEEN_DEVICES": shim.CopyBetweenDevices, "COPY_WITHIN_DEVICE": shim.CopyWithinDevice,
 			"HOST_MEMORY_UNKNOWN": shim.HostMemoryUnknown, "HOST_MEMORY_PAGEABLE": shim.HostMemoryPageable,

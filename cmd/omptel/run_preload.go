@@ -41,7 +41,8 @@ func addPreloads(libraries []string) error {
 			}
 			library = filepath.Base(library)
 		}
-		// AddressSanitizer ends a program in which any other library comes before its own.
+		// AddressSanitizer ends a program in which any other library comes before its own. The
+		// libraries turn that check off themselves, unless the program has default options of its own.
 		errs = append(errs, prependPath("ASAN_OPTIONS", "verify_asan_link_order=0"), prependPath("LD_PRELOAD", library))
 	}
 	return errors.Join(errs...)

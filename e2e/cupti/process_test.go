@@ -91,6 +91,30 @@ func TestTheProgramComesToNoHarm(t *testing.T) {
 	})
 }
 
+func TestAProgramThatStartsItsOwnProfilerGetsCUPTI(t *testing.T) {
+	r := newRig(t, "13", "13")
+	profiler := testkit.Build{Compiler: "cc", Source: "testdata/profiler.c", Flags: []string{
+		"-shared", "-fPIC", "-Wl,-z,now", "-isystem", headers(t, "13"), r.cupti,
+	}}.Compile(t)
+	for name, settings := range map[string][]string{
+		"opened later":          {"SUBSCRIBE=1"},
+		"loaded from the start": {"SUBSCRIBE=1", "LD_PRELOAD=" + profiler},
+		"without subscribing":   nil,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			run := r.trace(t, r.scenarios, "profiles-itself", append(settings, "PROFILER="+profiler)...)
+			if want := "3 kernels, 3 on the wall clock, 0 other records, 0 foreign buffers\n"; run.Stdout != want {
+				t.Errorf("the program's profiler got %q", run.Stdout)
+			}
+			run.checkNotices(t, "the trace has the host's times only from", "3 launches and transfers lack")
+			if totals := run.spans.Totals(); totals["submit"].Count != 5 || totals["kernel"].Count != 2 {
+				t.Errorf("want 5 launches, and the 2 kernels from before the profiler, got %v", totals)
+			}
+		})
+	}
+}
+
 func TestNothingIsLoadedOrSaidUnlessAGPUIsToBeTimed(t *testing.T) {
 	r := newRig(t, "13", "13")
 	for name, setting := range map[string]string{

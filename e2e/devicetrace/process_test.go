@@ -1,6 +1,7 @@
 package devicetrace_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,7 +48,7 @@ func TestWhatAnExitHandlerOffloadsIsTimed(t *testing.T) {
 // With one record to a buffer, 1,000 regions need more buffers than there are.
 func TestRunningOutOfBuffersIsSurvivedAndCounted(t *testing.T) {
 	const mostBuffers, notice = 4096, "keeps nearly all buffers"
-	for _, fault := range []string{"hoards", "dlclose", "deaf"} {
+	for _, fault := range []string{"hoards", "deaf"} {
 		t.Run(fault, func(t *testing.T) {
 			r := trace(t, "plain 1000", "AMD_FAULT="+fault, "AMD_RECORDS=1")
 			if issued, timed := r.tally(t); timed == 0 || timed == issued || !strings.Contains(r.Stderr, notice) {
@@ -78,6 +79,38 @@ func TestTheProgramComesToNoHarm(t *testing.T) {
 				t.Errorf("%d kernels arrived", got)
 			}
 		})
+	}
+}
+
+// So the scenario "forks" above does show that omptel prevents the hang.
+func TestTheDoubleHangsAForkedChildOfACarelessTool(t *testing.T) {
+	t.Parallel()
+	tool := testkit.Build{Compiler: "clang-19", Source: "testdata/careless_tool.c", Flags: []string{"-shared", "-fPIC"}}.Compile(t)
+	command(t, "../cupti/testdata/scenarios.c", "forks", "AMD_TOOL="+tool).Start().WaitForOutput("a forked child waits for ever")
+}
+
+func TestRecordsGoOnAfterAnOffloadLibraryIsClosed(t *testing.T) {
+	t.Parallel()
+	r := trace(t, "unloads 9", "LIBRARY="+testkit.Compile(t, "testdata/library.c", "-shared", "-fPIC"))
+	r.checkNotices(t)
+	r.checkWhole(t)
+	if kernels := len(r.spans.Operation("kernel")); kernels != 10 {
+		t.Errorf("%d of 10 kernels arrived", kernels)
+	}
+}
+
+// The first buffers fill up while their kernels run. A thread that spins yields hundreds of times in a millisecond.
+func TestTheRuntimesThreadDoesNotSpinOnARunningKernel(t *testing.T) {
+	t.Parallel()
+	r := trace(t, "plain 3", "AMD_KERNEL_MS=300", "AMD_YIELDS=yields")
+	r.checkWhole(t)
+	text, err := os.ReadFile(filepath.Join(r.Dir, "yields"))
+	testkit.Must(t, err)
+	var yields, milliseconds int
+	_, err = fmt.Sscan(string(text), &yields, &milliseconds)
+	testkit.Must(t, err)
+	if yields == 0 || yields > milliseconds+1 {
+		t.Errorf("the thread yielded %d times in %d ms", yields, milliseconds)
 	}
 }
 

@@ -1,6 +1,7 @@
 package devicetrace_test
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -81,7 +82,7 @@ func TestAWrongRecordCostsOnlyItsOwnSpan(t *testing.T) {
 }
 
 func TestRecordsThatNeverComeAreCounted(t *testing.T) {
-	for _, fault := range []string{"never", "dlclose", "finalized early", "after device_finalize"} {
+	for _, fault := range []string{"never", "finalized early", "after device_finalize"} {
 		t.Run(fault, func(t *testing.T) {
 			r := trace(t, "plain 61", "AMD_FAULT="+fault, "AMD_RECORDS=7")
 			r.checkNotices(t, "lack the device's own span")
@@ -122,5 +123,24 @@ func TestNothingIsTimedOrMissedDuringAPause(t *testing.T) {
 	r.checkWhole(t)
 	if kernels := len(r.spans.Operation("kernel")); kernels != 5 {
 		t.Errorf("%d kernels arrived", kernels)
+	}
+}
+
+func TestDevicesAreLeftOnlyToAToolThatCanTraceThem(t *testing.T) {
+	t.Parallel()
+	beside := func(callback string) run {
+		tool := testkit.Build{Compiler: "clang-19", Source: "testdata/tool.c", Flags: []string{"-DCALLBACK=" + callback, "-shared", "-fPIC"}}.Compile(t)
+		return trace(t, "plain 9", "AMD_FAULT=owns the runtime", "OMP_TOOL_LIBRARIES="+tool)
+	}
+	for _, callback := range []string{"0", "ompt_callback_thread_begin", "ompt_callback_target_submit"} {
+		r := beside(callback)
+		r.checkNotices(t)
+		r.checkWhole(t)
+		if _, err := os.Stat(filepath.Join(r.Dir, "other tool")); err != nil {
+			t.Errorf("the tool with the callback %s did not run", callback)
+		}
+	}
+	for _, callback := range []string{"ompt_callback_device_initialize", "ompt_callback_target_submit_emi"} {
+		beside(callback).checkNotices(t, "left to the other OMPT tool")
 	}
 }

@@ -31,6 +31,8 @@ func (d *Decoder) consumeCUPTI(e *shim.Entry) {
 		d.readKernel(e, done)
 	case shim.RecordDeviceCopy:
 		d.readCopy(e, done)
+	case shim.RecordDeviceMemset:
+		d.readMemset(e, done)
 	default:
 		return
 	}
@@ -84,4 +86,10 @@ func (d *Decoder) readCopy(e *shim.Entry, done *work) {
 	case shim.CopyWithinDevice:
 		done.Direction = event.WithinDevice
 	}
+}
+
+func (d *Decoder) readMemset(e *shim.Entry, done *work) {
+	record := shim.PayloadOf[shim.DeviceCopy](&e.Record)
+	d.readWork(e, &record.Work, event.DeviceMemset, done)
+	done.Bytes, done.HasBytes = record.Bytes, true
 }

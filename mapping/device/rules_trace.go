@@ -18,11 +18,17 @@ const clockSlack = int64(time.Millisecond)
 // unrecordedOperation is the id that the library gives to an operation that it does not record.
 const unrecordedOperation = math.MaxUint64
 
-// isCopy reads an ompt_target_data_op_t. Allocs and deletes have records too, timed by the host.
-func isCopy(code int32) bool {
+// deviceWorkOf reads an ompt_target_data_op_t. Allocs and deletes have records too, timed by the host.
+func deviceWorkOf(code int32) (kind event.Kind, isWork bool) {
 	const asyncBit = 16
-	plain := code &^ asyncBit
-	return plain == 2 || plain == 3 || plain == 7 || plain == 9
+	switch code &^ asyncBit {
+	case 2, 3, 7, 9:
+		return event.DeviceCopy, true
+	case 8:
+		return event.DeviceMemset, true
+	default:
+		return event.Unknown, false
+	}
 }
 
 // isRepeat is for Cray's runtime, which is said to deliver some buffers twice. A repeat that
@@ -33,10 +39,14 @@ func (t *trace) isRepeat(operation uint64) bool {
 
 // isOfAnotherKind is for AOMP 18.0-0, where a data operation's record has a kernel's id.
 func isOfAnotherKind(i *issuer, done *work) bool {
-	if done.Kind == event.Kernel {
+	switch done.Kind {
+	case event.Kernel:
 		return i.kind != event.Submit
+	case event.DeviceMemset:
+		return i.kind != event.Memset
+	default:
+		return !i.kind.IsTransfer()
 	}
-	return !i.kind.IsTransfer()
 }
 
 // isOfAnotherOperation is for the AOMPs of 2023, whose ids are wrong and may be those of another.

@@ -35,6 +35,7 @@ func (d *Decoder) consumeTrace(e *shim.Entry) {
 	deviceClock := pool.At(&d.trace.clocks, int(e.Code))
 	switch e.Kind {
 	case shim.RecordTraceStart:
+		d.trace.paused = false
 		if len(d.trace.types) < maxDevices {
 			d.trace.types[source.Clean(string(e.Text), shim.MaxText)] = true
 		}
@@ -47,8 +48,9 @@ func (d *Decoder) consumeTrace(e *shim.Entry) {
 	case shim.RecordTraceKernel:
 		d.takeTraced(event.Kernel, shim.PayloadOf[shim.TraceWork](&e.Record), deviceClock)
 	case shim.RecordTraceData:
-		if record := shim.PayloadOf[shim.TraceWork](&e.Record); isCopy(record.Type) {
-			d.takeTraced(event.DeviceCopy, record, deviceClock)
+		record := shim.PayloadOf[shim.TraceWork](&e.Record)
+		if kind, isWork := deviceWorkOf(record.Type); isWork {
+			d.takeTraced(kind, record, deviceClock)
 		}
 	default:
 	}

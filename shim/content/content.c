@@ -44,7 +44,7 @@ void content_start(void) {
     return;
   }
   // A sandbox may forbid the system call by which memory is tested.
-  uint64_t blocks[MAX_BLOCKS];
+  static uint64_t blocks[MAX_BLOCKS];
   if (content_hash(&(struct digest){.host = (uintptr_t)"", .bytes = 1}, blocks) == 0) {
     notice("no copy is hashed, because process_vm_writev failed: %s", strerror(errno));
     return;

@@ -23,7 +23,8 @@
 #endif
 #include "../third_party/xxhash/xxhash.h"
 
-enum { SMALLEST_PAGE = 4096, PROBES = 512, STRETCH_BYTES = PROBES * 2 * SMALLEST_PAGE };
+// The probes of one system call lie on the thread's stack, which may be small.
+enum { SMALLEST_PAGE = 4096, PROBES = 64, STRETCH_BYTES = PROBES * 2 * SMALLEST_PAGE };
 
 #ifdef XXH_X86DISPATCH
 XXH_TARGET_AVX2 static uint64_t hash_with_avx2(const void *start, size_t bytes) {

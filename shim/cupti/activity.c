@@ -28,12 +28,6 @@ static bool is_of_this_run(const struct device_work *work) {
          work->end <= monotonic_ns() + skew;
 }
 
-static uint64_t realtime_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
-  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 // Reads another clock and ours, again if the thread was preempted between them.
 static uint64_t read_beside(uint64_t (*clock)(void), uint64_t *monotonic) {
   uint64_t reading;
@@ -154,6 +148,15 @@ static bool write_peer_copy(const cupti_peer_copy *source) {
   return put_copy(source->deviceId, &copy);
 }
 
+static bool write_memset(const cupti_memset *source) {
+  struct device_copy fill = {
+      .work = {source->start, source->end, source->correlationId, source->streamId},
+      .bytes = source->bytes,
+  };
+  return to_monotonic(&fill.work) &&
+         put(RECORD_DEVICE_MEMSET, source->deviceId, &fill, sizeof fill, NULL, 0);
+}
+
 static bool write_record(const CUpti_Activity *record) {
   switch (record->kind) {
   case CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION:
@@ -164,6 +167,8 @@ static bool write_record(const CUpti_Activity *record) {
     return write_copy((const void *)record);
   case CUPTI_ACTIVITY_KIND_MEMCPY2:
     return write_peer_copy((const void *)record);
+  case CUPTI_ACTIVITY_KIND_MEMSET:
+    return write_memset((const void *)record);
   default:
     return true;
   }

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // A buffer comes back only when all the work in it has ended, so it is small: some 200 operations.
 // With all of them out, CUPTI drops records and counts them.
@@ -15,6 +16,7 @@ enum { BUFFER_BYTES = 1 << 16, MAX_BUFFERS = 4096 };
 enum { PAUSE_AT = MAX_BUFFERS - 256, RESUME_AT = MAX_BUFFERS / 2 };
 static _Alignas(uint64_t) uint8_t spare[BUFFER_BYTES];
 static _Atomic int on_loan;
+static atomic_flag switching = ATOMIC_FLAG_INIT; // a thread turns recording on or off
 
 static struct loan {
   _Atomic uint64_t since; // 0 if the entry is free
@@ -88,14 +90,22 @@ void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size
 
 void buffers_throttle(void) {
   static _Atomic bool paused;
-  static atomic_flag changing = ATOMIC_FLAG_INIT;
   if (takes_null_buffer(cupti.version) || (paused ? on_loan > RESUME_AT : on_loan < PAUSE_AT) ||
-      atomic_flag_test_and_set(&changing)) {
+      atomic_flag_test_and_set(&switching)) {
     return;
   }
   paused = on_loan > RESUME_AT;
   session_record(!paused);
-  atomic_flag_clear(&changing);
+  atomic_flag_clear(&switching);
+}
+
+// The flag stays set, so that the throttle never switches recording again.
+void buffers_stop_recording(void) {
+  enum { PATIENCE_MS = 1000 };
+  for (int waited = 0; atomic_flag_test_and_set(&switching) && waited < PATIENCE_MS; waited++) {
+    usleep(1000);
+  }
+  session_record(false);
 }
 
 uint64_t buffers_oldest(uint64_t now) {

@@ -11,6 +11,8 @@ void buffers_take_back(CUcontext context, uint32_t stream, uint8_t *buffer, size
 
 // Pauses or resumes recording, if CUPTI cannot be refused a buffer. Not for its callbacks.
 void buffers_throttle(void);
+// Turns recording off for good.
+void buffers_stop_recording(void);
 
 // When the oldest buffer that is still out was lent, or `now` if that is earlier.
 uint64_t buffers_oldest(uint64_t now);

@@ -14,6 +14,7 @@ enum device_record_kind {
   RECORD_DEVICE_CALL,   // struct device_call
   RECORD_DEVICE_KERNEL, // CUDA's device number; struct device_kernel; text: its name, if new
   RECORD_DEVICE_COPY,   // CUDA's device number; struct device_copy
+  RECORD_DEVICE_MEMSET, // CUDA's device number; struct device_copy, with only the work and bytes
 };
 
 struct device_progress {

@@ -23,10 +23,12 @@ static const CUpti_ActivityKind activities[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
     CUPTI_ACTIVITY_KIND_MEMCPY,
     CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET,
 };
 
 struct cupti cupti;
 static CUpti_SubscriberHandle subscriber;
+static uint8_t had_per_thread_buffers;
 
 struct search {
   int driver_version;
@@ -77,7 +79,7 @@ static bool try_library(struct search *search, const char *path, int flags) {
 
 static bool try_folder(struct search *search, const char *root, const char *folder, int flags) {
   for (size_t i = 0; root != NULL && i < COUNT(library_names); i++) {
-    char path[PATH_MAX];
+    static char path[PATH_MAX]; // too large for a small stack, and there is one search
     if (snprintf(path, sizeof path, "%s%s%s", root, folder, library_names[i]) < PATH_MAX &&
         try_library(search, path, flags)) {
       return true;
@@ -124,6 +126,8 @@ static CUptiResult enable_activities(CUpti_BuffersCallbackRequestFunc lend,
   // The default since CUDA 13, and unknown to early 12s. Without it, one thread's running kernel
   // holds back the records of all.
   uint8_t on = 1;
+  cupti.ActivityGetAttribute(ATTRIBUTE_PER_THREAD_BUFFERS, &(size_t){sizeof on},
+                             &had_per_thread_buffers);
   cupti.ActivitySetAttribute(ATTRIBUTE_PER_THREAD_BUFFERS, &(size_t){sizeof on}, &on);
   CUptiResult result = cupti.ActivityRegisterTimestampCallback(monotonic_ns);
   if (result == CUPTI_SUCCESS) {
@@ -141,7 +145,8 @@ bool session_begin(CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackC
     if (result == CUPTI_SUCCESS) {
       return true;
     }
-    session_end();
+    session_record(false);
+    session_leave();
   }
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     (void)snprintf(trouble, TROUBLE_BYTES, "CUPTI belongs to another profiler or a debugger");
@@ -154,7 +159,10 @@ bool session_begin(CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackC
   return false;
 }
 
-void session_end(void) {
-  session_record(false);
+// A clock cannot be unregistered, so ours is replaced by one like CUPTI's own.
+void session_leave(void) {
+  cupti.ActivityRegisterTimestampCallback(realtime_ns);
+  cupti.ActivitySetAttribute(ATTRIBUTE_PER_THREAD_BUFFERS, &(size_t){sizeof had_per_thread_buffers},
+                             &had_per_thread_buffers);
   cupti.Unsubscribe(subscriber);
 }

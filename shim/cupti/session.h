@@ -10,6 +10,7 @@
   X(GetResultString)                                                                               \
   X(Subscribe)                                                                                     \
   X(Unsubscribe)                                                                                   \
+  X(ActivityGetAttribute)                                                                          \
   X(ActivitySetAttribute)                                                                          \
   X(ActivityRegisterTimestampCallback)                                                             \
   X(ActivityRegisterCallbacks)                                                                     \
@@ -36,11 +37,19 @@ extern struct cupti {
 // The clock of the device's records.
 static inline uint64_t monotonic_ns(void) { return clock_ticks(false); }
 
+// CUPTI's own clock.
+static inline uint64_t realtime_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 // The driver must be running. Both return false, and say why, if nothing can be recorded.
 bool session_find(int driver_version, char trouble[TROUBLE_BYTES]);
 bool session_begin(CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackCompleteFunc take,
                    char trouble[TROUBLE_BYTES]);
 CUptiResult session_record(bool on);
-void session_end(void);
+// Frees CUPTI for another client. Recording must be off.
+void session_leave(void);
 
 #endif

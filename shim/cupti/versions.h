@@ -13,6 +13,7 @@
 typedef CUpti_ActivityKernel9 cupti_kernel;
 typedef CUpti_ActivityMemcpy5 cupti_copy;
 typedef CUpti_ActivityMemcpyPtoP4 cupti_peer_copy;
+typedef CUpti_ActivityMemset4 cupti_memset;
 
 #define SAME_MEMBER(a, b, member)                                                                  \
   (offsetof(a, member) == offsetof(b, member) &&                                                   \

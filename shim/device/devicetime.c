@@ -1,5 +1,7 @@
 #include "devicetime.h"
 
+#include "handover.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
@@ -8,7 +10,7 @@ static void do_nothing(void) {}
 void (*devicetime_enter)(uint64_t host_op_id);
 void (*devicetime_leave)(void) = do_nothing;
 static void (*_Atomic flush)(void) = do_nothing;
-static _Atomic enum { NONE, CUPTI, OMPT } source;
+static _Atomic enum { NONE, CUPTI, OMPT, PARENTS } source;
 
 // The driver is never loaded or started from here: that takes time, and breaks a later fork.
 static int driver_in_use(void) {
@@ -21,8 +23,10 @@ static int driver_in_use(void) {
   return version;
 }
 
-static const struct devicetime_plugin *open_plugin(const char *path, char trouble[TROUBLE_BYTES]) {
-  if (access(path, F_OK) != 0) {
+static const struct devicetime_plugin *open_plugin(const struct plugin_host *host,
+                                                   char trouble[TROUBLE_BYTES]) {
+  static char path[PATH_MAX]; // too large for a small stack, and used once
+  if (!host->path(path, "libomptel-cupti.so") || access(path, F_OK) != 0) {
     (void)snprintf(trouble, TROUBLE_BYTES,
                    "omptel was built without CUPTI's headers (make build CUPTI_INCLUDE=...)");
     return NULL;
@@ -38,35 +42,45 @@ static const struct devicetime_plugin *open_plugin(const char *path, char troubl
   return plugin;
 }
 
+// A forked child has neither its parent's GPU nor the threads that serve it.
+static void forget_source(void) {
+  source = PARENTS;
+  flush = devicetime_leave = do_nothing;
+  devicetime_enter = NULL;
+}
+
 static void use(void (*enter)(uint64_t), void (*leave)(void), void (*last_flush)(void)) {
+  static atomic_flag registered = ATOMIC_FLAG_INIT;
+  if (!atomic_flag_test_and_set(&registered)) {
+    pthread_atfork(NULL, NULL, forget_source);
+  }
   flush = last_flush;
   __atomic_store_n(&devicetime_leave, leave, __ATOMIC_RELEASE);
   __atomic_store_n(&devicetime_enter, enter, __ATOMIC_RELEASE);
 }
 
-static void try_cupti(const struct plugin_host *host, const char *path,
-                      char trouble[TROUBLE_BYTES]) {
+static void try_cupti(const struct plugin_host *host, char trouble[TROUBLE_BYTES]) {
   static _Atomic bool tried;
   int driver_version = tried ? 0 : driver_in_use();
   if (driver_version == 0 || atomic_exchange(&tried, true)) {
     return;
   }
-  const struct devicetime_plugin *plugin = open_plugin(path, trouble);
+  const struct devicetime_plugin *plugin = open_plugin(host, trouble);
   if (plugin != NULL && plugin->start(host, driver_version, trouble)) {
     source = CUPTI;
     use(plugin->enter, plugin->leave, plugin->flush);
+    handover_arrange(plugin->library(), plugin->give_up);
   }
 }
 
 // A process has one source, so that no kernel is counted twice. CUPTI comes first: it also sees
 // the kernels of CUDA libraries, and says more of each.
-static void choose_source(const struct plugin_host *host, const char *plugin_path,
-                          const struct runtime_device *device) {
+static void choose_source(const struct plugin_host *host, const struct runtime_device *device) {
   char trouble[TROUBLE_BYTES] = "";
   if (source == NONE) {
-    try_cupti(host, plugin_path, trouble);
+    try_cupti(host, trouble);
   }
-  if (source == CUPTI) {
+  if (source == CUPTI || source == PARENTS) {
     return;
   }
   if (device != NULL && devicetrace_start(host, device, trouble)) {
@@ -82,10 +96,9 @@ static void choose_source(const struct plugin_host *host, const char *plugin_pat
   }
 }
 
-void devicetime_start_device(const struct plugin_host *host, const char *plugin_path,
-                             const struct runtime_device *device) {
+void devicetime_start_device(const struct plugin_host *host, const struct runtime_device *device) {
   struct undisturbed state = begin_undisturbed();
-  choose_source(host, plugin_path, device);
+  choose_source(host, device);
   dlerror(); // our failures are not the program's to find
   end_undisturbed(&state);
 }

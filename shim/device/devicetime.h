@@ -9,9 +9,8 @@ extern void (*devicetime_enter)(uint64_t host_op_id);
 extern void (*devicetime_leave)(void);
 
 // The runtime has prepared a device or, with NULL, loaded an image: by then it may have started the
-// NVIDIA driver. Called only if the plan allows device time, and never in a forked child.
-void devicetime_start_device(const struct plugin_host *host, const char *plugin_path,
-                             const struct runtime_device *device);
+// NVIDIA driver. Called only if the plan allows device time.
+void devicetime_start_device(const struct plugin_host *host, const struct runtime_device *device);
 
 // It finalizes a device. The flush follows.
 void devicetime_end_device(int device);

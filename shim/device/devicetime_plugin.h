@@ -21,6 +21,10 @@ struct devicetime_plugin {
   void (*enter)(uint64_t host_op_id);
   void (*leave)(void);
   void (*flush)(void);
+  // An address in the libcupti that is used.
+  const void *(*library)(void);
+  // Leaves CUPTI for good, as it was found. Any thread may call it, and more than once.
+  void (*give_up)(void);
 };
 
 extern const struct devicetime_plugin omptel_internal_devicetime;

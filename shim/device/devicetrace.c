@@ -2,6 +2,7 @@
 // and joins it to the operations.
 #include "devicetrace.h"
 
+#include "devicetrace_amd.h"
 #include "devicetrace_api.h"
 #include "devicetrace_pool.h"
 #include "devicetrace_records.h"
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 enum {
-  FLUSH_PATIENCE_MS = 2000,
+  JOB_PATIENCE_MS = 2000,
   GOOD_READING_NS = 4000,
   CLOCK_TRIES = 8,
   MAX_TYPE = 128,
@@ -21,6 +22,7 @@ enum {
 
 static struct device {
   _Atomic bool traced; // the other members are set before this
+  _Atomic bool stopped;
   void *handle;
   struct ompt_tracing entry;
   unsigned data_event;
@@ -28,11 +30,12 @@ static struct device {
 } devices[MAX_TRACED_DEVICES];
 
 static const struct plugin_host *_Atomic host;
+static pid_t owner;
 // AMD's runtime has torn tracing down for all devices when it finalizes the first.
 static _Atomic bool finalizing;
 static _Atomic bool unflushed;
-static _Atomic bool flushing;
-static _Atomic bool stopping;
+static _Atomic bool restart_is_due;
+static void (*_Atomic running_job)(void);
 static _Atomic bool paused;
 
 static void put(unsigned kind, int code, const void *payload, size_t bytes) {
@@ -124,72 +127,100 @@ static void set_paused(bool pause) {
     put_pause(pause);
   }
   for (const struct device *device = devices; device < devices + MAX_TRACED_DEVICES; device++) {
-    if (device->traced) {
+    if (device->traced && !device->stopped) {
       enable_events(device, !pause);
     }
   }
   atomic_flag_clear(&changing);
 }
 
-void devicetrace_enter(uint64_t host_op_id) {
-  (void)host_op_id;
-  if (paused && pool_has_recovered()) {
-    int saved_errno = errno;
-    set_paused(false);
-    errno = saved_errno;
+static void *run_job(void *unused) {
+  running_job();
+  running_job = NULL;
+  return unused;
+}
+
+static bool begin_job(void (*job)(void)) {
+  return rings_are_open() && !finalizing &&
+         atomic_compare_exchange_strong(&running_job, &(void (*)(void)){NULL}, job);
+}
+
+// The runtime's entry points have no timeout, so a job that calls them gets a thread of its own.
+// Returns false if the job did not start, as when an earlier one still hangs.
+static bool run_with_patience(void (*job)(void)) {
+  if (!begin_job(job)) {
+    return false;
+  }
+  struct undisturbed state = begin_undisturbed();
+  pthread_t thread;
+  bool started = pthread_create(&thread, NULL, run_job, NULL) == 0;
+  if (started) {
+    pthread_detach(thread);
+  } else {
+    running_job = NULL;
+  }
+  // Naps are counted, not the clock read: time during which the job was stopped is no wait.
+  for (int waited = 0; running_job == job && waited < JOB_PATIENCE_MS; waited++) {
+    usleep(1000);
+  }
+  if (running_job == job) {
+    put_notice(host, "the OpenMP runtime did not hand over its last device records within 2 s");
+  }
+  end_undisturbed(&state);
+  return started;
+}
+
+static bool is_tracing(const struct device *device) {
+  return device->traced && !device->stopped && !finalizing;
+}
+
+static void flush_devices(void) {
+  bool is_needed = atomic_exchange(&unflushed, false);
+  for (const struct device *device = devices; device < devices + MAX_TRACED_DEVICES; device++) {
+    if (is_needed && is_tracing(device)) {
+      device->entry.flush_trace(device->handle);
+    }
   }
 }
 
 // No device is stopped before all are flushed: AMD's stop discards, and disturbs the others.
-static void *flush_devices(void *unused) {
-  for (const struct device *device = devices; device < devices + MAX_TRACED_DEVICES; device++) {
-    if (device->traced && !finalizing) {
-      device->entry.flush_trace(device->handle);
-    }
-  }
-  for (const struct device *device = devices; device < devices + MAX_TRACED_DEVICES; device++) {
-    if (device->traced && !finalizing && stopping) {
+static void stop_devices(void) {
+  flush_devices();
+  for (struct device *device = devices; device < devices + MAX_TRACED_DEVICES; device++) {
+    if (is_tracing(device)) {
       device->entry.stop_trace(device->handle);
+      device->stopped = true;
     }
   }
-  flushing = false;
-  return unused;
 }
 
-// ompt_flush_trace has no timeout, so it gets a thread of its own.
-static void flush(bool stop) {
-  if (!rings_are_open() || finalizing || !atomic_exchange(&unflushed, false) ||
-      atomic_exchange(&flushing, true)) {
-    return;
-  }
-  stopping = stop;
-  struct undisturbed state = begin_undisturbed();
-  pthread_t thread;
-  if (pthread_create(&thread, NULL, flush_devices, NULL) == 0) {
-    pthread_detach(thread);
-  } else {
-    flushing = false;
-  }
-  // Naps are counted, not the clock read: time during which the job was stopped is no wait.
-  for (int waited = 0; flushing && waited < FLUSH_PATIENCE_MS; waited++) {
-    usleep(1000);
-  }
-  if (flushing) {
-    put_notice(host, "the OpenMP runtime did not hand over its last device records within 2 s");
-  }
-  if (stop) {
+// The runtime is about to flush and wait on this thread itself, so this adds no wait. Another
+// thread could not do it: the entry points call dlsym, and this one may be inside dlclose.
+static void stop_here(void) {
+  if (begin_job(stop_devices)) {
+    struct undisturbed state = begin_undisturbed();
+    run_job(NULL);
     put_pause(true);
+    end_undisturbed(&state);
   }
-  end_undisturbed(&state);
 }
 
 // It does not stop: later exit handlers may offload, and the runtime stops before it finalizes.
-static void flush_at_exit(void) { flush(false); }
+static void flush_at_exit(void) {
+  if (unflushed && getpid() == owner) {
+    run_with_patience(flush_devices);
+  }
+}
 
-void devicetrace_stop(void) { flush(true); }
+void devicetrace_stop(void) {
+  if (unflushed && run_with_patience(stop_devices)) {
+    put_pause(true);
+  }
+}
 
 static void on_buffer_request(int number, void **buffer, size_t *bytes) {
   int saved_errno = errno;
+  amd_note_program_thread();
   *buffer = pool_lend(number, bytes);
   if (pool_is_low()) {
     set_paused(true);
@@ -200,6 +231,35 @@ static void on_buffer_request(int number, void **buffer, size_t *bytes) {
     (void)atexit(flush_at_exit);
   }
   errno = saved_errno;
+}
+
+// On the program's own thread, AMD's start would drop that thread's buffers and never return them.
+static void restart_devices(void) {
+  for (struct device *device = devices; device < devices + MAX_TRACED_DEVICES; device++) {
+    if (device->traced && device->stopped && !finalizing) {
+      enable_events(device, !paused);
+      device->stopped =
+          !device->entry.start_trace(device->handle, on_buffer_request, on_buffer_complete);
+      unflushed = true;
+    }
+  }
+}
+
+// Tracing starts again only with the next operation. After the last image there is none, and the
+// runtime must then be left without a helper thread.
+static void restart_later(void) { restart_is_due = true; }
+
+void devicetrace_enter(uint64_t host_op_id) {
+  (void)host_op_id;
+  if (restart_is_due && run_with_patience(restart_devices)) {
+    restart_is_due = false;
+    put_pause(paused);
+  }
+  if (paused && pool_has_recovered()) {
+    int saved_errno = errno;
+    set_paused(false);
+    errno = saved_errno;
+  }
 }
 
 void devicetrace_end(int device) {
@@ -266,6 +326,8 @@ bool devicetrace_start(const struct plugin_host *plugin_host, const struct runti
     return true; // a second start makes AMD's runtime print an error
   }
   host = plugin_host;
+  owner = getpid();
+  device->stopped = false;
   device->handle = offered->handle;
   const char *missing = look_up(offered->lookup, &device->entry);
   if (missing == NULL && device->entry.get_device_time(device->handle) == 0) {
@@ -278,6 +340,7 @@ bool devicetrace_start(const struct plugin_host *plugin_host, const struct runti
     return false;
   }
   finalizing = false; // a runtime may start anew after a hard pause
+  amd_guard(stop_here, restart_later);
   const char *type = offered->type != NULL ? offered->type : "";
   host->put(&(struct record){.kind = RECORD_TRACE_START, .code = number}, MARGIN_TO_END, type,
             strnlen(type, MAX_TYPE));

@@ -17,7 +17,8 @@ struct runtime_device {
 // the device offers no tracing at all.
 bool devicetrace_start(const struct plugin_host *host, const struct runtime_device *device,
                        char trouble[TROUBLE_BYTES]);
-// Called at each operation's begin. Tracing goes on if it was paused and there are buffers again.
+// Called at each operation's begin. Tracing goes on if it was stopped for an image to be
+// unregistered, or if it was paused and there are buffers again.
 void devicetrace_enter(uint64_t host_op_id);
 // Waits for the last records, for a bounded time, unless an exit handler has.
 void devicetrace_stop(void);

@@ -67,12 +67,13 @@ static __inline__ void *omptel_find_in_tools_(void) {
   const char *list = getenv("OMP_TOOL_LIBRARIES");
   void *entry = 0;
   while (list && *list && !entry) {
-    char path[4096];
     size_t length = strcspn(list, ":");
-    if (length < sizeof path) {
+    char *path = (char *)malloc(length + 1); /* the thread's stack may be small */
+    if (path) {
       memcpy(path, list, length);
       path[length] = '\0';
       entry = strstr(path, "libomptel") ? omptel_find_entry_(path, 0) : 0;
+      free(path);
     }
     list += length + (list[length] == ':');
   }

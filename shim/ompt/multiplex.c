@@ -4,8 +4,6 @@
 #include "words.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,9 +23,33 @@ static int answers[EVENTS]; // the runtime's, to our registrations
 static ompt_lookup runtime_lookup;
 static ompt_set_callback runtime_set;
 
+// It is unlike every id that this library records.
 static uint64_t new_id(void) {
-  static _Atomic uint64_t last;
+  static _Atomic uint64_t last = 1ULL << 62;
   return ++last;
+}
+
+// Without device_initialize a tool cannot trace a device, and without the EMI callbacks it never
+// sees the words by which a device's records name their region and operation.
+bool multiplex_leaves_devices_to_us(void) {
+  return callbacks[OTHERS][OMPT_DEVICE_INITIALIZE] == NULL &&
+         callbacks[OTHERS][OMPT_TARGET_EMI] == NULL &&
+         callbacks[OTHERS][OMPT_TARGET_DATA_OP_EMI] == NULL &&
+         callbacks[OTHERS][OMPT_TARGET_SUBMIT_EMI] == NULL;
+}
+
+// Puts our value in a word that the other tool does not use, for the device's records to carry.
+static void fill_word(ompt_data *word, uint64_t if_unrecorded) {
+  uint64_t ours = word_get(word);
+  if (word != NULL) {
+    *word = ours != 0 ? ours : if_unrecorded;
+  }
+}
+
+static void fill_operation_word(int event, uintptr_t endpoint, uintptr_t third, uintptr_t fourth) {
+  if (event != OMPT_TARGET_EMI && endpoint & FLAG_BEGIN && multiplex_leaves_devices_to_us()) {
+    fill_word((ompt_data *)(event == OMPT_TARGET_SUBMIT_EMI ? third : fourth), UINT64_MAX);
+  }
 }
 
 // A runtime calls no older callback if its EMI form is registered, as ours is. So the other
@@ -36,7 +58,9 @@ static void call_older_form(int event, PARAMETERS) {
   any_callback *older = (any_callback *)callbacks[OTHERS][event - OMPT_TARGET_EMI + OMPT_TARGET];
   if (event == OMPT_TARGET_EMI && f != 0) { // (kind, endpoint, device, task, _, target, code)
     ompt_data *target = (ompt_data *)f;
-    *target = b & FLAG_BEGIN ? new_id() : *target;
+    if (b & FLAG_BEGIN) {
+      fill_word(target, new_id());
+    }
     if (older != NULL) {
       older(a, b, c, d, *target, g, 0, 0, 0, 0, 0);
     }
@@ -58,6 +82,7 @@ static int call_both(int event, PARAMETERS) {
     return result == 0 ? 0 : others_result;
   }
   if (event >= OMPT_TARGET_EMI && event <= OMPT_TARGET_SUBMIT_EMI) {
+    fill_operation_word(event, a, c, d);
     call_older_form(event, ARGUMENTS);
   }
   return result;
@@ -141,6 +166,21 @@ static struct ompt_start_tool_result *start_in(void *library, unsigned version,
   return start != NULL ? start(version, runtime) : NULL;
 }
 
+// A library that starts no tool is closed again.
+static struct ompt_start_tool_result *start_library(const char *path, unsigned version,
+                                                    const char *runtime) {
+  void *library = path != NULL && *path != '\0' ? dlopen(path, RTLD_LAZY) : NULL;
+  if (library == NULL) {
+    return NULL;
+  }
+  bool is_omptel = dlsym(library, "omptel_internal_attach") != NULL;
+  struct ompt_start_tool_result *tool = is_omptel ? NULL : start_in(library, version, runtime);
+  if (tool == NULL) {
+    dlclose(library);
+  }
+  return tool;
+}
+
 static const void *module_of(const void *address) {
   Dl_info found;
   return dladdr(address, &found) != 0 ? found.dli_fbase : NULL;
@@ -155,18 +195,18 @@ struct ompt_start_tool_result *multiplex_start_other(unsigned version, const cha
   struct ompt_start_tool_result *tool = start_in(RTLD_NEXT, version, runtime);
   const char *rest = getenv("OMP_TOOL_LIBRARIES");
   while (tool == NULL && rest != NULL && *rest != '\0') {
-    char path[PATH_MAX];
-    int length = (int)strcspn(rest, ":");
-    (void)snprintf(path, sizeof path, "%.*s", length, rest);
+    size_t length = strcspn(rest, ":");
+    char *path = strndup(rest, length);
+    tool = start_library(path, version, runtime);
+    free(path);
     rest += length + (rest[length] == ':');
-    void *library = length > 0 ? dlopen(path, RTLD_LAZY) : NULL;
-    if (library != NULL &&
-        dlsym(library, "omptel_internal_attach") == NULL) { // no copy of this one
-      tool = start_in(library, version, runtime);
-    }
-    if (library != NULL && tool == NULL) {
-      dlclose(library);
-    }
+  }
+  // LLVM's last choice is Archer, without which ThreadSanitizer takes OpenMP's barriers for races.
+  // The sanitizer wraps dlopen, so the library is sought in the same folders whoever asks for it.
+  bool is_llvms =
+      runtime != NULL && strstr(runtime, " OMP version") != NULL; // or Intel's copy of it
+  if (tool == NULL && is_llvms && dlsym(RTLD_DEFAULT, "__tsan_init") != NULL) {
+    tool = start_library("libarcher.so", version, runtime);
   }
   dlerror(); // the program must not find our failures there
   return tool;

@@ -4,6 +4,8 @@
 
 #include "ompt.h"
 
+#include <stdbool.h>
+
 // Starts the tool that the runtime would have chosen without this one. Returns NULL if none.
 // The caller is a code address in whatever has started this one.
 struct ompt_start_tool_result *multiplex_start_other(unsigned version, const char *runtime,
@@ -11,5 +13,7 @@ struct ompt_start_tool_result *multiplex_start_other(unsigned version, const cha
 // Returns one tool that stands for both.
 struct ompt_start_tool_result *multiplex(struct ompt_start_tool_result *our_tool,
                                          struct ompt_start_tool_result *other_tool);
+// Says whether OMPT's device tracing is free for this tool. It is if there is no other tool.
+bool multiplex_leaves_devices_to_us(void);
 
 #endif

@@ -2,15 +2,15 @@
 // program that links an OpenMP runtime, this loads libomptel.so first.
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 static void prepare_first_of(const char *tools, const void *in_runtime) {
-  char path[PATH_MAX];
-  (void)snprintf(path, sizeof path, "%.*s", (int)strcspn(tools, ":"), tools);
-  void *library = strcmp(basename(path), "libomptel.so") == 0 ? dlopen(path, RTLD_LAZY) : NULL;
+  char *path = strndup(tools, strcspn(tools, ":"));
+  bool is_ours = path != NULL && strcmp(basename(path), "libomptel.so") == 0;
+  void *library = is_ours ? dlopen(path, RTLD_LAZY) : NULL;
+  free(path);
   void (*prepare)(const void *) =
       library != NULL ? (void (*)(const void *))dlsym(library, "omptel_internal_prepare") : NULL;
   if (prepare != NULL) {

@@ -18,6 +18,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_DEVICE_TYPE = 128 };
@@ -30,10 +31,9 @@ static void record_event(unsigned kind, int code, const char *text, size_t lengt
 }
 
 static void start_device_time(const struct runtime_device *device) {
-  char path[PATH_MAX];
   const struct plugin_host *host = omptel_internal_attach(LAYOUT_VERSION);
   if ((tool_plan.flags & PLAN_DEVICE_TIME) != 0 && host != NULL) {
-    devicetime_start_device(host, tool_path(path, "libomptel-cupti.so") ? path : "", device);
+    devicetime_start_device(host, device);
   }
 }
 
@@ -57,9 +57,9 @@ static void on_device_initialize(int device, const char *type, void *handle, omp
   record_event(RECORD_DEVICE_INIT, device, type, type != NULL ? strnlen(type, MAX_DEVICE_TYPE) : 0);
   start_source(); // libomptarget may have come after the host's runtime
   // A device's records go to one tool, and name operations by the runtime's words.
-  start_device_time(words_are_shared ? NULL
-                                     : &(struct runtime_device){device, type, handle, lookup});
-  if (words_are_shared && lookup != NULL && lookup("ompt_start_trace") != NULL) {
+  bool is_ours = multiplex_leaves_devices_to_us();
+  start_device_time(is_ours ? &(struct runtime_device){device, type, handle, lookup} : NULL);
+  if (!is_ours && lookup != NULL && lookup("ompt_start_trace") != NULL) {
     static const char line[] =
         "OMPT's device tracing is left to the other OMPT tool; the trace has the host's times only";
     static atomic_flag said = ATOMIC_FLAG_INIT;
@@ -125,10 +125,15 @@ static void intercept_host_runtime(void) {
   }
 }
 
+static _Atomic bool is_exiting;
+
+static void note_exit(void) { is_exiting = true; }
+
 static int initialize(ompt_lookup lookup, int initial_device, ompt_data *tool_data) {
   (void)initial_device, (void)tool_data; // runtimes give a wrong number; operations tell the host
   int saved_errno = errno;
   startup_end();
+  (void)atexit(note_exit);
   ompt_set_callback set = lookup != NULL ? (ompt_set_callback)lookup("ompt_set_callback") : NULL;
   enum callbacks offered = set != NULL ? register_callbacks(set, lookup) : CALLBACKS_NONE;
   record_event(RECORD_RUNTIME_BEGIN, (int)offered, NULL, 0);
@@ -145,7 +150,10 @@ static void finalize(ompt_data *tool_data) {
   (void)tool_data;
   flush_device_time();
   bool passed_by = &omptel_internal_runtime_sought != NULL && !omptel_internal_runtime_sought;
-  record_event(RECORD_RUNTIME_END, passed_by, NULL, 0);
+  // At exit the end is no news, and the sidecar would take a slow exit for a program that runs on.
+  if (!is_exiting || passed_by) {
+    record_event(RECORD_RUNTIME_END, passed_by, NULL, 0);
+  }
 }
 
 static struct ompt_start_tool_result our_tool = {initialize, finalize, 0};

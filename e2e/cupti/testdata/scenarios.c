@@ -1,4 +1,5 @@
 // What a program may do around its kernels. These run only beside the double.
+#include <dlfcn.h>
 #include <errno.h>
 #include <omp.h>
 #include <signal.h>
@@ -125,6 +126,26 @@ static int lists_libraries(void) {
   return 0;
 }
 
+// PROFILER names the library of profiler.c, which may be loaded already.
+static int profiles_itself(void) {
+  kernel(0);
+  kernel(0);
+  void *profiler = dlopen(getenv("PROFILER"), RTLD_NOW);
+  ((void (*)(void))dlsym(profiler, "profiler_start"))();
+  for (int i = 0; i < 3; i++) {
+    kernel(0);
+  }
+  ((void (*)(void))dlsym(profiler, "profiler_stop"))();
+  return 0;
+}
+
+// As a CUDA library in the program would.
+static int clears_memory(void) {
+  kernel(0);
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+  return ((int (*)(void *, char, size_t))dlsym(driver, "cuMemsetD8_v2"))(NULL, 0, 5000);
+}
+
 int main(int argc, char **argv) {
   const struct {
     const char *name;
@@ -139,6 +160,8 @@ int main(int argc, char **argv) {
       {"forks", forks},
       {"blocks-signal", blocks_signal},
       {"exits-in-parallel", exits_in_parallel},
+      {"profiles-itself", profiles_itself},
+      {"clears-memory", clears_memory},
       {"lists-libraries", lists_libraries},
   };
   for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++) {

@@ -1,6 +1,8 @@
-// program nowait | plain | exit-handler | paused | patient | endless ROUNDS
+// program nowait | plain | exit-handler | paused | patient | unloads | endless ROUNDS
 //
-// Prints a sum that every region has a part in, and exits with status 3.
+// Prints a sum that every region has a part in, and exits with status 3. With unloads, the
+// middle round also opens the offload library that LIBRARY names, calls it and closes it.
+#include <dlfcn.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +18,13 @@ static void add_one(void) {
 #pragma omp target map(tofrom : value)
   value++;
   total = value;
+}
+
+static void use_library(void) {
+  void *library = dlopen(getenv("LIBRARY"), RTLD_NOW);
+  ((void (*)(void))dlsym(library, "offload"))();
+  usleep(10000); // the double's kernels may outlast their regions
+  dlclose(library);
 }
 
 // The regions have no teams: libomp may abort if one is queued while the host plugin runs those.
@@ -55,6 +64,8 @@ int main(int argc, char **argv) {
       add_one();
       if (strcmp(mode, "patient") == 0 && round == rounds * 4 / 5) {
         sleep(1);
+      } else if (strcmp(mode, "unloads") == 0 && round == rounds / 2) {
+        use_library();
       } else if (strcmp(mode, "paused") == 0) {
         omp_control_tool(round % 2 == 0 ? omp_control_tool_pause : omp_control_tool_start, 0, NULL);
       }

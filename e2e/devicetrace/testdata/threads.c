@@ -39,6 +39,10 @@ static void *work(void *unused) {
   return unused;
 }
 
+void __tgt_unregister_lib(void *image);
+
+static void unregister_image(void) { __tgt_unregister_lib(NULL); }
+
 static void shut_down(void) {
   for (int device = 0; device < DEVICES; device++) {
     CALL(device_finalize)(device);
@@ -53,6 +57,7 @@ int main(void) {
   for (int device = 0; device < DEVICES; device++) {
     CALL(device_initialize)(device, "host", NULL, NULL, NULL);
   }
+  atexit(unregister_image);
   pthread_t threads[THREADS];
   for (int i = 0; i < THREADS; i++) {
     pthread_create(&threads[i], NULL, work, NULL);

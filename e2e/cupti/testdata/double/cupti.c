@@ -5,6 +5,7 @@
 #include <cupti.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ typedef CUpti_ActivityKernel9 kernel_record;
 #endif
 typedef CUpti_ActivityMemcpy6 copy_record;
 typedef CUpti_ActivityMemcpyPtoP4 peer_record;
+typedef CUpti_ActivityMemset4 memset_record;
 
 enum { STREAM = 13, CUDA_DEVICE = 7, PINNED_BYTES = 4096, MAX_PUSHED = 8 };
 
@@ -33,7 +35,10 @@ static pid_t owner;
 static struct buffer *lent; // the newest first
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
-static CUpti_TimestampCallbackFunc now;
+static uint64_t realtime(void);
+static CUpti_TimestampCallbackFunc now = realtime;
+static _Atomic bool subscribed;
+static uint8_t per_thread_buffers;
 static _Atomic bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static uint32_t correlation;
 static size_t dropped;
@@ -69,6 +74,8 @@ static size_t size_of(CUpti_ActivityKind kind) {
     return sizeof(copy_record);
   case CUPTI_ACTIVITY_KIND_MEMCPY2:
     return sizeof(peer_record);
+  case CUPTI_ACTIVITY_KIND_MEMSET:
+    return sizeof(memset_record);
   case CUPTI_ACTIVITY_KIND_DRIVER:
     return sizeof(CUpti_ActivityAPI);
   default:
@@ -152,6 +159,12 @@ static void record_work(enum work_kind kind, uint64_t bytes) {
     record_kernel();
   } else if (kind == TO_DEVICE || kind == FROM_DEVICE) {
     record_copy(kind == TO_DEVICE, bytes);
+  } else if (kind == MEMSET) {
+    memset_record *fill = new_record(CUPTI_ACTIVITY_KIND_MEMSET);
+    if (fill != NULL) {
+      fill->bytes = bytes;
+      OPEN_WORK(fill);
+    }
   } else if (kind == PEER) {
     peer_record *copy = new_record(CUPTI_ACTIVITY_KIND_MEMCPY2);
     if (copy != NULL) {
@@ -289,17 +302,28 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
                            void *data) {
   (void)handle, (void)callback, (void)data;
   need_driver();
-  return is_fault("taken") ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
+  return is_fault("taken") || atomic_exchange(&subscribed, true)
+             ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+             : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
   (void)handle;
+  subscribed = false;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size,
                                       void *value) {
-  (void)attribute, (void)size, (void)value;
+  (void)attribute, (void)size;
+  per_thread_buffers = *(uint8_t *)value; // the only attribute that is asked for
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attribute, size_t *size,
+                                      void *value) {
+  (void)attribute, (void)size;
+  *(uint8_t *)value = per_thread_buffers;
   return CUPTI_SUCCESS;
 }
 
@@ -320,9 +344,14 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
   if (is_fault("taken")) {
     abort(); // this would take the other profiler's records away
   }
-  request = on_request, complete = on_complete, owner = getpid();
-  double_listener = (struct listener){on_call, on_work_ends};
-  pthread_create(&(pthread_t){0}, NULL, worker, NULL);
+  pthread_mutex_lock(&delivery);
+  request = on_request, complete = on_complete; // also for the buffers of an earlier client
+  pthread_mutex_unlock(&delivery);
+  if (owner == 0) {
+    owner = getpid();
+    double_listener = (struct listener){on_call, on_work_ends};
+    pthread_create(&(pthread_t){0}, NULL, worker, NULL);
+  }
   return CUPTI_SUCCESS;
 }
 

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum work_kind { NO_WORK, KERNEL, TO_DEVICE, FROM_DEVICE, PEER };
+enum work_kind { NO_WORK, KERNEL, TO_DEVICE, FROM_DEVICE, PEER, MEMSET };
 
 // What libcupti is told of the driver's calls, once it has set the functions.
 extern struct listener {

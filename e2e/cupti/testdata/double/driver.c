@@ -48,6 +48,13 @@ static void end_work(void) {
   }
 }
 
+CUresult cuMemsetD8(CUdeviceptr start, unsigned char value, size_t bytes) {
+  (void)start, (void)value;
+  call(MEMSET, bytes);
+  end_work();
+  return CUDA_SUCCESS;
+}
+
 static struct ompt_start_tool_result *tool;
 static ompt_set_callback runtime_set_callback;
 

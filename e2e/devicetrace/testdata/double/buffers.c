@@ -2,6 +2,7 @@
 #include "double.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
@@ -31,8 +32,10 @@ static struct device {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer *held; // the oldest first, but for "reversed"
 static pthread_t helper;
-static _Atomic bool helper_runs, ending, forbidden;
-static _Atomic uint64_t passes, busy_until, requests;
+static pid_t helper_process;
+static _Atomic bool helper_runs, ending, forbidden, flushed_in_mid_run;
+static _Atomic uint64_t passes, busy_until, requests, yields;
+static _Atomic uint64_t helper_started_at;
 
 static __thread struct buffer *current[DEVICES];
 static __thread char *range_first, *range_last; // during a completion callback
@@ -136,23 +139,35 @@ static bool delivers_unasked(void) {
   return !is_fault("hoards") && !is_fault("deaf") && (!is_fault("stalls") || stall_is_over);
 }
 
+// While it holds a queued buffer that it cannot hand back, the thread only yields between passes.
 static void *run_helper(void *unused) {
-  for (; helper_runs; usleep(500)) {
+  while (helper_runs) {
     pthread_mutex_lock(&lock);
-    bool unasked = delivers_unasked();
+    bool unasked = delivers_unasked(), spins = false;
     for (struct buffer *buffer = held; buffer != NULL; buffer = buffer->next) {
       if (devices[buffer->device].traced && (buffer->flushed || (buffer->full && unasked))) {
         while (deliver(buffer)) {
         }
+        spins = spins || !buffer->full || buffer->delivered < buffer->used;
       }
     }
     passes++;
     pthread_mutex_unlock(&lock);
+    if (spins) {
+      yields++;
+      sched_yield();
+    } else {
+      usleep(500);
+    }
   }
   return unused;
 }
 
+// In a forked child, which lacks the thread, this never returns.
 static void wait_for_helper(void) {
+  if (helper_runs && getpid() != helper_process) {
+    dprintf(STDOUT_FILENO, "double: a forked child waits for ever\n");
+  }
   for (uint64_t until = passes + 2; helper_runs && passes < until;) {
     usleep(100);
   }
@@ -185,6 +200,7 @@ static struct buffer *request_buffer(int device) {
 }
 
 struct slot take_slot(int device, ompt_callbacks_t event) {
+  require(!flushed_in_mid_run, "flushed in mid-run, after which the runtime's thread spins");
   ompt_callbacks_t emi = event + ompt_callback_target_emi - ompt_callback_target;
   pthread_mutex_lock(&lock);
   bool enabled = devices[device].enabled & (1ULL << event | 1ULL << emi);
@@ -249,8 +265,15 @@ void flush_all(void) {
 }
 
 void end_delivery(void) {
-  if (atomic_exchange(&helper_runs, false)) {
-    pthread_join(helper, NULL);
+  flushed_in_mid_run = false;
+  if (!atomic_exchange(&helper_runs, false)) {
+    return;
+  }
+  pthread_join(helper, NULL);
+  FILE *file = getenv("AMD_YIELDS") != NULL ? fopen(getenv("AMD_YIELDS"), "w") : NULL;
+  if (file != NULL) {
+    fprintf(file, "%lu %lu\n", yields, (host_time() - helper_started_at) / MILLISECOND);
+    fclose(file);
   }
 }
 
@@ -282,22 +305,28 @@ static int start_trace(ompt_device_t *handle, ompt_callback_buffer_request_t req
   pthread_mutex_lock(&lock);
   device->request = request, device->complete = on_complete, device->traced = true;
   if (!helper_runs) {
-    helper_runs = true;
+    helper_runs = true, helper_process = getpid(), helper_started_at = host_time();
+    memset(current, 0, sizeof current); // the calling thread's buffers are never filled
     pthread_create(&helper, NULL, run_helper, NULL);
   }
   pthread_mutex_unlock(&lock);
   return 1;
 }
 
+// With these faults the last records come only after the tool has been finalized.
+static bool delivers_late(void) {
+  return is_fault("after finalize") || is_fault("after device_finalize");
+}
+
 static int flush_trace(ompt_device_t *handle) {
   int device = number_of(handle);
   require(range_first == NULL, "flushed in a completion callback");
-  require(ending, "flushed in mid-run, after which the runtime's thread spins");
-  require(helper_runs || is_fault("dlclose"), "flushed after the image was unregistered");
+  flushed_in_mid_run = !ending; // which is harmless only just before an image is unregistered
+  require(helper_runs, "flushed after the image was unregistered");
   while (is_fault("flush hangs")) {
     pause();
   }
-  if (!is_fault("after finalize") && !is_fault("after device_finalize")) {
+  if (!delivers_late()) {
     flush(device);
   }
   return helper_runs;
@@ -307,9 +336,20 @@ static int flush_trace(ompt_device_t *handle) {
 static int stop_trace(ompt_device_t *handle) {
   struct device *device = &devices[number_of(handle)];
   require(range_first == NULL, "stopped in a completion callback");
+  require(device->request != NULL, "stopped a device twice");
+  if (delivers_late()) {
+    return 1;
+  }
   pthread_mutex_lock(&lock);
-  device->traced = false;
+  device->traced = false, device->request = NULL;
+  bool is_last = true;
+  for (int other = 0; other < DEVICES; other++) {
+    is_last = is_last && !devices[other].traced;
+  }
   pthread_mutex_unlock(&lock);
+  if (is_last) {
+    end_delivery();
+  }
   return 1;
 }
 

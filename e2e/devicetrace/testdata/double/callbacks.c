@@ -1,4 +1,5 @@
 // Passes the runtime's callbacks on to the tool, and makes a record of each operation.
+#define _GNU_SOURCE
 #include "double.h"
 
 #include <dlfcn.h>
@@ -71,7 +72,11 @@ static bool spoil(bool is_kernel, uint64_t *id, uint64_t *start, uint64_t *end) 
 
 static void finish(bool is_kernel, ompt_id_t *id, ompt_device_time_t *end_time) {
   unsigned count = is_kernel ? ++kernels : ++copies;
-  uint64_t end = host_time() + (is_kernel && count % 5 == 0 ? SLOW_KERNEL : 0);
+  const char *kernel_ms = getenv("AMD_KERNEL_MS");
+  uint64_t lasts = kernel_ms != NULL ? atol(kernel_ms) * MILLISECOND
+                   : count % 5 == 0  ? SLOW_KERNEL
+                                     : 0;
+  uint64_t end = host_time() + (is_kernel ? lasts : 0);
   ompt_device_time_t *start_time = &queued.slot.record->time;
   *id = host_op_id;
   *start_time = device_time(queued.device, queued.start);
@@ -117,10 +122,7 @@ static void on_target(ompt_target_t kind, ompt_scope_endpoint_t endpoint, int de
     return;
   }
   target_id = 0;
-  if (++regions == MID_RUN && is_fault("dlclose")) {
-    flush_all();
-    end_delivery();
-  } else if (is_fault("finalized early") && regions == MID_RUN) {
+  if (is_fault("finalized early") && ++regions == MID_RUN) {
     begin_to_end();
     tool->finalize(&tool->tool_data);
   }
@@ -182,10 +184,9 @@ static void on_submit(ompt_scope_endpoint_t endpoint, ompt_data_t *target, ompt_
 
 static void finalize(ompt_data_t *unused);
 
-// What the runtime does when the program's image is unregistered.
+// What the runtime does whenever an image is unregistered.
 static void unregister(void) {
-  static atomic_flag done = ATOMIC_FLAG_INIT;
-  if (getpid() != owner || is_fault("after device_finalize") || atomic_flag_test_and_set(&done)) {
+  if (is_fault("after device_finalize")) {
     return;
   }
   if (is_fault("after finalize")) {
@@ -197,6 +198,14 @@ static void unregister(void) {
   end_delivery();
 }
 
+void __tgt_unregister_lib(void *image) {
+  unregister();
+  void (*next)(void *) = (void (*)(void *))dlsym(RTLD_NEXT, "__tgt_unregister_lib");
+  if (next != NULL) {
+    next(image);
+  }
+}
+
 static void on_device_initialize(int device, const char *type, ompt_device_t *handle,
                                  ompt_function_lookup_t lookup, const char *documentation) {
   if (is_fault("a CPU too") && device == 1) {
@@ -204,10 +213,6 @@ static void on_device_initialize(int device, const char *type, ompt_device_t *ha
   } else if (!is_fault("no initialize")) {
     TOOL(device_initialize)(device, "gfx90a", device_handle(device),
                             is_fault("no lookup") ? NULL : device_lookup, NULL);
-  }
-  static atomic_flag registered = ATOMIC_FLAG_INIT;
-  if (!atomic_flag_test_and_set(&registered)) {
-    atexit(unregister);
   }
 }
 
@@ -295,6 +300,9 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
   entered = true;
   double_fault = getenv("AMD_FAULT") != NULL ? getenv("AMD_FAULT") : "";
   const char *path = getenv(getenv("AMD_TOOL") != NULL ? "AMD_TOOL" : "OMP_TOOL_LIBRARIES");
+  if (is_fault("owns the runtime")) { // the tool then looks for another tool to run beside
+    runtime = "a version in the double";
+  }
   void *library = path != NULL ? dlopen(path, RTLD_LAZY) : NULL;
   tool = library != NULL
              ? ((__typeof__(&ompt_start_tool))dlsym(library, "ompt_start_tool"))(version, runtime)

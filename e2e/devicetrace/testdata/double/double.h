@@ -1,11 +1,15 @@
 // A stand-in for the device tracing of AMD's OpenMP runtime, written from that runtime's source and
-// its bug reports. It stands between a real runtime and the tool, and uses none of omptel's
-// headers. It ends the process with status 99 if the tool does what would harm the real one.
+// its bug reports. It is preloaded, stands between a real runtime and the tool, and uses none of
+// omptel's headers. It ends the process with status 99 if the tool does what would harm the real
+// one.
 //
 //   AMD_TOOL     the tool, if OMP_TOOL_LIBRARIES names the double itself
 //   AMD_FAULT    one of the names that is_fault is asked for
 //   AMD_RECORDS  how many records fill a buffer, if fewer than fit
 //   AMD_LEDGER   a file that gets a line for each kernel and copy
+//   AMD_KERNEL_MS  how long every kernel goes on after its launch
+//   AMD_YIELDS   a file that gets how often the delivering thread yielded, and for how many ms it
+//   ran
 #include <omp-tools.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -41,9 +45,8 @@ void hurry_slot(struct slot slot);
 
 // The end of the process, in order: the program has waited for its work and the tool may flush,
 void begin_to_end(void);
-// the runtime flushes for itself,
+// the runtime flushes for itself and its thread ends, as whenever an image is unregistered,
 void flush_all(void);
-// its thread ends,
 void end_delivery(void);
 // and no entry point may be called.
 void forbid_calls(void);
