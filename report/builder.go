@@ -72,7 +72,7 @@ func (b *Builder) Report() *Report {
 	}
 	report := &Report{Operations: map[string]Total{}, Findings: []Finding{}}
 	for _, processes := range byRun {
-		run := summarize(processes, b.waits.Run(identities(processes)))
+		run := summarize(processes, b.waits)
 		run.Notes = append(run.Notes, b.warnings...)
 		if b.unlisted > 0 {
 			run.Notes = append(run.Notes, fmt.Sprintf("While reading: %d more warnings, which are on standard error.", b.unlisted))

@@ -16,26 +16,47 @@ import (
 	"github.com/omptel/omptel/text/units"
 )
 
-// LateSender is the Finding.Kind of a send for which receives wait.
-const LateSender = "late_sender"
-
 const estimatedNote = " These are estimates, from the steps or windows whose spans were kept."
 
 // waitFindings judges each world alone, since a spawned one runs another program.
-func waitFindings(found []waits.World, processes []*process) (all []Finding) {
-	byIdentity := map[*saved.Process]*process{}
-	for _, p := range processes {
-		byIdentity[p.Process] = p
-	}
-	for _, world := range found {
+func waitFindings(run *Run, stalls *stallFinder) (all []Finding) {
+	for _, world := range run.Worlds {
+		if world.Starved != nil {
+			all = append(all, starved(world.Starved, len(run.Processes) == 1))
+		}
+		stalled := map[rankPlace]Duration{}
+		for i := range world.Incidents {
+			found := &world.Incidents[i]
+			f := incident(found, stalls.places[found.Place], run.Steps)
+			all = append(all, f)
+			stalled[rankPlace{found.Ranks[0], keyOfCode(stalls.places[found.Place])}] += f.Saving
+		}
 		if world.Imbalance != nil {
-			all = append(all, imbalance(world.Imbalance, byIdentity))
+			all = append(all, imbalance(world.Imbalance, func(identity *saved.Process) worker {
+				return newWorker(stalls.processes[identity], stalled)
+			}))
 		}
 		for i := range world.LateSenders {
 			all = append(all, lateSender(&world.LateSenders[i]))
 		}
 	}
 	return all
+}
+
+func rankList(processes []*saved.Process) string {
+	var ranks []int64
+	for _, p := range processes {
+		ranks = append(ranks, p.Rank)
+	}
+	return waits.RankList(ranks)
+}
+
+// whereOthersWait is a sentence on a send that is late only because a rank is slow, or nothing.
+func whereOthersWait(late *waits.LateSender) string {
+	if late == nil {
+		return ""
+	}
+	return fmt.Sprintf(" The waiting shows in %s%s, because the %s%s begins late.", late.ReceiveOperation, waits.At(late.ReceiveSite), late.Operation, waits.At(late.Site))
 }
 
 func identities(processes []*process) []*saved.Process {
@@ -72,35 +93,36 @@ func lateSender(late *waits.LateSender) Finding {
 	return f
 }
 
-func imbalance(found *waits.Imbalance, processes map[*saved.Process]*process) Finding {
+func imbalance(found *waits.Imbalance, workerOf func(*saved.Process) worker) Finding {
 	f := Finding{
 		Kind: Imbalance, Count: found.Calls, Time: Duration(found.Lost), Saving: Duration(found.Saving),
 		Processes: int64(len(found.Ranks)), Estimated: found.Estimated,
 	}
 	var cause code
 	if found.Changes {
-		cause = mostVariedCode(found, processes)
+		cause = mostVariedCode(found, workerOf)
 		f.Evidence = fmt.Sprintf("The slowest rank changes from step to step. On average a rank spends %s of its %s waiting for it.",
 			nanoseconds(found.Saving), nanoseconds(found.Running))
 		if cause.where != "" {
 			f.Evidence += " The time varies most " + cause.where + "."
 		}
-		if found.Crowded {
-			f.Evidence += " The ranks often had no core to run on, which may be the cause."
-		}
 		f.Advice = "Share each step's work out evenly, or let ranks go on past a slow one, with fewer collectives or nonblocking ones."
 	} else {
 		f.Rank = &found.Slow.Rank
-		cause = slowestCode(processes[found.Slow], processes[found.Typical])
+		slow, typical := workerOf(found.Slow), workerOf(found.Typical)
+		cause = slowestCode(slow, typical)
 		f.Whom, f.Evidence, f.Advice = wordSlowRank(found)
-		if cause.time > 0 {
+		if 10*cause.time < Duration(found.Excess) { // It is too small to be the cause.
+			cause = code{}
+		} else if cause.time > 0 {
 			f.Evidence += fmt.Sprintf(" Rank %d takes %s longer %s%s.", found.Slow.Rank, nanoseconds(int64(cause.time)), cause.where,
-				slowestSpan(processes[found.Slow], processes[found.Typical], Duration(found.Excess)))
+				slowestSpan(slow, typical, Duration(found.Excess)))
 		}
 	}
 	if f.Site = cause.site; cause.part.Kind == Gap {
 		f.After, f.Before = cause.part.After, cause.part.Before
 	}
+	f.Evidence += whereOthersWait(found.Follows)
 	if found.Estimated {
 		f.Evidence += estimatedNote
 	}
@@ -113,11 +135,7 @@ func wordSlowRank(found *waits.Imbalance) (whom, evidence, advice string) {
 		return "on " + slow, fmt.Sprintf("A typical rank spends %s of its %s waiting for %s.", nanoseconds(found.Excess), nanoseconds(found.Running), slow),
 			fmt.Sprintf("Give rank %d less of the work, or check whether its device or its node is slower than the others.", found.Slow.Rank)
 	}
-	var ranks []int64
-	for _, p := range found.Waiting {
-		ranks = append(ranks, p.Rank)
-	}
-	waiting := waits.RankList(ranks)
+	waiting := rankList(found.Waiting)
 	return "that leaves " + waiting + " waiting",
 		fmt.Sprintf("There is too little work for %s: %s of %s go to waiting for the others, of which the slowest is %s.",
 			waiting, nanoseconds(found.Excess), nanoseconds(found.Running), slow), fmt.Sprintf("Give %s more of the work.", waiting)
@@ -135,6 +153,32 @@ type code struct {
 type codeKey struct {
 	region saved.Site
 	host   Key
+}
+
+func keyOfCode(place HostPart) codeKey {
+	if place.Kind == Gap || place.Kind == Parallel {
+		return codeKey{host: place.Key()}
+	}
+	return codeKey{region: place.Site}
+}
+
+type rankPlace struct {
+	*saved.Process
+	codeKey
+}
+
+// worker is a rank and its work, without the time that it lost in incidents.
+type worker struct {
+	*process
+	steady map[codeKey]*code
+}
+
+func newWorker(p *process, stalled map[rankPlace]Duration) worker {
+	w := worker{p, p.work()}
+	for key, c := range w.steady {
+		c.time -= stalled[rankPlace{p.Process, key}]
+	}
+	return w
 }
 
 // work returns what the process did between MPI_Init and MPI_Finalize, outside MPI.
@@ -175,10 +219,9 @@ func (c code) worded() code {
 }
 
 // slowestCode returns the code in which one rank spent the most time beyond what another did, with that time.
-func slowestCode(slow, typical *process) (slowest code) {
-	usual := typical.work()
-	for key, c := range slow.work() {
-		if other := usual[key]; other != nil {
+func slowestCode(slow, typical worker) (slowest code) {
+	for key, c := range slow.steady {
+		if other := typical.steady[key]; other != nil {
 			c.time -= other.time
 		}
 		if cmp.Or(cmp.Compare(c.time, slowest.time), slowest.site.Compare(c.site)) > 0 {
@@ -189,7 +232,7 @@ func slowestCode(slow, typical *process) (slowest code) {
 }
 
 // slowestSpan names the application span, if any, in which the slow rank loses most of the excess.
-func slowestSpan(slow, typical *process, excess Duration) (words string) {
+func slowestSpan(slow, typical worker, excess Duration) (words string) {
 	most := excess / 2
 	for _, name := range slices.Sorted(maps.Keys(slow.application)) {
 		if extra := slow.application[name].Time - typical.application[name].Time; extra > most && name != spans.OtherNames {
@@ -201,10 +244,10 @@ func slowestSpan(slow, typical *process, excess Duration) (words string) {
 
 // mostVariedCode returns the code with the most time beyond its shortest run's, or nothing if that
 // cannot be the cause. The slowest rank's extra work is at least the wall time that is lost.
-func mostVariedCode(found *waits.Imbalance, processes map[*saved.Process]*process) (varied code) {
+func mostVariedCode(found *waits.Imbalance, workerOf func(*saved.Process) worker) (varied code) {
 	sums := map[codeKey]*code{}
 	for _, identity := range found.Ranks {
-		for key, c := range processes[identity].work() {
+		for key, c := range workerOf(identity).steady {
 			if sum := sums[key]; sum == nil {
 				sums[key] = c
 			} else if sum.count, sum.time = sum.count+c.count, sum.time+c.time; c.shortest > 0 {

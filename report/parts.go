@@ -5,6 +5,7 @@ package report
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 )
 
@@ -110,4 +111,12 @@ func (p *process) parts(row *Process, costs map[lineKey]*Cost, busy Duration) Pa
 	parts.Add(host)
 	parts[InHostCode] += row.WallTime - used
 	return parts
+}
+
+func listeningNote(run *Run) string {
+	if run.ListeningTime == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Threads that only listen for messages spent %s in MPI while their ranks went on. Their calls are counted, but that time is not.",
+		nanoseconds(int64(run.ListeningTime)))
 }

@@ -45,6 +45,7 @@ type process struct {
 	teams              map[*activity]*Team // of parallel regions
 	polls              map[*activity]Polls
 	measured           *measured
+	listened           Duration
 	profileWasCut      bool
 	stepSpans          stepSpans
 	polling            map[Key]pollWait
@@ -111,7 +112,11 @@ func (p *process) add(span *saved.Span) {
 func (p *process) addOperation(span *saved.Span) {
 	a := p.shared.activity(span)
 	t := entry(p.tallies, a)
-	t.Total = t.plus(Total{span.Count, span.Bytes, Duration(span.Duration)})
+	own := Total{span.Calls(), span.Bytes, Duration(span.OwnTime())}
+	if a.mpi && span.Listening() { // The rank spends that time on something else.
+		p.listened, own.Time = p.listened+own.Time, 0
+	}
+	t.Total = t.plus(own)
 	t.window = t.window.Join(span.Window)
 	p.bySymbol.add(span)
 	switch {

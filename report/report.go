@@ -35,9 +35,10 @@ type Run struct {
 	// Time splits the sum of the processes' wall times. Total adds up all threads, which may overlap.
 	Time            Parts            `json:"time"`
 	Total           Cost             `json:"total"`
-	HostTime        Duration         `json:"host_seconds"`    // outside offload and MPI, over all processes
-	UnknownTime     Duration         `json:"unknown_seconds"` // the part of HostTime that partial data may hide work in
-	PollingTime     Duration         `json:"polling_seconds"` // the part of HostTime that is waiting between polls
+	HostTime        Duration         `json:"host_seconds"`      // outside offload and MPI, over all processes
+	UnknownTime     Duration         `json:"unknown_seconds"`   // the part of HostTime that partial data may hide work in
+	PollingTime     Duration         `json:"polling_seconds"`   // the part of HostTime that is waiting between polls
+	ListeningTime   Duration         `json:"listening_seconds"` // in MPI on threads that only listen; no other time includes it
 	Operations      map[string]Total `json:"operations"`
 	MPI             map[string]Calls `json:"mpi"`
 	Application     map[string]Total `json:"application_spans"`
@@ -46,6 +47,8 @@ type Run struct {
 
 	waits.Run
 
+	// CoreWait is the wall time that waiting for cores may have cost.
+	CoreWait Duration `json:"core_wait_seconds"`
 	// Saving is the wall time that mending every finding would save.
 	Saving    Duration         `json:"saving_seconds"`
 	Waste     map[string]Total `json:"waste"`
@@ -153,7 +156,8 @@ type Finding struct {
 	Kind string `json:"kind"`
 	saved.Site
 	Variable string   `json:"variable,omitempty"`
-	Rank     *int64   `json:"rank,omitempty"` // the slow one, in an imbalance
+	Rank     *int64   `json:"rank,omitempty"`  // the one that is slow, stalls or starves
+	Steps    []int64  `json:"steps,omitempty"` // of an incident
 	Count    int64    `json:"count"`
 	Bytes    int64    `json:"bytes"`
 	Time     Duration `json:"seconds"`
@@ -164,7 +168,7 @@ type Finding struct {
 	// After and Before bound the host code in which a slow rank loses its time.
 	After  *Mark `json:"after,omitempty"`
 	Before *Mark `json:"before,omitempty"`
-	// Whom is "on rank 1" or "that leaves rank 0 waiting", for an imbalance: the ranks that the advice is about.
+	// Whom is "on rank 1" or "that leaves rank 0 waiting", and ends the heading of a finding about waiting.
 	Whom string `json:"-"`
 	// Estimated says that the figures come from the spans that were kept.
 	Estimated bool `json:"estimated,omitempty"`
@@ -187,7 +191,10 @@ const (
 	Leak            = "leak"
 	RepeatedMapping = "repeated_mapping"
 	SmallTransfers  = "small_transfers"
+	Starved         = "starved"
+	Incident        = "incident"
 	Imbalance       = "imbalance"
+	LateSender      = "late_sender"
 )
 
 // Duration is nanoseconds, so that sums are exact in any order. In JSON it is seconds.

@@ -92,8 +92,9 @@ func writeRun(b *testing.B, ranks, spansEach, sites int) (folder string) {
 	for rank := range int64(ranks) {
 		file, err := os.Create(filepath.Join(folder, fmt.Sprintf("trace.%d.jsonl", rank)))
 		must(b, err)
-		tr := newTrace("run", rank)
+		tr := newTrace("run", rank).with(format2)
 		regions, recorder := spansEach/spansInRegion, profile.New(0)
+		var before *vocabulary.Point
 		for done := 0; done < regions; {
 			for last := min(done+regionsInBatch, regions); done < last; done++ {
 				tr.now += 10 * µs
@@ -101,7 +102,10 @@ func writeRun(b *testing.B, ranks, spansEach, sites int) (folder string) {
 				region.Start = int64(tr.now)
 				tr.mapLoop(1, region.Site.Line, "u[0:n]", 8000)
 				if region.End = int64(tr.now); done < sites {
-					recorder.HostDone(&region)
+					point := &vocabulary.Point{Name: "target", Site: region.Site, Number: done + 1}
+					recorder.Stretch(&vocabulary.Stretch{Start: region.Start - int64(10*µs), End: region.Start, After: before, Before: point, Times: 1})
+					recorder.Stretch(&vocabulary.Stretch{Start: region.Start, End: region.End, At: point})
+					before = point
 				}
 			}
 			if done == regions {

@@ -22,6 +22,8 @@ type Steps struct {
 	Spread      Duration `json:"spread"` // the interquartile range
 	Slowest     Duration `json:"slowest"`
 	SlowestStep int64    `json:"slowest_step"`
+	// SlowCount is how many steps were slow on the rank with the most. It may exceed what Slow lists.
+	SlowCount int64 `json:"slow_count"`
 	// Slow begins with the slowest.
 	Slow []SlowStep `json:"slow"`
 	// Times is in the order of the steps.
@@ -44,6 +46,16 @@ type SlowStep struct {
 	Different []Difference `json:"different"`
 }
 
+// add keeps, for each part, the rank on which it was longest.
+func (s *SlowStep) add(d Difference) {
+	switch at := slices.IndexFunc(s.Different, func(known Difference) bool { return known.Key() == d.Key() }); {
+	case at < 0:
+		s.Different = append(s.Different, d)
+	case d.Time > s.Different[at].Time:
+		s.Different[at] = d
+	}
+}
+
 // Difference is a part of a step that took longer than in the other steps, by its Time. Its Kind
 // may also be a construct or a call.
 type Difference struct {
@@ -60,7 +72,8 @@ type StepTime struct {
 }
 
 const (
-	maxSlowSteps   = 3
+	// So many of the slowest steps are listed, even if they are not slow.
+	leastSlowSteps = 3
 	maxDifferences = 4
 )
 
@@ -100,7 +113,7 @@ func (p *process) steps() (steps profile.Steps, extras [][]part) {
 	steps.Mean, steps.Median = mean(times), median(times)
 	steps.Spread = times[3*len(times)/4] - times[len(times)/4]
 	slices.SortStableFunc(all, func(a, b StepTime) int { return cmp.Compare(b.Time, a.Time) })
-	for _, step := range all[:min(len(all), maxSlowSteps)] {
+	for _, step := range all[:min(len(all), profile.MaxSlowSteps)] {
 		steps.Slowest = append(steps.Slowest, profile.SlowStep{Step: uint64(step.Step), Time: int64(step.Time)})
 	}
 	return steps, nil
@@ -160,6 +173,23 @@ func scatter(steps *profile.Steps) int64 {
 	return least
 }
 
+func isSlow(step, median int64) bool {
+	return step > median && float64(step) >= profile.SlowFactor*float64(median)
+}
+
+// IsSlow says whether a step of this time counts as slow.
+func (s *Steps) IsSlow(step Duration) bool { return isSlow(int64(step), int64(s.Median)) }
+
+// difference takes the extra time of a gap that is mostly between polls as waiting.
+func (p *process) difference(extra part) HostPart {
+	if gap := p.polling[extra.Key]; 2*gap.waited > gap.whole {
+		return extra.asPolling(extra.time)
+	}
+	return extra.expand()
+}
+
+func (h HostPart) isWaiting() bool { return strings.HasPrefix(h.Kind, "MPI_") || h.Kind == Polling }
+
 // stepTimes returns nil for a run without steps.
 func stepTimes(processes []*process) *Steps {
 	var result Steps
@@ -173,15 +203,13 @@ func stepTimes(processes []*process) *Steps {
 		medians, means, spreads = append(medians, steps.Median), append(means, steps.Mean), append(spreads, steps.Spread)
 		usuals, scatters = append(usuals, mean(innerTimes(&steps))), append(scatters, scatter(&steps))
 		result.addTimes(&steps)
+		result.SlowCount = max(result.SlowCount, steps.SlowCount)
 		for i, one := range steps.Slowest {
 			step := entry(slow, int64(one.Step))
 			step.Step, step.Time = int64(one.Step), max(step.Time, Duration(one.Time))
 			for _, extra := range numbered(extras, i+1) {
-				part := extra.expand()
-				if gap := p.polling[extra.Key]; 2*gap.waited > gap.whole {
-					part = extra.asPolling(extra.time)
-				}
-				step.Different = append(step.Different, Difference{part, p.rank(), step.Step})
+				part := p.difference(extra)
+				step.add(Difference{part, p.rank(), step.Step})
 				result.Extra = append(result.Extra, Difference{part, p.rank(), step.Step})
 				if one.Step == steps.First || one.Step == steps.First+uint64(steps.Count)-1 {
 					result.Once = append(result.Once, part)
@@ -200,7 +228,15 @@ func stepTimes(processes []*process) *Steps {
 		result.Slow = append(result.Slow, explained)
 	}
 	slices.SortFunc(result.Slow, func(a, b SlowStep) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Step, b.Step)) })
-	result.Slow = result.Slow[:min(len(result.Slow), maxSlowSteps)]
+	for len(result.Slow) > leastSlowSteps && !result.IsSlow(result.Slow[len(result.Slow)-1].Time) {
+		result.Slow = result.Slow[:len(result.Slow)-1]
+	}
+	result.Slow = result.Slow[:min(len(result.Slow), profile.MaxSlowSteps)]
+	for i, step := range result.Slow { // Older profiles have no count.
+		if result.IsSlow(step.Time) {
+			result.SlowCount = max(result.SlowCount, int64(i+1))
+		}
+	}
 	result.Slowest, result.SlowestStep = result.Slow[0].Time, result.Slow[0].Step
 	return &result
 }
@@ -221,7 +257,7 @@ func (s *Steps) addTimes(steps *profile.Steps) {
 // follows from that. They may feel it a step later, so it is also sought in the step before.
 func causes(step, previous *SlowStep, excess Duration) []Difference {
 	explains := func(d Difference) bool {
-		return !strings.HasPrefix(d.Kind, "MPI_") && d.Kind != Polling && 2*d.Time >= excess
+		return !d.isWaiting() && 2*d.Time >= excess
 	}
 	all := append([]Difference{}, step.Different...)
 	if previous != nil && !slices.ContainsFunc(all, explains) {

@@ -27,7 +27,7 @@ type lineSum struct {
 	moved map[string]Total // by variable
 }
 
-func summarize(processes []*process, together waits.Run) Run {
+func summarize(processes []*process, together *waits.Builder) Run {
 	s := summary{
 		run: Run{
 			ID: processes[0].Run, Programs: programs(processes), TimeSource: timeSource(processes),
@@ -48,7 +48,11 @@ func summarize(processes []*process, together waits.Run) Run {
 		s.addActivities(p)
 	}
 	run := s.run
-	run.Run, run.Service = together, run.Programs[0]
+	stalls := newStallFinder(processes)
+	run.Run, run.Service = together.Run(identities(processes), stalls.stallsOf), run.Programs[0]
+	for _, world := range run.Worlds {
+		run.CoreWait = max(run.CoreWait, Duration(world.CoreWait))
+	}
 	run.Start, run.WallTime = time.Unix(0, whole.Start).UTC(), Duration(whole.Length())
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
 	run.Functions, run.Files = s.functions.sorted(run.Lines), s.files.sorted(run.Lines)
@@ -57,12 +61,14 @@ func summarize(processes []*process, together waits.Run) Run {
 	have, all := countRanks(processes)
 	run.MissingRanks = all - have
 	run.Waste = wasteTotals(processes)
-	run.Findings, run.Saving = findings(&run, processes)
+	run.Findings, run.Saving = findings(&run, processes, stalls)
 	run.nameFiles()
 	run.Partial, run.Notes = partial(processes)
 	run.Notes = slices.Concat(run.Notes, notes(&run, processes), run.Remarks)
-	if note := noFindingsNote(&run); note != "" {
-		run.Notes = append(run.Notes, note)
+	for _, note := range []string{listeningNote(&run), noFindingsNote(&run)} {
+		if note != "" {
+			run.Notes = append(run.Notes, note)
+		}
 	}
 	if site, count := suggestStep(processes); site != nil && run.Launches == 1 {
 		run.SuggestedStep, run.Notes = site, append(run.Notes, stepNote(site, count))
@@ -129,6 +135,7 @@ func (s *summary) addProcess(p *process) {
 	run.BusyTime += busy
 	run.UnknownTime += row.UnknownTime
 	run.PollingTime += row.PollingTime
+	run.ListeningTime += p.listened
 	run.HoldsNoFindings = run.HoldsNoFindings || p.Format == 1
 	run.Hashed = run.Hashed || p.waste.hashed
 	run.Spans += p.spans

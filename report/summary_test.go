@@ -174,11 +174,16 @@ func TestNumbersAreReadInAnyForm(t *testing.T) {
 		})
 		return reportOf(t, tr.end(attributes{"omptel.peak_device_bytes": form(64), "omptel.peak_device_bytes.2": form(64), "process.exit.code": form(3)}))
 	}
+	asJSON := func(r *report.Report) string {
+		encoded, err := json.Marshal(r)
+		must(t, err)
+		return string(encoded)
+	}
 	want := reportWith(func(n int) any { return n })
 	expect.Equal(t, "operations", want.Operations, map[string]report.Total{"transfer_to_device": total(50, 8_000_000, 700)})
-	expect.Equal(t, "strings", reportWith(func(n int) any { return strconv.Itoa(n) }), want)
-	expect.Equal(t, "doubles", reportWith(func(n int) any { return float64(n) }), want)
-	expect.Equal(t, "exponents", reportWith(func(n int) any { return fmt.Sprintf(" %e", float64(n)) }), want)
+	expect.Equal(t, "strings", asJSON(reportWith(func(n int) any { return strconv.Itoa(n) })), asJSON(want))
+	expect.Equal(t, "doubles", asJSON(reportWith(func(n int) any { return float64(n) })), asJSON(want))
+	expect.Equal(t, "exponents", asJSON(reportWith(func(n int) any { return fmt.Sprintf(" %e", float64(n)) })), asJSON(want))
 
 	tr := single()
 	tr.operation("alloc", ms, attributes{"omp.bytes": "8 kB"})

@@ -269,7 +269,7 @@ func TestARingOfReceivesIsADeadlockWithNoOddRank(t *testing.T) {
 }
 
 func TestRanksThatAreLateInTurnInAnExchange(t *testing.T) {
-	for coreWait, want := range map[time.Duration]int{0: 2, time.Second: 0} {
+	for coreWait, want := range map[time.Duration]string{0: "changes from step to step", time.Second: "had no core"} {
 		w := newWorld(2)
 		for step := range 20 {
 			w.compute(0, 100*ms)
@@ -282,9 +282,10 @@ func TestRanksThatAreLateInTurnInAnExchange(t *testing.T) {
 		}
 		ending := attributes{"process.exit.code": 0, "omptel.core_wait.duration": int64(coreWait)}
 		run := w.end(t, ending, ending)
-		if expect.Equal(t, "findings", len(run.Findings), want); len(run.Findings) == 2 {
-			expect.Contains(t, run.Findings[0].Evidence, "changes from step to step")
-			expect.Equal(t, "the wait is saved once", []any{run.Findings[1].Kind, run.Saving}, []any{"late_sender", report.Duration(300 * ms)})
+		expect.Equal(t, "findings", len(run.Findings), 1)
+		expect.Contains(t, run.Findings[0].Evidence, want)
+		if coreWait == 0 {
+			expect.Equal(t, "the wait is saved once", run.Saving, report.Duration(300*ms))
 		}
 	}
 }
@@ -310,4 +311,50 @@ func TestReceivesThatCannotBeJudgedAreNoted(t *testing.T) {
 		notes := strings.Join(w.end(t).Notes, " ")
 		expect.Equal(t, fmt.Sprint(c), strings.Contains(notes, "could not be matched"), c.noted)
 	}
+}
+
+func TestAListenerIsNeitherWaitingNorLateNorHung(t *testing.T) {
+	w, listening := newWorld(2), attributes{"omptel.listening": true, "thread.id": 8}
+	for range 10 {
+		w.compute(0, 20*ms)
+		w.compute(1, 200*ms)
+		w.barrier()
+	}
+	for rank, tr := range w.ranks {
+		message := attributes{"mpi.message.id": w.id(), "mpi.peer": rank}
+		tr.at("MPI_Recv", ms, tr.now+µs, line(13), message, listening, attributes{"mpi.operation": "MPI_Recv"})
+		w.call(rank, "MPI_Send", tr.now+µs, line(29), message)
+	}
+	run := w.end(t)
+	expect.Equal(t, "findings", headings(run.Findings), []string{"imbalance line 0 on rank 1"})
+	expect.Equal(t, "balance and receives", []any{fmt.Sprintf("%.2f", run.Balance), run.MPI["MPI_Recv"].Count}, []any{"0.55", int64(2)})
+	nearly(t, "MPI", run.Time[report.InMPI], 1800*ms)
+	nearly(t, "listening", run.ListeningTime, 4000*ms)
+
+	for _, c := range []struct{ mainStands, knowsSender, hung bool }{{false, true, false}, {true, false, false}, {true, true, true}} {
+		w = newWorld(2)
+		for rank, tr := range w.ranks {
+			open := attributes{"omptel.role": "open", "omptel.open.operation": "MPI_Recv"}
+			if c.knowsSender {
+				open["omptel.open.peers"] = []any{fmt.Sprint(1 - rank)}
+			}
+			if tr.at("still in MPI_Recv", ms, 6*time.Second, listening, open); c.mainStands {
+				tr.at("still in host code", ms, 6*time.Second, attributes{"omptel.role": "open"})
+			}
+		}
+		expect.Equal(t, fmt.Sprintf("%+v", c), reportOf(t, w.ranks...).Runs[0].Hang != nil, c.hung)
+	}
+}
+
+func TestNestedCallsAndTheSendsOfAStartallCountOnce(t *testing.T) {
+	tr := newTrace("run", 0).with(format2)
+	tr.mpi("MPI_Startall", ms, attributes{"mpi.peer": 1, "mpi.bytes": 8})
+	tr.mpi("MPI_Startall", 0, attributes{"mpi.peer": 1, "mpi.bytes": 8, "mpi.continued": true})
+	tr.now += 500 * ms
+	tr.at("MPI_Recv", tr.now, tr.now+time.Second, attributes{"mpi.operation": "MPI_Recv"})
+	tr.mpi("MPI_Finalize", time.Second+ms, attributes{"mpi.nested.duration": int64(time.Second)})
+	run := reportOf(t, tr.end()).Runs[0]
+	expect.Equal(t, "MPI_Startall", run.MPI["MPI_Startall"].Total, report.Total{Count: 1, Bytes: 16, Time: report.Duration(ms)})
+	expect.Equal(t, "messages", run.Messages[0].Count, 2)
+	expect.Equal(t, "time in MPI and outside", []report.Duration{run.Total.MPI.Time, run.HostTime}, []report.Duration{1002e6, 500e6})
 }

@@ -32,6 +32,7 @@ type pipeline struct {
 	announce func(line string)
 	coverage *coverage
 	waits    waits
+	cores    cores
 	beat     beat
 	// contents is the trace to open first, once the run has ended as several.
 	contents spans.TraceID
@@ -68,7 +69,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	p.meter = newMeter(cfg, &options, out, reader.Start())
 	p.builder = spans.NewBuilder(options)
 	p.mapper = mapping.New(mapping.Options{
-		Handler: event.Handlers{&p.waits, p.analysis, options.Totals, recorder, p.builder, controls{p: p, cfg: cfg}},
+		Handler: event.Handlers{&p.waits, &p.cores, p.analysis, options.Totals, recorder, p.builder, controls{p: p, cfg: cfg}},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
 	})
 	if cfg.Content {
@@ -144,6 +145,7 @@ func (p *pipeline) drain() {
 func (p *pipeline) tick(now int64) {
 	p.mapper.Tick(now)
 	p.announceOpen(now)
+	p.cores.tick(now)
 	summed := p.builder.Tick(now)
 	if summed || !p.seldom && now-p.revised > reviseEvery {
 		p.revised = now
@@ -179,7 +181,7 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 		p.analysis.Lose()
 	}
 	p.builder.SendFindings(p.analysis.Revise(true), p.reader.Now())
-	attributes := slices.Concat(p.sendWaits(), end.attributes, spans.WasteAttributes(p.analysis.Waste()))
+	attributes := slices.Concat(p.sendWaits(), p.cores.attributes(end.exited), end.attributes, spans.WasteAttributes(p.analysis.Waste()))
 	if untraced != "" {
 		attributes = append(attributes, spans.List(spans.KeyUntraced, untraced))
 	}

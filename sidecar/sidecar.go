@@ -64,6 +64,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	}
 	_ = planPipe.Close()
 
+	p.cores.watch(program, cfg.Launch.Launcher, reader.Now())
 	end := p.follow(program)
 	// A pipe's reader, such as tee, waits for every writer. The disk must not keep it waiting.
 	awake.AfterFunc(cfg.ExitTimeout+2*time.Second, func() { _ = os.Stderr.Close() })

@@ -71,7 +71,12 @@ func TestFilesOfEveryReleaseOpenWhole(t *testing.T) {
 		if isFormat1 { // The first release guessed its other findings, and did not store them.
 			then.Findings = slices.DeleteFunc(then.Findings, func(f map[string]any) bool { return f["kind"] != "leak" })
 		}
-		for i := range min(len(now.Findings), len(then.Findings)) { // Keys may be added.
+		// A send that is late only because a rank is slow has become a part of the imbalance.
+		then.Findings = slices.DeleteFunc(then.Findings, func(f map[string]any) bool { return f["kind"] == "late_sender" && f["saving_seconds"] == 0.0 })
+		for i := range min(len(now.Findings), len(then.Findings)) { // Keys may be added, and so may sentences.
+			if evidence := then.Findings[i]["evidence"].(string); strings.HasPrefix(now.Findings[i]["evidence"].(string), evidence) {
+				now.Findings[i]["evidence"] = evidence
+			}
 			maps.DeleteFunc(now.Findings[i], func(key string, _ any) bool { return then.Findings[i][key] == nil })
 		}
 		expect.Equal(t, name, now.totals, then)

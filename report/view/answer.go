@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// A step is slow if it took this many times the median.
-	slowStepFactor = 1.2
 	// A finding is the thing to try first if it saves this share of the wall time.
 	firstFindingShare = 0.02
 	// A second kind of time is mentioned from this share on.
@@ -186,7 +184,7 @@ func (v runView) eachRank() string {
 }
 
 func (v runView) isSlow(step report.Duration) bool {
-	return float64(step) >= slowStepFactor*float64(v.Steps.Median)
+	return v.Steps.IsSlow(step)
 }
 
 func (v runView) stepSentences() string {
@@ -224,6 +222,9 @@ func (v runView) firstAdvice(first bound) string {
 			return ""
 		}
 		return "Try first: " + first.advice
+	}
+	if notable[0].isStarved() {
+		return fmt.Sprintf("Try first: give the program more cores. It waited for them, and might save %s.", v.savingText(notable[0].saving))
 	}
 	what := v.shortHeading(notable[0])
 	if f := notable[0].all[0]; len(notable[0].all) == 1 && f.Rank != nil && f.Whom == "" {

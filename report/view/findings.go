@@ -40,13 +40,15 @@ type lineFindings struct {
 	leaked int64
 }
 
+func (line *lineFindings) isStarved() bool { return line.all[0].Kind == report.Starved }
+
 // findingsByLine sets the trivial lines apart, unless that would shorten nothing.
 func (v runView) findingsByLine() (notable, trivial []*lineFindings) {
 	var lines []*lineFindings
 	bySite := map[saved.Site]*lineFindings{}
 	for _, f := range v.Findings {
 		line := bySite[f.Site]
-		if f.After != nil { // its site is only what ran before it
+		if f.After != nil || f.Kind == report.Incident { // The first has no line of its own, and the second has its own steps.
 			line = &lineFindings{}
 			lines = append(lines, line)
 		} else if line == nil || f.Location() == "" {
@@ -57,7 +59,11 @@ func (v runView) findingsByLine() (notable, trivial []*lineFindings) {
 			line.leaked += f.Bytes / max(1, f.Processes)
 		}
 	}
-	slices.SortStableFunc(lines, func(a, b *lineFindings) int { return cmp.Compare(b.saving, a.saving) })
+	rest := lines
+	for len(rest) > 0 && rest[0].isStarved() {
+		rest = rest[1:]
+	}
+	slices.SortStableFunc(rest, func(a, b *lineFindings) int { return cmp.Compare(b.saving, a.saving) })
 	for _, line := range lines {
 		if v.wallShare(line.saving) >= negligibleShare || line.leaked >= trivialLeakBytes ||
 			float64(line.leaked) > trivialLeakShare*float64(v.PeakDeviceBytes) {

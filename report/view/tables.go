@@ -109,7 +109,7 @@ func (v runView) tables(limit int) []table {
 	add(v.Total.Time, tableOf("lines", "By source line", v.Lines, limit, v.lineRow))
 	add(v.HostTime, v.hostTable(limit))
 	add(v.parallelTime(), v.parallelTable(limit))
-	add(all, v.applicationTable(limit), v.stepTable())
+	add(all, v.applicationTable(limit), v.stepTable(limit))
 	if len(v.Processes) > 1 {
 		title := "By rank"
 		if v.ranks == 1 {

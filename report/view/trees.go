@@ -158,7 +158,7 @@ func (v runView) applicationTable(limit int) table {
 	return t
 }
 
-func (v runView) stepTable() table {
+func (v runView) stepTable(limit int) table {
 	if v.Steps == nil || v.Steps.Count < 2 {
 		return table{}
 	}
@@ -166,7 +166,7 @@ func (v runView) stepTable() table {
 	for len(slow) > 1 && !v.isSlow(slow[len(slow)-1].Time) {
 		slow = slow[:len(slow)-1]
 	}
-	t := tableOf("steps", "The slowest steps", slow, 0, func(step report.SlowStep) []cell {
+	t := tableOf("steps", "The slowest steps", slow, limit, func(step report.SlowStep) []cell {
 		cause := label("What was different", "")
 		if cause.prose = true; len(step.Different) > 0 && v.isSlow(step.Time) {
 			cause.Text = v.difference(step)
@@ -174,5 +174,8 @@ func (v runView) stepTable() table {
 		return []cell{label("Step", strconv.FormatInt(step.Step, 10)), duration("Time", step.Time), cause}
 	})
 	t.Note = fmt.Sprintf("The median of all %s is %s.", units.Count(v.Steps.Count), seconds(v.Steps.Median))
+	if v.Steps.SlowCount > int64(len(slow)) {
+		t.Note += fmt.Sprintf(" Of the %s slow steps, only the slowest %d were kept.", units.Count(v.Steps.SlowCount), len(slow))
+	}
 	return t
 }

@@ -11,19 +11,8 @@ import (
 	"github.com/omptel/omptel/report/saved"
 )
 
+// An estimate from a sample of meetings needs so many of each rank, with so much work before them.
 const (
-	// An imbalance must cost this share of the run, and this long.
-	imbalanceShare = 0.05
-	imbalanceTime  = int64(40 * time.Millisecond)
-	// On a busy node every rank is now and then the slowest. So one that changes must stand out
-	// from the scatter among the others by this factor, or else cost noisyShare.
-	standsOut  = 4
-	noisyShare = 0.15
-	// Ranks that lack cores for this share of the run take turns at being late. Such waits must then
-	// cost crowdedFactor times as much.
-	crowdedShare  = 0.1
-	crowdedFactor = 1.5
-	// An estimate needs so many meetings of a rank, with so much work before them.
 	leastMeetings = 8
 	leastSeen     = float64(50 * time.Millisecond)
 )
@@ -32,15 +21,23 @@ const (
 type rank struct {
 	*process
 	running, work int64
+	// stalled is the part of the work that incidents explain.
+	stalled int64
 	// coordinates says that it only hands out work, so that it is meant to wait.
 	coordinates bool
 }
 
+func (r *rank) steadyWork() int64 { return r.work - r.stalled }
+
+func bySteadyWork(a, b *rank) int { return cmp.Compare(a.steadyWork(), b.steadyWork()) }
+
+func (p *process) usesMPI() bool { return p.initialized != 0 || len(p.calls) > 0 }
+
 // ranksOf returns a world's ranks, the least work first. If some called MPI, the others are no part of it.
 func ranksOf(world []*process) (ranks []*rank) {
-	anyMPI := slices.ContainsFunc(world, func(p *process) bool { return p.initialized != 0 || len(p.calls) > 0 })
+	anyMPI := slices.ContainsFunc(world, (*process).usesMPI)
 	for _, p := range world {
-		if p.Rank == saved.None || anyMPI && p.initialized == 0 && len(p.calls) == 0 {
+		if p.Rank == saved.None || anyMPI && !p.usesMPI() {
 			continue
 		}
 		if p.inMPI == saved.None && p.missing > 0 { // it would only seem to wait less
@@ -79,12 +76,18 @@ func (r *rank) onlyCoordinates(typical *rank) bool {
 	return 2*shared < r.running-r.work
 }
 
-func meanWork(ranks []*rank) int64 {
+func mean(ranks []*rank, of func(*rank) int64) int64 {
 	var sum float64
 	for _, r := range ranks {
-		sum += float64(r.work)
+		sum += float64(of(r))
 	}
 	return int64(sum / float64(len(ranks)))
+}
+
+func meanWork(ranks []*rank) int64 { return mean(ranks, func(r *rank) int64 { return r.work }) }
+
+func anyFolded(ranks []*rank) bool {
+	return slices.ContainsFunc(ranks, func(r *rank) bool { return r.foldedCalls })
 }
 
 func longestRun(ranks []*rank) (longest int64) {
@@ -92,14 +95,6 @@ func longestRun(ranks []*rank) (longest int64) {
 		longest = max(longest, r.running-r.paused)
 	}
 	return longest
-}
-
-func isCrowded(ranks []*rank) bool {
-	var waited float64
-	for _, r := range ranks {
-		waited += float64(r.coreWait)
-	}
-	return waited > crowdedShare*float64(longestRun(ranks))*float64(len(ranks))
 }
 
 func balance(ranks []*rank) float64 {
@@ -119,30 +114,25 @@ type Imbalance struct {
 	Saving, Running     int64
 	// Changes says that the slow rank is not always the same, and so is not Slow.
 	Changes, Estimated bool
-	// Crowded says that the ranks often had no core to run on.
-	Crowded bool
+	// Follows is the send for which the others wait most, if any.
+	Follows *LateSender
 }
 
-func findImbalance(ranks []*rank, late []*LateSender) *Imbalance {
-	ranks = slices.DeleteFunc(slices.Clone(ranks), func(r *rank) bool { return r.coordinates || r.initialized == 0 && len(r.calls) == 0 })
-	if len(ranks) < 2 {
-		return nil
-	}
-	slow, mean, running := ranks[len(ranks)-1], meanWork(ranks), longestRun(ranks)
-	matters := func(cost int64) bool {
-		return cost >= imbalanceTime && float64(cost) >= imbalanceShare*float64(running)
-	}
-	found := &Imbalance{Slow: slow.Process, Saving: slow.work - mean - unevenEnds(ranks), Running: running, Crowded: isCrowded(ranks)}
-	if cost, estimated := changingCost(ranks, late, mean, running); matters(cost) && (cost > 2*found.Saving || !matters(found.Saving)) {
+func (j *judge) findImbalance(late []*LateSender) {
+	ranks := slices.SortedStableFunc(slices.Values(j.ranks), bySteadyWork)
+	slow, usual := ranks[len(ranks)-1], mean(ranks, (*rank).steadyWork)
+	found := &Imbalance{Slow: slow.Process, Saving: slow.steadyWork() - usual - unevenEnds(ranks), Running: j.Running}
+	coreDelay := j.coreDelay(slow)
+	if cost, estimated := j.changingCost(late); j.matters(cost) && (cost > 2*found.Saving || !j.matters(found.Saving)) {
 		// Where one rank has most of a cost that only the meetings show to matter, it is still the slow one.
 		found.Changes = cost > 2*found.Saving
-		found.Saving, found.Estimated = cost, estimated
+		found.Saving, found.Estimated, coreDelay = cost, estimated, j.anyCoreDelay()
 	}
-	if !matters(found.Saving) {
-		return nil
+	if !j.stands(found.Saving, coreDelay) {
+		return
 	}
 	for _, r := range ranks {
-		if found.Ranks = append(found.Ranks, r.Process); r.work <= mean {
+		if found.Ranks = append(found.Ranks, r.Process); r.steadyWork() <= usual {
 			found.Waiting = append(found.Waiting, r.Process)
 		}
 		for _, c := range r.calls {
@@ -152,8 +142,8 @@ func findImbalance(ranks []*rank, late []*LateSender) *Imbalance {
 		}
 	}
 	typical := ranks[max(0, len(found.Waiting)-1)/2]
-	found.Typical, found.Excess, found.Lost = typical.Process, slow.work-typical.work, found.Saving*int64(len(ranks))
-	return found
+	found.Typical, found.Excess, found.Lost = typical.Process, slow.steadyWork()-typical.steadyWork(), found.Saving*int64(len(ranks))
+	j.Imbalance = found
 }
 
 // unevenEnds is by how much the data of some ranks ends sooner than others', in a run that is
@@ -167,31 +157,25 @@ func unevenEnds(ranks []*rank) int64 {
 }
 
 // changingCost is the wall time that is lost to whichever rank is slowest before each meeting, or
-// else before each exchange in which all wait alike. It is 0 if that could be noise.
-func changingCost(ranks []*rank, sends []*LateSender, meanWork, running int64) (cost int64, estimated bool) {
+// else before each exchange in which all wait alike. It leaves out what the incidents cost.
+func (j *judge) changingCost(sends []*LateSender) (cost int64, estimated bool) {
 	var met meetingSum
-	for _, r := range ranks {
+	for _, r := range j.ranks {
 		met.add(r.met)
 	}
-	n, crowded := int64(len(ranks)), isCrowded(ranks)
+	n, work := int64(len(j.ranks)), meanWork(j.ranks)
+	inIncidents := j.incidentDelay() - (work - mean(j.ranks, (*rank).steadyWork))
 	// The meetings of several communicators count the same work more than once.
-	scale := float64(meanWork) / max(met.work, 1)
+	scale := float64(work) / max(met.work, 1)
 	if !met.sampled || met.count < leastMeetings*n || met.work < leastSeen*float64(n) {
 		scale = min(scale, 1/float64(n))
 	}
-	cost = min(int64(scale*met.lost), running-meanWork)
-	least := imbalanceShare
-	if met.lost < standsOut*met.scatter {
-		least = noisyShare
-	} else if crowded {
-		least *= crowdedFactor
-	}
-	if float64(cost) >= least*float64(running) {
+	if cost = min(int64(scale*met.lost), j.Running-work) - inIncidents; j.matters(cost) {
 		return cost, met.sampled
 	}
 	for _, late := range sends {
-		if mean := late.Time / n; late.exchange && late.Receivers == n && 3*mean > 2*late.Longest && late.matters(running, crowded) {
-			return mean, late.Estimated
+		if each := late.Time / n; late.exchange && late.Receivers == n && 3*each > 2*late.Longest && late.isReal() && j.matters(each-inIncidents) {
+			return each - inIncidents, late.Estimated
 		}
 	}
 	return 0, false

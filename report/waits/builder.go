@@ -36,7 +36,7 @@ type process struct {
 	calls                  map[*line]*calls
 	// inMPI is the sidecar's own measure, or saved.None.
 	inMPI, paused int64
-	coreWait      int64
+	cores         cores
 	// missing counts the spans that it sent and the input lacks, once its end is known.
 	missing     int64
 	foldedCalls bool
@@ -70,7 +70,7 @@ func (b *Builder) Add(span *saved.Span) {
 	switch span.Role {
 	case "", spans.RoleApplication:
 		p.window = p.window.Join(span.Window)
-		if span.Incomplete && !span.Folded {
+		if span.Incomplete && !span.Folded && !span.Listening() {
 			p.end.addCutOff(span)
 		}
 		if span.MPIOperation != "" {
@@ -78,7 +78,7 @@ func (b *Builder) Add(span *saved.Span) {
 		}
 	case spans.RoleProcess:
 		p.window, p.paused = p.window.Join(span.Window), span.Int(spans.KeyPausedDuration)
-		p.coreWait = span.Int(spans.KeyCoreWait)
+		p.cores = coresOf(span)
 		p.missing += span.Int(spans.KeySpans)
 		p.end.addProcess(span)
 		if span.Has(spans.KeyMPIWaited) {
@@ -113,16 +113,18 @@ func (b *Builder) addCall(p *process, span *saved.Span) {
 		b.lines[key] = at
 	}
 	c := p.calls[at]
-	if c == nil {
+	if span.Listening() { // Its messages count, but the rank does not wait for them.
+		c = &calls{process: p, line: at, sends: isSend(at.operation), listening: true}
+	} else if c == nil {
 		if p.calls == nil {
 			p.calls = map[*line]*calls{}
 		}
 		c = &calls{process: p, line: at, sends: isSend(at.operation)}
 		p.calls[at] = c
 	}
-	c.all.add(span.Count, span.Duration)
+	c.all.add(span.Calls(), span.OwnTime())
 	if p.foldedCalls = p.foldedCalls || span.Folded; !span.Folded {
-		c.whole.add(1, span.Duration)
+		c.whole.add(span.Calls(), span.OwnTime())
 		b.meetings.add(c, span)
 	}
 	if sent := b.messages.add(c, span); sent {
@@ -132,9 +134,9 @@ func (b *Builder) addCall(p *process, span *saved.Span) {
 
 // calls is one process's calls on one line.
 type calls struct {
-	process *process
-	line    *line
-	sends   bool
+	process          *process
+	line             *line
+	sends, listening bool
 	// Each of these sums is a part of the one before.
 	all, whole, receiving, matched sum
 	// polled says that some waited by polling, before their own time began.
@@ -197,14 +199,8 @@ type Run struct {
 	Remarks []string `json:"-"`
 }
 
-// World is the waiting among the ranks of one MPI world.
-type World struct {
-	Imbalance   *Imbalance
-	LateSenders []LateSender
-}
-
 // Run returns the answers for some of the processes that were added, sorted by saved.Process.Compare.
-func (b *Builder) Run(identities []*saved.Process) Run {
+func (b *Builder) Run(identities []*saved.Process, stalls StallsOf) Run {
 	b.match()
 	processes := make([]*process, len(identities))
 	for i, identity := range identities {
@@ -219,12 +215,8 @@ func (b *Builder) Run(identities []*saved.Process) Run {
 		switch hang := findHang(world); {
 		case world[0].Format == 1: // such files lack the measurements that findings need
 		case hang == nil:
-			late := sumLate(ranks, b.messages.halvings > 0)
-			if remark := unmatchedRemark(ranks); remark != "" {
-				run.Remarks = append(run.Remarks, remark)
-			}
-			imbalance := findImbalance(ranks, late)
-			run.Worlds = append(run.Worlds, World{imbalance, judgeLate(late, ranks, imbalance)})
+			found, remarks := judgeWorld(world, ranks, stalls, b.messages.halvings > 0)
+			run.Worlds, run.Remarks = append(run.Worlds, found), append(run.Remarks, remarks...)
 		case run.Hang == nil:
 			run.Hang = hang
 		}

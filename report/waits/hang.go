@@ -31,9 +31,9 @@ type noticeKey struct {
 type notice struct {
 	Position
 	saved.Window
-	communicator   string
-	peers          []int64
-	polling, ended bool
+	communicator              string
+	peers                     []int64
+	polling, listening, ended bool
 }
 
 func (p *process) addNotice(span *saved.Span) {
@@ -49,7 +49,7 @@ func (p *process) addNotice(span *saved.Span) {
 	if n.ended = n.ended || span.Bool(spans.KeyOpenEnded); span.End < n.End {
 		return
 	}
-	n.Window, n.polling = span.Window, span.Bool(spans.KeyOpenPolling)
+	n.Window, n.polling, n.listening = span.Window, span.Bool(spans.KeyOpenPolling), span.Listening()
 	n.communicator, n.peers = span.Text(spans.KeyOpenCommunicator), span.Ints(spans.KeyOpenPeers)
 	if key.operation != "" {
 		n.Site = span.Site
@@ -58,10 +58,12 @@ func (p *process) addNotice(span *saved.Span) {
 	}
 }
 
-// oldestNotice returns what the process has been in for longest, and still is.
-func (p *process) oldestNotice() (oldest *notice) {
+// oldestNotice returns what the process has been in for longest, and still is. It ignores listeners.
+func (p *process) oldestNotice() *notice { return p.oldestOf(false) }
+
+func (p *process) oldestOf(listeners bool) (oldest *notice) {
 	for _, n := range p.notices {
-		if !n.ended && (!p.end.known || p.end.failed) && (oldest == nil || n.Start < oldest.Start) {
+		if n.listening == listeners && !n.ended && (!p.end.known || p.end.failed) && (oldest == nil || n.Start < oldest.Start) {
 			oldest = n
 		}
 	}
@@ -98,10 +100,14 @@ type state struct {
 func (s *state) inMPI() bool { return s.open != nil && s.open.inMPI() }
 
 func findHang(world []*process) *Hang {
+	if slices.ContainsFunc(world, (*process).usesMPI) { // A helper of a rank's script that has ended is no rank.
+		world = slices.DeleteFunc(slices.Clone(world), func(p *process) bool { return !p.usesMPI() && p.end.known && !p.end.failed })
+	}
 	states := make([]*state, len(world))
 	for i, p := range world {
 		states[i] = &state{process: p, open: p.oldestNotice()}
 	}
+	addStuckListeners(states)
 	if !isHung(states) {
 		return nil
 	}
@@ -136,6 +142,19 @@ func findHang(world []*process) *Hang {
 		h.Summary = append(h.Summary, "That looks like a deadlock: "+cycle+".")
 	}
 	return h
+}
+
+// addStuckListeners is for a main thread that waits for a worker thread, which waits for a message. That
+// looks like host code beside a listener, so it counts only if the sender is known and no rank goes on.
+func addStuckListeners(states []*state) {
+	if slices.ContainsFunc(states, func(s *state) bool { return s.open == nil || s.open.Length() < longOpen }) {
+		return
+	}
+	for _, s := range states {
+		if listener := s.oldestOf(true); s.open.Operation == "" && listener != nil && len(listener.peers) > 0 {
+			s.open = listener
+		}
+	}
 }
 
 func isHung(states []*state) bool {

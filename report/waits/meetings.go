@@ -12,7 +12,7 @@ import (
 	"github.com/omptel/omptel/spans"
 )
 
-// member is one rank's call, after so much work since the last meeting.
+// member is one rank's call, after so much work since the last meeting. The work is saved.None if unknown.
 type member struct {
 	end
 	work, size int64
@@ -31,13 +31,13 @@ type meetings struct {
 type meetingSum struct {
 	count int64
 	work  float64
-	// lost is by how much it did less than the slowest, and scatter how much the faster half differed.
-	lost, scatter float64
-	sampled       bool
+	// lost is by how much it did less than the slowest.
+	lost    float64
+	sampled bool
 }
 
 func (s *meetingSum) add(o meetingSum) {
-	*s = meetingSum{s.count + o.count, s.work + o.work, s.lost + o.lost, s.scatter + o.scatter, s.sampled || o.sampled}
+	*s = meetingSum{s.count + o.count, s.work + o.work, s.lost + o.lost, s.sampled || o.sampled}
 }
 
 func (m *meetings) add(c *calls, span *saved.Span) {
@@ -46,7 +46,11 @@ func (m *meetings) add(c *calls, span *saved.Span) {
 		return
 	}
 	holdsAll := span.MPIOperation == "MPI_Barrier" || span.Bytes > 0 && (span.MPIOperation == "MPI_Allreduce" || span.MPIOperation == "MPI_Allgather")
-	m.keep(member{end{parseID(text), span.Start, span.End, c}, max(0, span.Int(spans.KeyMeetingWork)), span.Int(spans.KeyMeetingSize), holdsAll, 1})
+	work := int64(saved.None)
+	if span.Has(spans.KeyMeetingWork) {
+		work = max(0, span.Int(spans.KeyMeetingWork))
+	}
+	m.keep(member{end{parseID(text), span.Start, span.End, c}, work, span.Int(spans.KeyMeetingSize), holdsAll, 1})
 }
 
 // addSample takes the meetings that a sidecar has picked, which have no times.
@@ -73,10 +77,10 @@ func (m *meetings) keep(one member) {
 // each yields the members of each meeting, the least work first. Ranks do not count meetings during
 // a pause, so after one their ids may not agree.
 func (m *meetings) each(yield func([]member) bool) {
-	slices.SortFunc(m.members, func(a, b member) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.work, b.work)) })
+	slices.SortFunc(m.members, func(a, b member) int { return cmp.Or(a.compare(b.end), cmp.Compare(a.work, b.work)) })
 	for rest := m.members; len(rest) > 0; {
 		size, paused := 0, false
-		for ; size < len(rest) && rest[size].id == rest[0].id; size++ {
+		for ; size < len(rest) && rest[size].compare(rest[0].end) == 0; size++ {
 			paused = paused || rest[size].process.paused > 0
 		}
 		if size > 1 && int64(size) <= rest[0].size && !paused && !yield(rest[:size]) {
@@ -98,14 +102,14 @@ func (m *meetings) sum(all []*process, whole func(*process) bool) {
 	sums := map[*process]meetingSum{}
 	for members := range m.each {
 		first, slowest := &members[0], members[len(members)-1].work
-		if int64(len(members)) < min(first.size, traced[world{first.process.Run, first.process.World}]) {
+		if first.work == saved.None || int64(len(members)) < min(first.size, traced[world{first.process.Run, first.process.World}]) {
 			continue
 		}
-		scatter, weight := members[(len(members)-1)/2].work-first.work, float64(first.weight)
+		weight := float64(first.weight)
 		for _, one := range members {
 			sum := sums[one.process]
 			sum.add(meetingSum{
-				1, weight * float64(one.work), weight * float64(slowest-one.work), weight * float64(scatter),
+				1, weight * float64(one.work), weight * float64(slowest-one.work),
 				m.halvings > 0 || one.weight > 1 || !whole(one.process),
 			})
 			sums[one.process] = sum

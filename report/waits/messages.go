@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	// A late send must cost some receiver this share of the run, and this long.
-	lateShare = 0.1
-	lateTime  = int64(50 * time.Millisecond)
+	// Receives that cannot be judged get a note if they take this share of the run.
+	unmatchedShare = 0.1
 	// One or two waits may only be the sender's start-up, and so must be longer.
 	recurring   = 3
 	lateOnce    = int64(250 * time.Millisecond)
@@ -29,6 +28,14 @@ type end struct {
 	id         uint64
 	start, end int64
 	*calls
+}
+
+// compare orders by id. Two launches that were given one run id also make the same ids.
+func (e end) compare(other end) int {
+	if e.id != other.id {
+		return cmp.Compare(e.id, other.id)
+	}
+	return cmp.Compare(e.process.Run, other.process.Run)
 }
 
 type messages struct {
@@ -86,16 +93,15 @@ func (m *messages) keep(list *[]end, e end) {
 
 // pairs yields each message of which the input has one send, with its receive.
 func (m *messages) pairs(yield func(send, receive *end) bool) {
-	byID := func(a, b end) int { return cmp.Compare(a.id, b.id) }
-	slices.SortFunc(m.sends, byID)
-	slices.SortFunc(m.receives, byID)
+	slices.SortFunc(m.sends, end.compare)
+	slices.SortFunc(m.receives, end.compare)
 	sends := m.sends
 	for i := range m.receives {
 		receive := &m.receives[i]
-		for len(sends) > 0 && sends[0].id < receive.id {
+		for len(sends) > 0 && sends[0].compare(*receive) < 0 {
 			sends = sends[1:]
 		}
-		if len(sends) > 0 && sends[0].id == receive.id && (len(sends) == 1 || sends[1].id != receive.id) && !yield(&sends[0], receive) {
+		if len(sends) > 0 && sends[0].compare(*receive) == 0 && (len(sends) == 1 || sends[1].compare(*receive) != 0) && !yield(&sends[0], receive) {
 			return
 		}
 	}
@@ -119,6 +125,9 @@ func (m *messages) findLate() {
 	}
 	latest := map[call]*end{}
 	for send, receive := range m.pairs {
+		if receive.listening {
+			continue
+		}
 		key := call{receive.calls, receive.start, receive.end}
 		if known := latest[key]; known == nil || send.start-send.process.offset > known.start-known.process.offset {
 			latest[key] = send
@@ -184,18 +193,18 @@ func (r *rank) unmatched() (time int64) {
 // unmatchedRemark warns of waits that are long enough to hide a late sender.
 func unmatchedRemark(ranks []*rank) string {
 	var worst *rank
-	longest, running := lateTime-1, longestRun(ranks)
+	longest, running := leastSaving-1, longestRun(ranks)
 	for _, r := range ranks {
 		if time := r.unmatched(); time > longest && !r.coordinates {
 			worst, longest = r, time
 		}
 	}
-	if worst == nil || float64(longest) < lateShare*float64(running) {
+	if worst == nil || float64(longest) < unmatchedShare*float64(running) {
 		return ""
 	}
 	remark := fmt.Sprintf("%s spends %s of its %s in receives that could not be matched with their sends, so a late sender may have gone unnoticed.",
 		capitalized(nameOf(worst.process)), duration(longest), duration(running))
-	if slices.ContainsFunc(ranks, func(r *rank) bool { return r.foldedCalls }) {
+	if anyFolded(ranks) {
 		remark += " Raise OMPTEL_SPAN_RATE to keep more of them."
 	}
 	return remark
@@ -212,56 +221,68 @@ type LateSender struct {
 	// ReceiveSite and ReceiveOperation are where the Receiver waits most.
 	ReceiveSite      saved.Site
 	ReceiveOperation string
-	// Saving is the wall time that an earlier send would save, beyond what mending the imbalance does.
+	// Saving is the wall time that an earlier send would save, beyond what mending the slow ranks does.
 	Saving    int64
 	Estimated bool
 
+	receiver *rank
 	seen     int64
 	exchange bool // the Receiver sends from that line too
 }
 
 // sumLate returns every send that was waited for, the longest wait first.
-func sumLate(ranks []*rank, sampled bool) []*LateSender {
-	estimated := sampled || slices.ContainsFunc(ranks, func(r *rank) bool { return r.foldedCalls })
+func sumLate(ranks []*rank, estimated bool) []*LateSender {
 	found := map[*line]*LateSender{}
 	for _, r := range ranks {
-		if !r.coordinates {
-			r.addLate(found, estimated)
-		}
+		r.addLate(found, estimated)
 	}
 	return slices.SortedFunc(maps.Values(found), func(a, b *LateSender) int {
 		return cmp.Or(cmp.Compare(b.Longest, a.Longest), a.Compare(b.Site), cmp.Compare(a.Operation, b.Operation))
 	})
 }
 
-// matters is told whether the wait may be no more than the ranks' turns at the cores.
-func (late *LateSender) matters(running int64, crowded bool) bool {
-	share := lateShare
-	if crowded {
-		share *= crowdedFactor
-	}
-	return late.Longest >= lateTime && float64(late.Longest) >= share*float64(running) && late.Time >= late.Count*latencyWait &&
-		(late.seen >= recurring || late.Longest >= lateOnce)
+// isReal is false of waits that may be only the network's latency, or the sender's start-up.
+func (late *LateSender) isReal() bool {
+	return late.Time >= late.Count*latencyWait && (late.seen >= recurring || late.Longest >= lateOnce)
 }
 
-func judgeLate(sends []*LateSender, ranks []*rank, imbalance *Imbalance) (all []LateSender) {
-	running, crowded, claimed := longestRun(ranks), isCrowded(ranks), int64(0)
-	if imbalance != nil {
-		claimed = imbalance.Saving
+// findLateSenders keeps the sends that would still be late if no rank were slow. The others become a
+// part of the finding about the slow rank.
+func (j *judge) findLateSenders(sends []*LateSender) {
+	if len(sends) == 0 {
+		return
 	}
+	mostWork, inIncidents, claimed := slices.MaxFunc(j.ranks, bySteadyWork).steadyWork(), j.incidentDelay(), int64(0)
 	for _, late := range sends {
-		// In an exchange, the slow rank's neighbours are only the first to notice.
-		symptom := late.exchange && imbalance != nil
-		if !late.matters(running, crowded && late.exchange && !symptom) || symptom && 2*late.Time < imbalance.Lost {
+		if !late.isReal() || !j.matters(late.Longest) {
 			continue
 		}
-		if late.Running = running; !symptom {
-			late.Saving = max(0, late.Longest-claimed) // ranks wait at the same time, so savings overlap
-			claimed += late.Saving
+		// The receiver would have to wait this long somewhere, however early the message was sent.
+		slack := mostWork - late.receiver.steadyWork() + max(0, inIncidents-late.receiver.stalled)
+		if j.Imbalance != nil && j.Imbalance.Changes {
+			slack = max(slack, j.Imbalance.Saving)
 		}
-		all = append(all, *late)
+		// A wait that is mostly explained is not a finding, since the rest may be an error of the estimate.
+		if own := late.Longest - slack; 2*own < late.Longest || !j.matters(own) {
+			j.attach(late)
+		} else if j.stands(own, j.anyCoreDelay()) {
+			late.Running, late.Saving = j.Running, max(0, own-claimed) // Ranks wait at the same time, so savings overlap.
+			claimed += late.Saving
+			j.LateSenders = append(j.LateSenders, *late)
+		}
 	}
-	return all
+}
+
+// attach gives a send that follows from a slow rank to the finding about that rank.
+func (j *judge) attach(late *LateSender) {
+	for i := range j.Incidents {
+		if found := &j.Incidents[i]; slices.Contains(found.Ranks, late.Sender) {
+			found.Follows = cmp.Or(found.Follows, late)
+		}
+	}
+	if j.Imbalance != nil {
+		j.Imbalance.Follows = cmp.Or(j.Imbalance.Follows, late)
+	}
 }
 
 func (r *rank) addLate(found map[*line]*LateSender, estimated bool) {
@@ -299,6 +320,7 @@ func (r *rank) addLate(found map[*line]*LateSender, estimated bool) {
 		late.Count, late.Time, late.Receivers = late.Count+w.count, late.Time+time, late.Receivers+1
 		if time > late.Longest {
 			late.Longest, late.Receiver, late.seen, late.exchange = time, r.Process, w.seen, r.calls[send] != nil
+			late.receiver = r
 			late.ReceiveSite, late.ReceiveOperation = w.most.line.Site, w.most.line.operation
 			late.Sender = slices.MaxFunc(slices.Collect(maps.Keys(w.bySender)), func(p, q *process) int {
 				return cmp.Or(cmp.Compare(w.bySender[p], w.bySender[q]), q.Compare(p.Process))
