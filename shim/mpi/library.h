@@ -15,6 +15,7 @@
   QUERY(Cartdim_get);                                                                              \
   QUERY(Comm_group);                                                                               \
   QUERY(Comm_rank);                                                                                \
+  QUERY(Comm_remote_group);                                                                        \
   QUERY(Comm_remote_size);                                                                         \
   QUERY(Comm_size);                                                                                \
   QUERY(Comm_test_inter);                                                                          \
@@ -32,6 +33,9 @@
   QUERY(Query_thread);                                                                             \
   QUERY(Test_cancelled);                                                                           \
   QUERY(Topo_test);                                                                                \
+  QUERY(Type_get_envelope);                                                                        \
+  QUERY(Type_get_extent_x);                                                                        \
+  QUERY(Type_get_true_extent_x);                                                                   \
   QUERY(Type_size_x)
 
 struct library {
