@@ -10,7 +10,7 @@ import (
 // secretsVariable is how MPI_Comm_spawn's wrapper, in shim/mpi/children.c, hands down the settings
 // that must not be on a command line. Its first word is the path in /proc of a file that holds them.
 // Each further word is NAME=address, for an endpoint without its password and query.
-const secretsVariable = "_OMPTEL_SECRETS"
+const secretsVariable = "_OMPTEL_HANDED_DOWN"
 
 // adoptSecrets gives a spawned rank the secret settings of the rank that spawned it. On another
 // host they are out of reach, and those of the launcher's environment serve instead. The error

@@ -51,8 +51,8 @@ func TestASpawnedRankOnAnotherHostFallsBackOnTheLauncher(t *testing.T) {
 		"https://user:hush@elsewhere.invalid":           public,
 		"":                                              public,
 	} {
-		result := testkit.Command(t, testkit.Omptel(t), "run", "--", "printenv", endpointVariable, "_OMPTEL_SECRETS").
-			Env(endpointVariable+"="+launchers, "_OMPTEL_SECRETS=/proc/self/fd/0 "+endpointVariable+"="+public, "OTEL_SDK_DISABLED=true").Run()
+		result := testkit.Command(t, testkit.Omptel(t), "run", "--", "printenv", endpointVariable, "_OMPTEL_HANDED_DOWN").
+			Env(endpointVariable+"="+launchers, "_OMPTEL_HANDED_DOWN=/proc/self/fd/0 "+endpointVariable+"="+public, "OTEL_SDK_DISABLED=true").Run()
 		if result.Stdout != want+"\n" || strings.Contains(result.Stderr, "without its password") != (want == public) {
 			t.Errorf("with %q from the launcher, got %v", launchers, result)
 		}

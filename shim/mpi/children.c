@@ -81,7 +81,7 @@ static bool hide_secrets(struct children *children, unsigned long long world) {
   if (text == NULL) {
     return false;
   }
-  (void)fprintf(text, "_OMPTEL_SECRETS=/proc/%d/fd/%d ", getpid(), children->secrets_file);
+  (void)fprintf(text, "_OMPTEL_HANDED_DOWN=/proc/%d/fd/%d ", getpid(), children->secrets_file);
   bool whole = children->secrets_file >= 0;
   for (char **each = environ; whole && each != NULL && *each != NULL; each++) {
     if (is_setting(*each) && is_secret(*each)) {
