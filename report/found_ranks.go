@@ -6,9 +6,18 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/waits"
+	"github.com/omptel/omptel/spans"
 	"github.com/omptel/omptel/text/units"
+)
+
+// The kinds of findings that only this file tells apart.
+const (
+	repeatedAllocation = "repeated_allocation"
+	unusedAllocation   = "unused_allocation"
+	oversizedTransfer  = "oversized_transfer"
 )
 
 // clause is a variable at a site.
@@ -17,37 +26,87 @@ type clause struct {
 	variable string
 }
 
+// lineUse is what one process did at one clause.
+type lineUse struct {
+	*process
+	allocations, sends, fetches int64
+}
+
 // usersOfLines lists the processes that ran each clause with a finding.
-func usersOfLines(processes []*process, sums map[findingKey]*foundSum) map[clause][]*process {
-	users := map[clause][]*process{}
+func usersOfLines(processes []*process, sums map[findingKey]*foundSum) map[clause][]lineUse {
+	users := map[clause][]lineUse{}
 	for key := range sums {
 		users[clause{key.site, key.variable}] = nil
 	}
 	for _, p := range processes {
-		for a := range p.tallies {
+		for a, t := range p.tallies {
 			c := clause{a.site, a.variable}
-			if list, wanted := users[c]; wanted && movesData(a.kind) && (len(list) == 0 || list[len(list)-1] != p) {
-				users[c] = append(list, p)
+			list, wanted := users[c]
+			if !wanted {
+				continue
+			}
+			if len(list) == 0 || list[len(list)-1].process != p {
+				list = append(list, lineUse{process: p})
+				users[c] = list
+			}
+			switch use := &list[len(list)-1]; a.kind {
+			case event.Alloc:
+				use.allocations += t.Count
+			case event.ToDevice, event.BetweenDevices:
+				use.sends += t.Count
+			case event.FromDevice:
+				use.fetches += t.Count
+			default:
 			}
 		}
 	}
 	return users
 }
 
+// speaksAgainst is for a process without the finding. It is no evidence if it never did what the
+// advice would change, as when a rank has no neighbour on one side.
+func (use *lineUse) speaksAgainst(key findingKey) bool {
+	copies := max(use.sends, use.fetches)
+	switch key.kind {
+	case RepeatedMapping:
+		return use.allocations > 1
+	case unusedAllocation:
+		return use.allocations > 0
+	case oversizedTransfer:
+		// Copies that were not needed at all, but for a first one, lose nothing by being smaller.
+		for _, key.kind = range spans.WasteKinds {
+			if other := use.found[key]; other != nil && other.Count >= max(1, copies-1) {
+				return false
+			}
+		}
+	}
+	return copies > 0
+}
+
 // restsOnThisRun is false for advice that is safe whatever the copies hold.
 func (s *foundSum) restsOnThisRun(kind string) bool {
-	return kind != Leak && kind != SmallTransfers && s.costliest.advice != "" && (kind != RepeatedMapping || s.hashed)
+	switch kind {
+	case Leak, SmallTransfers, repeatedAllocation:
+		return false
+	case RepeatedMapping:
+		return s.hashed && s.costliest.advice != ""
+	case oversizedTransfer: // the advice for copies that stage messages fits each rank's messages
+		return s.costliest.changed != nil
+	}
+	return s.costliest.advice != ""
 }
 
 // adviceForAll is the costliest process's, with a warning if another that ran the line would give
 // other advice or none. Advice that only adds cautions to another's agrees with it.
-func (s *foundSum) adviceForAll(users []*process) string {
+func (s *foundSum) adviceForAll(key findingKey, users []lineUse) string {
 	advice := s.costliest.advice
 	var agreeing, differing, needing []*process
-	for _, p := range users {
+	for _, use := range users {
+		p := use.process
 		switch one := s.byProcess[p]; {
-		case one == nil:
+		case one == nil && use.speaksAgainst(key):
 			needing = append(needing, p)
+		case one == nil:
 		case strings.HasPrefix(one.advice, advice) || strings.HasPrefix(advice, one.advice):
 			agreeing, advice = append(agreeing, p), max(advice, one.advice)
 		default:

@@ -81,3 +81,23 @@ func TestAdviceNamesTheRanksForWhichItHolds(t *testing.T) {
 		expect.Equal(t, "advice and range", fmt.Sprintf("%s %d-%d", f.Advice, f.Changed.Start, f.Changed.End), want)
 	}
 }
+
+func TestARankThatNeverDidTheThingIsNoEvidence(t *testing.T) {
+	for name, other := range map[string]func(*trace){
+		"it only allocates there": func(tr *trace) { tr.move("alloc", 7, "u", 1000, false) },
+		"it copies a buffer that never changes": func(tr *trace) {
+			for range 5 {
+				tr.move("transfer_to_device", 7, "u", 1000, false)
+			}
+			tr.found("duplicate_transfer", 7, 1, 4)
+		},
+	} {
+		zero, one := newTrace("run", 0).with(format2), newTrace("run", 1).with(format2)
+		other(zero)
+		one.move("transfer_to_device", 7, "u", 1000, false)
+		one.found("oversized_transfer", 7, 1, 50, attributes{
+			"omptel.finding.advice": "Copy A.", spans.KeyFindingChangedShare: 0.1, spans.KeyFindingChangedStart: 0, spans.KeyFindingChangedEnd: 100,
+		})
+		expect.Equal(t, name, reportOf(t, zero.end(), one.end()).Findings[0].Advice, "Copy A.")
+	}
+}
