@@ -52,7 +52,7 @@ linters:
             - github.com/omptel/omptel/awake
             - github.com/omptel/omptel/pool
         totals-and-analysis:
-          files: ["**/totals/*.go", "**/analysis/*.go", "!$test"]
+          files: ["**/keep/*.go", "**/totals/*.go", "**/analysis/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
           allow:
@@ -65,6 +65,7 @@ linters:
           deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
           allow:
             - github.com/omptel/omptel/event
+            - github.com/omptel/omptel/keep
             - github.com/omptel/omptel/totals
             - github.com/omptel/omptel/analysis
             - github.com/omptel/omptel/pool

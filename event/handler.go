@@ -9,6 +9,8 @@ type Handler interface {
 	Region(r *Region)
 	// Surplus takes each operation that a region cannot hold, as it ends and before the region.
 	Surplus(r *Region, op *Operation)
+	// Memory takes each buffer as it is allocated or freed, in order over all threads and also in a pause.
+	Memory(c *MemoryChange)
 	// Call takes an MPI call that has ended.
 	Call(c *Call)
 	// ScopeBegin takes a step, an application span or a parallel region, before any event under it.
@@ -43,6 +45,9 @@ func (Ignore) Region(*Region) {}
 
 // Surplus does nothing.
 func (Ignore) Surplus(*Region, *Operation) {}
+
+// Memory does nothing.
+func (Ignore) Memory(*MemoryChange) {}
 
 // Call does nothing.
 func (Ignore) Call(*Call) {}
@@ -95,6 +100,13 @@ func (all Handlers) Region(r *Region) {
 func (all Handlers) Surplus(r *Region, op *Operation) {
 	for _, h := range all {
 		h.Surplus(r, op)
+	}
+}
+
+// Memory implements Handler.
+func (all Handlers) Memory(c *MemoryChange) {
+	for _, h := range all {
+		h.Memory(c)
 	}
 }
 

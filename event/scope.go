@@ -25,6 +25,8 @@ type Scope struct {
 	Step   uint64
 	Name   string
 	Thread int32
+	// Forecast is a step's own and those of the steps after it, as far as they are known. It is good only during ScopeBegin.
+	Forecast []Forecast
 	// AtHome says that the library counted the span into its home trace's quota.
 	AtHome bool
 	// Shared says that the program was given the span's id.
@@ -42,6 +44,14 @@ type Scope struct {
 
 	// References counts what keeps the scope from being handed over. It is the decoders'.
 	References int
+}
+
+// Forecast is what is known of a step before its events are decoded.
+type Forecast struct {
+	// Length is its time so far, if it has not ended. Events counts those of the thread that began it.
+	Length, Events int64
+	// IsAmongLast says that the run has ended, with this step or the next.
+	IsAmongLast bool
 }
 
 // Outside is a span that another tracer made. The zero value is none.

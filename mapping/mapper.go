@@ -25,6 +25,8 @@ type Options struct {
 	Notify func(line string)
 	// Damaged counts the records that were skipped so far. It may be nil.
 	Damaged func() int64
+	// StepLine is nil unless a line begins the steps.
+	StepLine *StepLine
 }
 
 // Mapper accepts records in any order, and with any values. It is for one goroutine.
@@ -38,6 +40,7 @@ type Mapper struct {
 	mpi      *mpi.Decoder
 	host     *host.Decoder
 
+	steps      steps
 	seen       Seen
 	pauses     pauses
 	runtimeEnd int64
@@ -47,6 +50,7 @@ type Mapper struct {
 // New returns a Mapper for one process.
 func New(o Options) *Mapper {
 	m := &Mapper{options: o, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
+	m.steps = steps{line: o.StepLine, begins: map[place]bool{}}
 	m.timeline = timeline.New(o.Handler, o.Start)
 	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.timeline, m.lost, o.Nanos)
 	m.host = &host.Decoder{Scopes: m.scopes, Sources: m.sources, Timeline: m.timeline, Nanos: o.Nanos}
@@ -62,6 +66,9 @@ func (m *Mapper) Process() *event.Scope { return m.scopes.Process() }
 
 // Consume takes the next record.
 func (m *Mapper) Consume(e *shim.Entry) {
+	if m.steps.line != nil {
+		m.consumeOnLine(e)
+	}
 	switch {
 	case e.Kind >= shim.RecordRegion && e.Kind <= shim.RecordSubmit:
 		m.offload.Consume(e)
@@ -79,7 +86,11 @@ func (m *Mapper) Consume(e *shim.Entry) {
 	case e.Kind >= shim.RecordFirstHost:
 		m.seen.OtherWork, m.seen.Host = true, true
 		m.host.Consume(e)
-	case e.Kind >= shim.RecordStep:
+	case e.Kind == shim.RecordStep:
+		if m.seen.OtherWork = true; m.steps.line == nil {
+			m.beginStep(e, shim.PayloadOf[shim.Scope](&e.Record).Step, e.Flags&shim.FlagHome != 0)
+		}
+	case e.Kind >= shim.RecordSpan && e.Kind <= shim.RecordAttribute:
 		m.seen.OtherWork = true
 		m.scopes.Consume(e)
 	default:

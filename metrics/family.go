@@ -22,19 +22,6 @@ type sentSeries struct {
 	since, read int64
 }
 
-func (f *family) settle(buckets *totals.Buckets) {
-	for _, s := range f.sent {
-		if s.Histogram != nil {
-			s.Settle(buckets)
-		}
-	}
-	for _, s := range f.others {
-		if s.Histogram != nil {
-			s.Settle(buckets)
-		}
-	}
-}
-
 // admit lets the costliest of the others be sent. A program's costliest sites may come late, so
 // until the last reading a quarter of the limit is kept for those that cost, in this interval,
 // more than twice the mean.

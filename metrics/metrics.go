@@ -68,7 +68,6 @@ func (m *Metrics) Read(state State) *Reading {
 	m.Histograms.Added = nil
 	for quantity := range m.families {
 		f := &m.families[quantity]
-		f.settle(m.Histograms.Buckets)
 		f.admit(m.options.Series-1, state.Last, m.read)
 		f.spill(m.Histograms.Buckets, m.read)
 		r.series[quantity] = f.read(m.options.Delta, r.time)

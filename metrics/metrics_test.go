@@ -32,7 +32,7 @@ func (r *rig) run(line int, duration int64) {
 		r.sites[line] = &event.Site{File: "a.c", Line: line}
 	}
 	r.region.Site, r.region.Start, r.region.End = r.sites[line], 1, 1+duration
-	r.table.Region(&r.region)
+	r.table.AddRegion(r.table.OfRegion(&r.region), &r.region, true)
 }
 
 // byLine reads explicit histograms. The overflow series is line 0.

@@ -25,11 +25,12 @@ type clock struct {
 	anchorNanos    int64
 	nanosPerTick   uint64 // times 2^32: converting to and from floating point is slow for each record
 	wallOffset     int64  // what we take wall time to be, less monotonic time
+	monotonic      func() int64
 	wall           func() time.Time
 }
 
-func newClock(usesTSC bool) clock {
-	c := clock{usesTSC: usesTSC, nanosPerTick: 1 << 32, wall: wallClock()}
+func newClock(usesTSC bool, monotonic func() int64, wall func() time.Time) clock {
+	c := clock{usesTSC: usesTSC, nanosPerTick: 1 << 32, monotonic: monotonic, wall: wall}
 	c.firstTicks, c.firstMonotonic = c.read()
 	c.wallOffset = c.trueOffset()
 	c.anchorTicks, c.anchorNanos = c.firstTicks, c.firstMonotonic+c.wallOffset
@@ -53,12 +54,12 @@ func Monotonic() int64 {
 // read takes both clocks at as nearly one moment as three tries allow.
 func (c *clock) read() (ticks uint64, monotonic int64) {
 	if !c.usesTSC {
-		monotonic = Monotonic()
+		monotonic = c.monotonic()
 		return uint64(monotonic), monotonic
 	}
 	narrowest := ^uint64(0)
 	for range 3 {
-		before, now, after := readTSC(), Monotonic(), readTSC()
+		before, now, after := readTSC(), c.monotonic(), readTSC()
 		if after-before < narrowest {
 			narrowest, ticks, monotonic = after-before, before+(after-before)/2, now
 		}
@@ -68,7 +69,7 @@ func (c *clock) read() (ticks uint64, monotonic int64) {
 
 // trueOffset errs only downwards, by the time between its two readings.
 func (c *clock) trueOffset() int64 {
-	return max(c.wall().UnixNano()-Monotonic(), c.wall().UnixNano()-Monotonic())
+	return max(c.wall().UnixNano()-c.monotonic(), c.wall().UnixNano()-c.monotonic())
 }
 
 // anchor returns the records' clock, and ties it to the wall clock.
@@ -93,3 +94,12 @@ func (c *clock) nanos(ticks uint64) int64 {
 	high -= c.nanosPerTick & uint64(int64(since)>>63) // which makes the product signed
 	return c.anchorNanos + int64(high<<32|low>>32)
 }
+
+// ticks is the inverse of nanos.
+func (c *clock) ticks(nanos int64) uint64 {
+	return c.anchorTicks + uint64(int64(float64(nanos-c.anchorNanos)*(1<<32)/float64(c.nanosPerTick)))
+}
+
+func (c *clock) ticksIn(d time.Duration) uint64 { return uint64(d) << 32 / c.nanosPerTick }
+
+func (c *clock) nanosIn(ticks uint64) int64 { return c.nanos(c.anchorTicks+ticks) - c.anchorNanos }

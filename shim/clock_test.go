@@ -11,7 +11,7 @@ func TestTheClockFollowsTheWallClock(t *testing.T) {
 		"a machine's sleep is taken at once": {time.Hour, time.Hour - time.Minute, time.Hour + time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newClock(true)
+			c := newClock(true, Monotonic, time.Now)
 			c.anchor()
 			before := c.anchorNanos
 			c.wall = func() time.Time { return time.Now().Add(test.jump) }
@@ -23,7 +23,7 @@ func TestTheClockFollowsTheWallClock(t *testing.T) {
 }
 
 func TestTicksAreScaledToNanoseconds(t *testing.T) {
-	c := newClock(true)
+	c := newClock(true, Monotonic, time.Now)
 	ticks, start := c.read()
 	time.Sleep(50 * time.Millisecond)
 	later, end := c.read()

@@ -10,13 +10,21 @@ import (
 
 // The geometry of the shared memory.
 const (
-	LayoutVersion = 2
+	LayoutVersion = 3
 	MaxRings      = 256 + 1
 	RingRecords   = 1 << 16
 	HeaderBytes   = 1 << 17
 	PayloadBytes  = 48
+	PayloadWords  = PayloadBytes / 8
 	MaxText       = 4608
 	RingBytes     = RingRecords * int(unsafe.Sizeof(Record{}))
+)
+
+// The limits of a loop, and how its records' patterns are packed.
+const (
+	MaxPass     = 8192
+	MaxCounters = 3
+	StrideBits  = 20
 )
 
 // The descriptors that the sidecar starts with.
@@ -51,6 +59,9 @@ const (
 	RecordParent
 	RecordShare
 	RecordAttribute
+	RecordPausedSite
+	RecordLoop
+	RecordTimes
 
 	RecordFirstHost       Kind = 28
 	RecordFirstSource     Kind = 32
@@ -110,6 +121,7 @@ func Seal(position uint64) uint16 { return uint16(position+position/RingRecords)
 type Region struct {
 	ID, Slot, Task, Code, Location uint64
 	Device                         int32
+	Unused                         uint32
 }
 
 // Operation is the payload of RecordData, RecordSubmit and RecordDeviceLoad.
@@ -200,4 +212,5 @@ const (
 	PlanPaused
 	PlanHost
 	PlanContent
+	PlanStepLine
 )

@@ -28,6 +28,8 @@ func TestGoMirrorsTheLayout(t *testing.T) {
 			"RECORD_REGION": shim.RecordRegion, "RECORD_DATA": shim.RecordData, "RECORD_SUBMIT": shim.RecordSubmit,
 			"RECORD_STEP": shim.RecordStep, "RECORD_SPAN": shim.RecordSpan, "RECORD_PARENT": shim.RecordParent,
 			"RECORD_SHARE": shim.RecordShare, "RECORD_ATTRIBUTE": shim.RecordAttribute,
+			"RECORD_PAUSED_SITE": shim.RecordPausedSite, "RECORD_LOOP": shim.RecordLoop, "RECORD_TIMES": shim.RecordTimes,
+			"MAX_PASS": shim.MaxPass, "MAX_COUNTERS": shim.MaxCounters, "STRIDE_BITS": shim.StrideBits,
 			"RECORD_FIRST_SOURCE": shim.RecordFirstSource, "RECORD_FIRST_MPI": shim.RecordFirstMPI,
 			"RECORD_FIRST_DEVICE_TIME": shim.RecordFirstDeviceTime, "RECORD_KINDS": shim.RecordKinds,
 
@@ -45,6 +47,7 @@ func TestGoMirrorsTheLayout(t *testing.T) {
 			"PLAN_TRACE": shim.PlanTrace, "PLAN_COMPILER_SOURCE": shim.PlanCompilerSource, "PLAN_DEVICE_TIME": shim.PlanDeviceTime,
 			"PLAN_ONE_HOME": shim.PlanOneHome, "PLAN_SAMPLED": shim.PlanSampled, "PLAN_PARENT_BASED": shim.PlanParentBased,
 			"PLAN_PAUSED": shim.PlanPaused, "PLAN_HOST": shim.PlanHost, "PLAN_CONTENT": shim.PlanContent,
+			"PLAN_STEP_LINE": shim.PlanStepLine,
 		},
 	}.Check(t, "memory/layout.h")
 }

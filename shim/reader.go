@@ -3,7 +3,10 @@ package shim
 import (
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"sync"
+	"time"
 	"unsafe"
 )
 
@@ -27,38 +30,54 @@ type Entry struct {
 // Reader merges the rings of one process by time. It trusts nothing in them: the program can
 // write anywhere in that memory. Only Wake may be called beside its other methods.
 type Reader struct {
+	// Folder may be nil. Then every pass of a loop is handed over by itself.
+	Folder Folder
+
 	header     *Header
 	records    []Record
 	pid        int
 	start      uint64
 	startNanos int64
 	clock      clock
-	cursors    []*cursor
-	ready      []*cursor // by the time of their next record
+	streams    []*stream
+	ready      []*stream // by the time of their next record
 	damaged    int64
-	fullest    uint64
 	wakes      uint32
-	latest     uint64 // no record that is visible to this Drain can be later
-	pulse      struct {
+	// horizon is the time of the last Look, and until that of the last record that this Drain may hand over.
+	horizon, until uint64
+	// busiest and fullest are the most records that came to one ring since the Look before, and that wait in one.
+	busiest, fullest uint64
+
+	folded      *stream
+	lengths     []int64
+	marks       []Mark
+	scoutPasses []Record
+
+	pulse struct {
 		sync.Mutex
 		count uint32
 	}
 }
 
-// cursor is the reader's own, true position in a ring.
-type cursor struct {
-	ring       *Ring
-	records    *[RingRecords]Record
-	tail, head uint64
-	published  uint64
-	next       Entry
+// stream is the records of one ring on their way out.
+type stream struct {
+	cursor
+	folding
+	next Entry
+	end  Record
+	// lastTime is that of the last timed record that was handed over.
+	lastTime  uint64
+	published uint64
 }
 
 // A writer that waits for space learns of it this often.
 const publishEvery = 2048
 
 // NewReader reads the shared memory of a program that has not written any record yet.
-func NewReader(memory []byte) (*Reader, error) {
+func NewReader(memory []byte) (*Reader, error) { return NewReaderOn(memory, Monotonic, wallClock()) }
+
+// NewReaderOn takes the clocks from its caller, so that a test can make time pass.
+func NewReaderOn(memory []byte, monotonic func() int64, wall func() time.Time) (*Reader, error) {
 	if len(memory) < HeaderBytes+RingBytes {
 		return nil, errors.New("the shared memory is too small")
 	}
@@ -67,7 +86,7 @@ func NewReader(memory []byte) (*Reader, error) {
 		return nil, fmt.Errorf("the library writes layout %d and this program reads layout %d", header.Version, LayoutVersion)
 	}
 	rings := min((len(memory)-HeaderBytes)/RingBytes, MaxRings)
-	clock := newClock(header.UsesTSC != 0)
+	clock := newClock(header.UsesTSC != 0, monotonic, wall)
 	return &Reader{
 		header:     header,
 		records:    unsafe.Slice((*Record)(unsafe.Pointer(&memory[HeaderBytes])), rings*RingRecords),
@@ -84,7 +103,7 @@ func (r *Reader) PID() int { return r.pid }
 // Start is the wall time at which the library started.
 func (r *Reader) Start() int64 { return r.startNanos }
 
-// Now is the wall time at which the last Drain began.
+// Now is the wall time at which the last Look began.
 func (r *Reader) Now() int64 { return r.clock.anchorNanos }
 
 // Nanos converts a recent reading of the records' clock to wall time.
@@ -93,107 +112,118 @@ func (r *Reader) Nanos(ticks uint64) int64 { return r.clock.nanos(ticks) }
 // Damaged counts the records and tallies that were found overwritten.
 func (r *Reader) Damaged() int64 { return r.damaged }
 
-// Fullest is the most records that the last Drain found in one ring.
-func (r *Reader) Fullest() uint64 { return r.fullest }
+// Busiest is the most records that one ring got between the last two Looks.
+func (r *Reader) Busiest() uint64 { return r.busiest }
 
-// Drain hands over, oldest first, every record that was written before the call.
+// IsCrowded says that, at the last Look, a ring was so full that its writer would soon have to wait.
+func (r *Reader) IsCrowded() bool { return r.fullest > RingRecords/2 }
+
+// Look finds the records that have been written so far.
 //
 // It reads the clock and then the heads. A record is published before anything that depends on
 // it reads the clock, so an alloc always comes before another thread's use of the buffer.
-func (r *Reader) Drain(consume func(*Entry)) {
+func (r *Reader) Look() {
 	r.wakes = r.header.Wake.Load()
-	horizon := r.clock.anchor()
-	r.addCursors()
-	r.ready = r.ready[:0]
-	r.fullest = 0
-	for _, c := range r.cursors {
-		c.findHead()
-		r.fullest = max(r.fullest, c.head-c.tail)
-	}
-	now, _ := r.clock.read()
-	r.latest = now + clockSkew
-	for _, c := range r.cursors {
-		if r.peek(c, horizon) {
-			r.ready = append(r.ready, nil)
-			copy(r.ready[1:], r.ready)
-			r.reinsert(c)
-		}
-	}
-	for len(r.ready) > 0 {
-		c, until := r.ready[0], horizon
-		if len(r.ready) > 1 {
-			until = r.ready[1].next.Time
-		}
-		if r.deliverRun(c, until, horizon, consume) {
-			r.reinsert(c)
-		} else {
-			r.ready = r.ready[:copy(r.ready, r.ready[1:])]
-		}
-	}
-	for _, c := range r.cursors {
-		c.ring.Tail.Store(c.tail)
+	r.horizon = r.clock.anchor()
+	r.addStreams()
+	r.busiest, r.fullest = 0, 0
+	for _, s := range r.streams {
+		before := s.head
+		s.findHead()
+		r.busiest, r.fullest = max(r.busiest, s.head-min(before, s.head)), max(r.fullest, s.head-s.tail)
 	}
 }
 
-func (r *Reader) addCursors() {
+// Drain looks, and hands over all records.
+func (r *Reader) Drain(consume func(*Entry)) {
+	r.Look()
+	r.DrainBefore(math.MaxUint64, consume)
+}
+
+// DrainBefore hands over, oldest first, the records that the last Look found, up to a time on their own clock.
+func (r *Reader) DrainBefore(time uint64, consume func(*Entry)) {
+	r.until, r.ready = min(r.horizon, time-1), r.ready[:0]
+	for _, s := range r.streams {
+		if r.peek(s) {
+			r.ready = slices.Insert(r.ready, 0, s)
+			r.reinsert(s)
+		}
+	}
+	for len(r.ready) > 0 && r.ready[0].next.Time <= r.until {
+		s, until := r.ready[0], r.until
+		if len(r.ready) > 1 {
+			until = min(until, r.ready[1].next.Time)
+		}
+		if r.deliverRun(s, until, consume) {
+			r.reinsert(s)
+		} else {
+			r.ready = slices.Delete(r.ready, 0, 1)
+		}
+	}
+	for _, s := range r.streams {
+		s.ring.Tail.Store(s.tail)
+	}
+}
+
+// Interrupt makes the Drain that is under way stop after the record that it is handing over.
+func (r *Reader) Interrupt() { r.until = 0 }
+
+func (r *Reader) addStreams() {
 	used := min(int(r.header.RingsUsed.Load()), len(r.records)/RingRecords)
 	// The count may have been zeroed, so a next ring with a head counts as used too.
-	for i := len(r.cursors); i < used || (i < len(r.records)/RingRecords && r.header.Rings[i].Head.Load() != 0); i++ {
-		r.cursors = append(r.cursors, &cursor{
-			ring:    &r.header.Rings[i],
-			records: (*[RingRecords]Record)(r.records[i*RingRecords:]),
-			next:    Entry{Ring: i},
-		})
+	for i := len(r.streams); i < used || (i < len(r.records)/RingRecords && r.header.Rings[i].Head.Load() != 0); i++ {
+		r.streams = append(r.streams, &stream{next: Entry{Ring: i}, cursor: cursor{
+			ring: &r.header.Rings[i], records: (*[RingRecords]Record)(r.records[i*RingRecords:]),
+			damaged: &r.damaged, passes: new([]Record),
+		}})
 	}
 }
 
-// reinsert puts c, which stands for the first of r.ready, in order by time.
-func (r *Reader) reinsert(c *cursor) {
+// reinsert puts s, which stands for the first of r.ready, in order by time.
+func (r *Reader) reinsert(s *stream) {
 	i := 0
-	for ; i+1 < len(r.ready) && r.ready[i+1].next.Time <= c.next.Time; i++ {
+	for ; i+1 < len(r.ready) && r.ready[i+1].next.Time <= s.next.Time; i++ {
 		r.ready[i] = r.ready[i+1]
 	}
-	r.ready[i] = c
+	r.ready[i] = s
 }
 
-// findHead loads the writer's position, and with it (by acquire) the records before that.
-// Where the position is impossible, the seals tell how far the records go.
-func (c *cursor) findHead() {
-	if c.head = c.ring.Head.Load(); c.head-c.tail <= RingRecords {
-		return
-	}
-	c.head = c.tail
-	for c.head-c.tail < RingRecords && c.records[c.head%RingRecords].sound(c.head) {
-		c.head++
-	}
-}
-
-func (record *Record) sound(position uint64) bool {
-	return record.Seal == Seal(position) && record.Kind-1 < RecordKinds-1
-}
-
-// peek copies the cursor's next sound record to c.next, and says whether it is due.
-func (r *Reader) peek(c *cursor, horizon uint64) bool {
-	for ; c.tail != c.head; c.tail++ {
-		record := &c.next.Record
-		*record = c.records[c.tail%RingRecords]
-		switch {
-		case !record.sound(c.tail) || record.Time > r.latest:
+// peek copies the stream's next record to s.next, and says whether it is due.
+func (r *Reader) peek(s *stream) bool {
+	for next, damaged := &s.next, r.damaged; s.settle(); s.advance() {
+		if s.read(&next.Record); next.Time > r.horizon && r.isImpossible(next.Time) {
 			r.damaged++
-			c.next.Text = c.next.Text[:0]
-		case record.Kind != RecordText:
-			return record.Time <= horizon
-		case len(c.next.Text) < MaxText:
-			c.next.Text = append(c.next.Text, record.Payload[:min(uint32(record.Code), PayloadBytes)]...)
+			continue
+		}
+		if r.damaged != damaged { // the text may have been another record's
+			next.Text, damaged = next.Text[:0], r.damaged
+		}
+		if !next.takeText() {
+			return next.Time <= r.until
 		}
 	}
 	return false
 }
 
+func (r *Reader) isImpossible(time uint64) bool {
+	now, _ := r.clock.read()
+	return time > now+clockSkew
+}
+
+// takeText keeps a RecordText for the next other record, and says whether the entry was one.
+func (e *Entry) takeText() bool {
+	if e.Kind == RecordText && len(e.Text) < MaxText {
+		e.Text = append(e.Text, e.Payload[:min(uint32(e.Code), PayloadBytes)]...)
+	}
+	return e.Kind == RecordText
+}
+
+func (record *Record) beginsOperation() bool {
+	return (record.Kind == RecordData || record.Kind == RecordSubmit) && record.Flags&(FlagBegin|FlagEnd) == FlagBegin
+}
+
 func (record *Record) ends(begin *Record) bool {
-	const endpoints = FlagBegin | FlagEnd
-	return (begin.Kind == RecordData || begin.Kind == RecordSubmit) && begin.Flags&endpoints == FlagBegin &&
-		record.Kind == begin.Kind && record.Flags&endpoints == FlagEnd && record.Code == begin.Code &&
+	return record.Kind == begin.Kind && record.Flags&(FlagBegin|FlagEnd) == FlagEnd && record.Code == begin.Code &&
 		PayloadOf[Operation](record).ID == PayloadOf[Operation](begin).ID
 }
 
@@ -201,32 +231,28 @@ func (r *Reader) wallTime(ticks uint64, notBefore int64) int64 {
 	return max(notBefore, r.startNanos, r.clock.nanos(max(ticks, r.start)))
 }
 
-// deliverRun hands over c.next and the records after it up to a time, and says whether another is due.
-func (r *Reader) deliverRun(c *cursor, until, horizon uint64, consume func(*Entry)) bool {
-	for next, time := &c.next, c.next.Time; time <= until; {
-		next.Nanos = r.wallTime(time, next.Nanos)
-		if end := &c.records[(c.tail+1)%RingRecords]; end.ends(&c.records[c.tail%RingRecords]) &&
-			c.tail+1 != c.head && end.Seal == Seal(c.tail+1) && end.Time <= min(until, horizon) {
-			c.tail++
-			next.End, next.EndNanos = end, r.wallTime(end.Time, next.Nanos)
-			consume(next)
-			next.End, next.Nanos = nil, next.EndNanos
-		} else {
-			consume(next)
+// deliverRun hands over s.next and the records after it up to a time, and says whether another is due.
+func (r *Reader) deliverRun(s *stream, until uint64, consume func(*Entry)) bool {
+	for next := &s.next; next.Time <= until; {
+		next.Nanos, s.lastTime = r.wallTime(next.Time, next.Nanos), max(s.lastTime, next.Time)
+		if s.advance(); next.beginsOperation() && s.settle() {
+			if s.read(&s.end); s.end.ends(&next.Record) && s.end.Time <= until {
+				s.advance()
+				next.End, next.EndNanos = &s.end, r.wallTime(s.end.Time, next.Nanos)
+			}
+		}
+		if consume(next); next.End != nil {
+			next.End, next.Nanos, s.lastTime = nil, next.EndNanos, max(s.lastTime, s.end.Time)
 		}
 		next.Text = next.Text[:0]
-		if c.tail++; c.tail-c.published >= publishEvery {
-			c.published = c.tail
-			c.ring.Tail.Store(c.tail)
+		if l := &s.loop; r.Folder != nil && s.inLoop() && (l.index == s.Cut || s.studied != l.first) && r.until != 0 {
+			r.fold(s, consume)
 		}
-		// The usual record is judged where it lies, since reading its copy back would stall. The
-		// program could change it in between, but no decoder trusts what a record holds.
-		record := &c.records[c.tail%RingRecords]
-		if time = record.Time; c.tail != c.head && record.sound(c.tail) && record.Kind != RecordText && time <= horizon {
-			next.Record = *record
-		} else if r.peek(c, horizon) {
-			time = next.Time
-		} else {
+		if s.tail-s.published >= publishEvery {
+			s.published = s.tail
+			s.ring.Tail.Store(s.tail)
+		}
+		if !r.peek(s) {
 			return false
 		}
 	}

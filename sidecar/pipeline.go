@@ -22,7 +22,8 @@ import (
 type pipeline struct {
 	reader   *shim.Reader
 	mapper   *mapping.Mapper
-	steps    *mapping.StepsAt // nil unless a line begins the steps
+	feed     *mapping.Feed
+	stepLine *mapping.StepLine // nil unless a line begins the steps
 	totals   *totals.Table
 	analysis *analysis.Analysis
 	profile  *profile.Recorder
@@ -36,7 +37,8 @@ type pipeline struct {
 	beat     beat
 	// contents is the trace to open first, once the run has ended as several.
 	contents spans.TraceID
-	consume  func(*shim.Entry)
+	// flushing says that the program has asked for its spans to be sent.
+	flushing bool
 	added    uint
 	// seldom sends the findings only with the sums.
 	seldom  bool
@@ -68,18 +70,20 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	}
 	p.meter = newMeter(cfg, &options, out, reader.Start())
 	p.builder = spans.NewBuilder(options)
+	if options.StepsBySite {
+		p.stepLine = &mapping.StepLine{File: cfg.Step.File, Line: cfg.Step.Line}
+	}
+	if h := p.totals.Histograms; h != nil {
+		h.Lengths = reader.Lengths
+	}
 	p.mapper = mapping.New(mapping.Options{
-		Handler: event.Handlers{&p.waits, &p.cores, p.analysis, options.Totals, recorder, p.builder, controls{p: p, cfg: cfg}},
-		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged,
+		Handler: event.Handlers{&p.waits, &p.cores, p.analysis, recorder, p.builder, controls{p: p, cfg: cfg}},
+		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged, StepLine: p.stepLine,
 	})
 	if cfg.Content {
 		p.analysis.ExpectContent()
 	}
-	p.consume = p.mapper.Consume
-	if options.StepsBySite {
-		p.steps = &mapping.StepsAt{Mapper: p.mapper, File: cfg.Step.File, Line: cfg.Step.Line}
-		p.consume = p.steps.Consume
-	}
+	p.feed = mapping.NewFeed(reader, p.mapper, p.builder)
 	p.builder.Start(p.mapper.Process())
 	return p
 }
@@ -91,10 +95,7 @@ type controls struct {
 	cfg config.Config
 }
 
-func (c controls) Flush() {
-	c.p.builder.SendSums()
-	c.p.exporter.Flush()
-}
+func (c controls) Flush() { c.p.flushing = true }
 
 func (c controls) World(rank, size int) {
 	if adoptRank(c.p.exporter, c.cfg, c.p.reader.PID(), rank, size); size > 1 {
@@ -117,7 +118,7 @@ func (p *pipeline) plan(cfg config.Config) shim.Plan {
 	for flag, set := range map[uint32]bool{
 		shim.PlanCompilerSource: cfg.CompilerSource, shim.PlanDeviceTime: cfg.DeviceTime,
 		shim.PlanHost: cfg.Host, shim.PlanPaused: cfg.StartPaused, shim.PlanContent: cfg.Content,
-		shim.PlanOneHome: homes.OneHome || p.steps != nil, shim.PlanSampled: homes.Sampled, shim.PlanParentBased: cfg.Sampler.ParentBased,
+		shim.PlanOneHome: homes.OneHome || p.stepLine != nil, shim.PlanStepLine: p.stepLine != nil, shim.PlanSampled: homes.Sampled, shim.PlanParentBased: cfg.Sampler.ParentBased,
 	} {
 		if set {
 			plan.Flags |= flag
@@ -135,23 +136,25 @@ func (p *pipeline) Add(span *spans.Span) {
 	}
 }
 
-func (p *pipeline) drain() {
+// drain decodes what the program has written. Over says that it will write no more.
+func (p *pipeline) drain(over bool) {
 	p.builder.FoldEverything(p.exporter.NearDiskLimit())
-	p.reader.Drain(p.consume)
-	p.tick(p.reader.Now())
+	decoded := p.feed.Drain(over)
+	p.tick(p.reader.Now(), decoded)
 }
 
-// tick does what is due by this time.
-func (p *pipeline) tick(now int64) {
-	p.mapper.Tick(now)
-	p.announceOpen(now)
+// tick does what is due by now. The records from the time decoded on are still in the rings.
+func (p *pipeline) tick(now, decoded int64) {
+	p.mapper.Tick(decoded)
+	p.announceOpen(decoded)
 	p.cores.tick(now)
-	summed := p.builder.Tick(now)
+	summed := p.builder.Tick(now, decoded)
 	if summed || !p.seldom && now-p.revised > reviseEvery {
 		p.revised = now
 		p.builder.SendFindings(p.analysis.Revise(false), now)
 	}
-	if summed {
+	if summed || p.flushing {
+		p.flushing = false
 		p.exporter.Flush()
 	}
 	p.exporter.Tick(time.Now())
@@ -169,8 +172,8 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 	})
 	p.profile.Finish(p.mapper.Process().End)
 	causes, untraced := p.coverage.explain(summary.Seen, end, p.reader.MPIState())
-	if p.steps != nil && p.steps.Steps == 0 {
-		causes = append(causes, whyNoSteps(p.steps, p.totals))
+	if p.stepLine != nil && !p.mapper.HasSteps() {
+		causes = append(causes, whyNoSteps(p.stepLine, p.totals))
 	}
 	for _, cause := range causes {
 		p.announce(cause)

@@ -68,28 +68,36 @@ func emptyParallelRegions(t *shimtest.Thread) func() {
 // BenchmarkFolded is the sidecar's work at its defaults, where nearly every event is folded.
 func BenchmarkFolded(b *testing.B) {
 	for name, start := range map[string]workload{"region": tinyRegions, "round-trip": pingPong, "parallel": emptyParallelRegions} {
-		b.Run(name, func(b *testing.B) {
-			const passes = 1000 // of one reading
-			p, memory, _ := startPipeline(b)
-			defer func() { p.exporter.Close(awake.Now().Add(testkit.Patience)) }()
-			var now uint64 // read once for many records, or the system call would be most of a profile
-			thread := shimtest.Thread{Code: 0x401000, Location: 1, Put: func(record shim.Record, text string) {
-				now++
-				record.Time = now
-				memory.Put(0, record, text)
-			}}
-			thread.Put(shimtest.Record(shim.RecordLocation, 0, 0, shim.Label{Address: 1}), ";src/launch.c;main;12;1;;")
-			again, fastest := start(&thread), time.Hour
-			for b.Loop() {
-				now = uint64(shim.Monotonic())
-				for range passes {
-					again()
-				}
-				began := time.Now()
-				p.drain()
-				fastest = min(fastest, time.Since(began))
-			}
-			b.ReportMetric(float64(fastest)/passes, "fastest-ns/"+name)
-		})
+		b.Run(name+"/irregular", func(b *testing.B) { benchmarkFolded(b, name, start, false) })
+		b.Run(name+"/loop", func(b *testing.B) { benchmarkFolded(b, name, start, true) })
 	}
+}
+
+// Noticed says that the library finds the loop, and writes only the times of its records.
+func benchmarkFolded(b *testing.B, name string, start workload, noticed bool) {
+	const passes = 1000 // of one reading
+	p, memory, _ := startPipeline(b)
+	defer func() { p.exporter.Close(awake.Now().Add(testkit.Patience)) }()
+	var now uint64 // read once for many records, or the system call would be most of a profile
+	thread := shimtest.Thread{Code: 0x401000, Location: 1, Put: func(record shim.Record, text string) {
+		now++
+		record.Time = now
+		memory.Put(0, record, text)
+	}}
+	thread.Put(shimtest.Record(shim.RecordLocation, 0, 0, shim.Label{Address: 1}), ";src/launch.c;main;12;1;;")
+	again, fastest := start(&thread), time.Hour
+	for b.Loop() {
+		now = uint64(shim.Monotonic())
+		if noticed {
+			memory.Repeat(0, passes, again)
+		} else {
+			for range passes {
+				again()
+			}
+		}
+		began := time.Now()
+		p.drain(false)
+		fastest = min(fastest, time.Since(began))
+	}
+	b.ReportMetric(float64(fastest)/passes, "fastest-ns/"+name)
 }

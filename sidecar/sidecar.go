@@ -96,7 +96,7 @@ func (p *pipeline) follow(program *tracedProgram) programEnd {
 		// Both are read first, so that the drain has all that came before them.
 		status, exited := p.reader.Exited()
 		wasGone := gone.Load()
-		p.drain()
+		p.drain(exited || wasGone)
 		switch {
 		case exited:
 			return program.exited(status)
@@ -104,7 +104,7 @@ func (p *pipeline) follow(program *tracedProgram) programEnd {
 			return <-ends
 		}
 		if _, exited = p.reader.Exited(); !exited && !gone.Load() {
-			p.reader.Wait(p.beat.untilNext(time.Now(), p.reader.Fullest()))
+			p.reader.Wait(p.beat.untilNext(time.Now(), p.reader.Busiest()))
 		}
 	}
 }

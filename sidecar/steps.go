@@ -19,11 +19,11 @@ const likelyLines = 5
 
 // whyNoSteps is for a line in OMPTEL_STEP that never ran. It offers those that ran again and again:
 // in the same file the nearest, then the most frequent.
-func whyNoSteps(steps *mapping.StepsAt, table *totals.Table) string {
+func whyNoSteps(steps *mapping.StepLine, table *totals.Table) string {
 	counts := map[*event.Site]int64{}
 	for _, e := range table.Entries() {
 		if e.Site != nil && e.Site.Line > 0 && e.Kind != event.TargetExitData && e.Shape != totals.OperationShape && e.Shape != totals.PollShape {
-			counts[e.Site] += e.Own.Total().Count
+			counts[e.Site] += e.Count
 		}
 	}
 	line := fmt.Sprintf("no region or MPI call ran at %s:%d, so there are no steps", steps.File, steps.Line)
@@ -33,7 +33,7 @@ func whyNoSteps(steps *mapping.StepsAt, table *totals.Table) string {
 	distance := func(site *event.Site) int {
 		if counts[site] == 1 {
 			return math.MaxInt
-		} else if !steps.IsInFile(site) {
+		} else if !steps.HasFileOf(site) {
 			return math.MaxInt - 1
 		}
 		return max(site.Line-steps.Line, steps.Line-site.Line)

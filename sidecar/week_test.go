@@ -29,7 +29,7 @@ func TestAWeekKeepsFlatMemoryAndExactTotals(t *testing.T) {
 	now, step := p.reader.Start(), uint64(0)
 	thread := shimtest.Thread{Put: func(record shim.Record, text string) {
 		now += 1000
-		p.consume(&shim.Entry{Record: record, Nanos: now, Text: []byte(text)})
+		p.mapper.Consume(&shim.Entry{Record: record, Nanos: now, Text: []byte(text)})
 	}}
 	var heaps []float64
 	for range 7 {
@@ -43,7 +43,7 @@ func TestAWeekKeepsFlatMemoryAndExactTotals(t *testing.T) {
 			}
 			thread.Put(shimtest.Record(shim.RecordSpan, shim.FlagEnd, 0, span), "")
 			if now += int64(24 * time.Hour / stepsADay); step%50 == 0 {
-				p.tick(now)
+				p.tick(now, now)
 			}
 		}
 		p.exporter.Flush()

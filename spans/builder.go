@@ -1,19 +1,23 @@
 package spans
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/keep"
 	"github.com/omptel/omptel/totals"
 )
+
+// minRankRate is the least that a rank gets of the launch's rate.
+const minRankRate = 10
 
 // Options describe the process, and how its spans are to be dealt out.
 type Options struct {
 	Sink Sink
-	// Totals must be given each event just before the Builder is.
+	// Totals is given every event.
 	Totals *totals.Table
 	// ToFile says that the spans go to a trace file.
 	ToFile bool
@@ -57,6 +61,8 @@ type Builder struct {
 	process *node
 	// profiledAge is the process's when its profile was last sent.
 	profiledAge int64
+	// flushing says that the program has asked for the sums.
+	flushing bool
 }
 
 // NewBuilder returns a Builder for one process.
@@ -75,9 +81,11 @@ func NewBuilder(options Options) *Builder {
 		processSpace: shares.home, spaces: spaces{map[TraceID]space{}, map[TraceID]space{}},
 	}
 	b.nodes = nodes{shares: &b.router.shares, ids: &b.draft.ids}
-	b.pacer = pacer{budget: newBudget(&b.options, shares.ranks), release: b.release}
-	b.pacer.chooser.budget, b.pacer.windows = &b.pacer.budget, newWindows(&b.pacer.budget, &b.router)
-	b.folder = folder{router: &b.router, totals: options.Totals}
+	b.windows = windows{router: &b.router, open: map[uint64]*window{}}
+	b.folder = folder{router: &b.router, totals: options.Totals, rate: options.Rate}
+	if options.Rate > 0 && shares.ranks > 1 {
+		b.folder.rate = max(options.Rate/float64(shares.ranks), minRankRate)
+	}
 	return b
 }
 
@@ -86,47 +94,40 @@ func (b *Builder) Homes() Homes { return b.router.shares.Homes }
 
 // Start gives the process's scope, before any other event.
 func (b *Builder) Start(process *event.Scope) {
-	b.process, b.pacer.windows.since, b.folder.start = b.nodes.of(process), process.Start, process.Start
+	b.process, b.folder.start = b.nodes.of(process), process.Start
+	b.chooser = keep.New(keep.Options{
+		Rate: b.folder.rate, SlowOnly: b.options.OutliersOnly, HasPeers: b.router.shares.ranks > 1, Start: process.Start,
+	})
 }
 
 // SetRank names the process span.
 func (b *Builder) SetRank(rank int) { b.draft.process = fmt.Sprintf("rank %d", rank) }
 
 // FoldEverything is for when the disk is nearly full.
-func (b *Builder) FoldEverything(all bool) { b.pacer.budget.closed = all }
+func (b *Builder) FoldEverything(all bool) { b.chooser.Closed = all }
 
 // DiedOf sets the status message of the spans inside which the process died.
 func (b *Builder) DiedOf(cause string) { b.draft.death = cause }
 
-// Tick sends the sums and closes the overflow trace when they are due, and says whether it sent
-// the sums. It is to be called several times a second.
-func (b *Builder) Tick(now int64) (summed bool) {
-	b.pacer.tick(now)
-	if home := &b.router.processSpace; b.pacer.windows.shared && b.options.Rate > 0 && !b.pacer.stepping &&
-		home.spans < smallDraft && now-b.process.Start > minPeriod {
-		b.pacer.windowed = true // a quiet rank joins the busy ones once its home is full
+// Flush implements event.Handler. The sums go at the first Tick at which their share of the rate allows.
+func (b *Builder) Flush() { b.flushing = true }
+
+// Tick sends the sums and closes traces when they are due, and says whether it sent the sums. It is to
+// be called several times a second. Events that began before decoded have come, unless they are still open.
+func (b *Builder) Tick(now, decoded int64) (summed bool) {
+	b.windows.closeBefore(b.chooser.OldestWindow(decoded))
+	if b.router.processSpace.spans < smallDraft && decoded-b.process.Start > keep.MinPeriod {
+		b.chooser.JoinWindows(decoded) // once the trace of the first spans is full
 	}
-	if summed = b.folder.isDue(now, &b.pacer.budget); summed {
-		if b.options.ToFile {
-			b.pacer.giveUpBefore(now - fileInterval/2)
-		}
-		b.SendSums()
+	if summed = b.flushing && b.folder.affords(now) || b.folder.isDue(now, b.chooser.Closed); summed {
+		b.flushing = false
+		b.folder.send(b.process, now)
 	}
 	b.tickProfile(now, summed)
 	if part := &b.router.part; part.open && now-part.opened > maxPartAge {
 		b.router.closePart()
 	}
 	return summed
-}
-
-// SendSums sends all that is in no span yet, and not held back.
-func (b *Builder) SendSums() {
-	b.pacer.eachHeld(func(h *held) { h.move(b.options.Totals, totals.Send) })
-	b.folder.send(b.process)
-	b.pacer.eachHeld(func(h *held) {
-		h.move(b.options.Totals, totals.Recall)
-		b.folder.since = cmp.Or(b.folder.since, h.since)
-	})
 }
 
 // SendFindings sends findings as they stand now.
@@ -141,9 +142,8 @@ func (b *Builder) SendFindings(findings []analysis.Finding, now int64) {
 // Finish sends the closing spans, and last the process span with these further attributes. A
 // failure that is not empty becomes its status. It returns the trace of the contents, if the run has one.
 func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute, failure string) (first TraceID) {
-	b.pacer.decideBoth(kept)
-	b.pacer.windows.close()
-	b.SendSums()
+	b.windows.closeBefore(math.MaxUint64)
+	b.folder.send(b.process, b.process.End)
 	for i := 0; i < len(leaks) && b.process.sampled; i++ {
 		b.draft.leak(&leaks[i], b.process.End)
 		b.router.sendAside(b.process)
@@ -175,7 +175,7 @@ func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute
 
 func (b *Builder) sendContents(leaks []analysis.Leak) (trace TraceID) {
 	rt, rank := &b.router, b.options.Rank
-	several := rt.part.number > 0 || rt.traces >= manyTraces || !b.pacer.budget.isFree() && rt.traces > 1 || b.options.Size > rt.shares.groupSize
+	several := rt.part.number > 0 || rt.traces >= manyTraces || !b.chooser.KeepsAll() && rt.traces > 1 || b.options.Size > rt.shares.groupSize
 	size := min(contentsSpans, b.options.TraceSpans)
 	limit, nth := size/2/rt.shares.ranks, b.options.tracedRanks(0, rank+1)
 	if nth == 1 {

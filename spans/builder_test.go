@@ -78,14 +78,15 @@ func TestSlowRegionsAreSentWholeAmongFoldedOnes(t *testing.T) {
 	}
 }
 
-func TestASlowRegionIsSentWholeThoughOtherSitesHaveUsedTheRate(t *testing.T) {
+func TestAStallIsSentWholeThoughNoiseHasUsedTheBudget(t *testing.T) {
 	r := start(defaults())
-	r.tinyRegions(5000)
-	r.regionOf(900 * time.Microsecond)
-	for i := range 5000 { // each is its site's slowest so far, and so is sent on credit
-		r.Region(shimtest.Update, 0, func() { r.now += int64(i) })
+	for pass := range 3000 {
+		r.tinyRegions(30)
+		r.regionOf(280 * time.Microsecond)
+		if pass == 100 || pass == 2900 {
+			r.regionOf(2 * time.Millisecond)
+		}
 	}
-	r.regionOf(400 * time.Microsecond)
 	if whole := r.slowRegionsSentWhole(t); whole != 2 {
 		t.Errorf("%d of 2 arrived whole", whole)
 	}
@@ -203,7 +204,7 @@ func TestAReceiveLinksToItsSendInAnotherRanksHome(t *testing.T) {
 		options.Launched, options.Rank, options.Size, options.Seed = true, number, 100, uint64(number)
 		r := start(options)
 		call.Scope, call.Start, call.End = r.mapper.Process(), r.now, r.now
-		event.Handlers{r.options.Totals, r.builder}.Call(&call)
+		r.call(&call)
 		return r.finishWell(t)[0]
 	}
 	sent, received := event.Message{ID: 5, Peer: 70}, event.Message{ID: 5, Peer: 3}
@@ -219,7 +220,7 @@ func TestAwayFromHomeReceivedMessagesAreListedNotLinked(t *testing.T) {
 	options := defaults()
 	options.Size, options.TraceSpans = 16, 16 // which leaves each rank its root alone
 	r := start(options)
-	event.Handlers{r.options.Totals, r.builder}.Call(&event.Call{
+	r.call(&event.Call{
 		Timing: event.Timing{Start: r.now, End: r.now}, Scope: r.mapper.Process(), Function: "MPI_Waitall",
 		Received: []event.Message{{ID: 1, Peer: 1}, {ID: 2, Peer: 2}, {Peer: 3}},
 	})
@@ -239,7 +240,7 @@ func TestRegionsThatNeverEndKeepToTheRate(t *testing.T) {
 	if len(all) > 11_100 || totalsOf(all)["target_enter_data"].Count != 50_000 || attribute(&sums[0], spans.KeyIncomplete).Bits != 1 {
 		t.Errorf("%d spans, with totals %v and sums %+v", len(all), totalsOf(all), sums)
 	}
-	if took := attribute(&sums[0], spans.KeyFoldedDuration); took.Key == "" || took.Bits != 0 {
+	if took := attribute(&sums[0], spans.KeyFoldedDuration); took.Key == "" || took.Bits > 1 { // the last is cut off by the end of the run
 		t.Errorf("sums that took no time have the duration %+v", took)
 	}
 }

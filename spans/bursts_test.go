@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/keep"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
 	"github.com/omptel/omptel/spans"
@@ -74,7 +75,7 @@ func TestRanksKeepTheSameStepsAndTheSlowOne(t *testing.T) {
 		sums := totalsOf(all)
 		expect.Equal(t, "totals", []uint64{sums["target"].Count, sums[spans.RoleStep].Count, sums[spans.RoleApplication].Count},
 			[]uint64{uint64(steps * regions), steps, steps})
-		if most := 11_000 + 250*int((end-began)/1e9); len(all) > most {
+		if most := keep.FirstSpans + 300*int((end-began)/1e9); len(all) > most {
 			t.Errorf("rank %d sent %d spans, not at most %d", number, len(all), most)
 		}
 
@@ -107,7 +108,7 @@ func TestRanksKeepTheSameWindows(t *testing.T) {
 		}
 		all := r.finishWell(t)
 		expect.Equal(t, "regions", totalsOf(all)["target"].Count, uint64(passes*regions))
-		if len(all) > 11_000+250*40 {
+		if len(all) > keep.FirstSpans+300*40 {
 			t.Errorf("rank %d sent %d spans", number, len(all))
 		}
 		kept := map[spans.TraceID]int{}
@@ -175,7 +176,7 @@ func TestAFoldedSpanIsAsLongAsWhatItStandsFor(t *testing.T) {
 	began := r.now
 	for range 3 {
 		call := event.Call{Timing: event.Timing{Start: r.now, End: r.now + 12_000}, Scope: r.mapper.Process(), Function: "MPI_Irecv"}
-		event.Handlers{r.options.Totals, r.builder}.Call(&call)
+		r.call(&call)
 		r.wait(time.Second)
 	}
 	sum := r.finishWell(t)[0]
@@ -262,7 +263,7 @@ func TestWithoutStepsASlowEventAndItsWaitersShareATraceThatTheContentsName(t *te
 				} else {
 					call := event.Call{Timing: event.Timing{Start: r.now, End: r.now + int64(took)}, Scope: r.mapper.Process(), Function: name}
 					r.now = call.End
-					event.Handlers{r.options.Totals, r.builder}.Call(&call)
+					r.call(&call)
 				}
 				r.wait(max(0, time.Duration(began+(pass+1)*int64(2*time.Millisecond)-r.now)))
 			}

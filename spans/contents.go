@@ -11,6 +11,7 @@ import (
 
 	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/keep"
 	"github.com/omptel/omptel/totals"
 )
 
@@ -91,7 +92,7 @@ func (c *contents) noteEvent(span *Span, took int64) {
 // noteWindow spreads the entries over the run as noteStep does, and takes a period's longest window.
 func (c *contents) noteWindow(w *window) {
 	e := entry{landmark: landmark{start: w.start, end: w.end, spanRef: spanRef{w.trace, w.root}}}
-	if e.score = int64(w.number%sharedWindows)<<8 + int64(bits.TrailingZeros64(w.number/sharedWindows)); !w.thinned && c.kept.wants(e.score) {
+	if e.score = int64(w.number%keep.WindowsInPeriod)<<8 + int64(bits.TrailingZeros64(w.number/keep.WindowsInPeriod)); !w.thinned && c.kept.wants(e.score) {
 		c.kept.add(e)
 	}
 }
@@ -170,7 +171,7 @@ func costliest(table *totals.Table) (sites best) {
 	times := map[nameParts]int64{}
 	for _, e := range table.Entries() {
 		if e.Shape < totals.SpanShape {
-			times[nameParts{title: cmp.Or(e.Name, e.Kind.Title()), site: e.Site}] += e.Own.Total().Busy
+			times[nameParts{title: cmp.Or(e.Name, e.Kind.Title()), site: e.Site}] += e.Busy
 		}
 	}
 	for name, took := range times {

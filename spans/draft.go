@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/totals"
 )
 
 // draft holds spans that must go into one trace, until it is known which. Meanwhile a parent
@@ -25,7 +24,7 @@ type draft struct {
 	spans []Span
 	// allocations are those that the draft's own spans make.
 	allocations    []draftAllocation
-	sums           totals.Rows
+	sums           event.Sums
 	operations     []event.Operation
 	messageIDs     []byte
 	linkAttributes [maxMessages][4]Attribute

@@ -25,45 +25,57 @@ const (
 type folder struct {
 	router *router
 	totals *totals.Table
-	// start is the process's. since is when the oldest unsent event ended, or 0.
-	start, since int64
+	// rate is the process's spans a second, or 0.
+	rate float64
+	// start is the process's. since is when the oldest unsent event ended, or 0, and sent when the last round was.
+	start, since, sent int64
 	// sentSpans is how many spans the last round took.
 	sentSpans  int
 	operations []event.Operation
 }
 
-func (f *folder) isDue(now int64, b *budget) bool {
+func (f *folder) note(end int64) { f.since = cmp.Or(f.since, end) }
+
+// affords says that the last round of sums has been earned, so that the program may ask for another.
+func (f *folder) affords(now int64) bool {
+	return f.rate == 0 || float64(f.sentSpans) <= foldShare*f.rate*float64(now-f.sent)*1e-9
+}
+
+func (f *folder) isDue(now int64, diskIsFull bool) bool {
 	interval := maxInterval
-	switch entries := f.totals.Changed(); {
-	case b.closed:
+	switch entries := f.totals.Unsent(); {
+	case diskIsFull:
 	case f.router.options.ToFile:
 		interval = fileInterval * int64(max(entries, fileEntries)) / fileEntries
-	case b.outliersOnly:
+	case f.router.options.OutliersOnly:
 		return f.since != 0 && now-f.since > max(maxInterval, f.since-f.start) // ever more seldom
-	case b.rate > 0:
-		interval = max(int64(float64(cmp.Or(f.sentSpans, spansPerEntry*entries))/(foldShare*b.rate)*1e9), minInterval)
+	case f.rate > 0:
+		interval = max(int64(float64(cmp.Or(f.sentSpans, spansPerEntry*entries))/(foldShare*f.rate)*1e9), minInterval)
 	}
 	return f.since != 0 && now-f.since > min(interval, maxInterval)
 }
 
 // send hangs the sums under the process, since they span steps and application spans.
-func (f *folder) send(process *node) {
+func (f *folder) send(process *node, now int64) {
+	if f.since == 0 {
+		return
+	}
 	before := f.router.spans
-	f.totals.SendUnsent(func(e *totals.Entry) {
+	f.totals.TakeUnsent(func(e *totals.Entry) {
 		f.draft(e)
 		f.router.sendAside(process)
 	})
-	f.since, f.sentSpans = 0, f.router.spans-before
+	f.since, f.sent, f.sentSpans = 0, now, f.router.spans-before
 }
 
 func (f *folder) draft(e *totals.Entry) {
-	d, sum := f.router.draft, &e.Own.Unsent
+	d, sum := f.router.draft, &e.Unsent
 	timing := event.Timing{Start: e.Start, End: e.End, Count: sum.Count, Busy: sum.Busy, Incomplete: e.Incomplete}
 	scope := event.Scope{Timing: timing, Kind: event.ApplicationScope}
 	var span *Span
 	switch e.Shape {
 	case totals.RegionShape, totals.OperationShape:
-		f.operations = e.AppendUnsent(f.operations[:0])
+		f.operations = e.Operations.MoveTo(f.operations[:0])
 		r := event.Region{
 			Timing: timing, Site: e.Site, Nowait: e.Nowait, Operations: f.operations,
 			Device: e.Device, DeviceType: e.DeviceType, TypeInferred: e.TypeInferred,
@@ -75,15 +87,18 @@ func (f *folder) draft(e *totals.Entry) {
 		return
 	case totals.CallShape, totals.PollShape:
 		call := event.Call{
-			Timing: timing, Function: e.Name, Site: e.Site, Polls: sum.Remapped, PollTime: sum.Busy,
-			Message: event.Message{Peer: e.Device, Tag: -1, Bytes: -1},
+			Timing: timing, Function: e.Name, Site: e.Site, Polls: sum.Polls, PollTime: sum.Busy,
+			Message: event.Message{Peer: e.Peer, Tag: -1, Bytes: -1},
 		}
-		if e.Own.HasBytes {
+		if e.HasBytes {
 			call.Message.Bytes = sum.Bytes
+		}
+		if e.Failed {
+			call.Error = "MPI returned an error"
 		}
 		span = d.call(&call)
 	case totals.ParallelShape:
-		scope.Kind, scope.Site, scope.Threads, scope.Wait = event.ParallelScope, e.Site, e.Device, sum.Wait
+		scope.Kind, scope.Site, scope.Threads, scope.Wait = event.ParallelScope, e.Site, e.Threads, sum.Wait
 		span = d.scope(&scope, "")
 	case totals.StepShape:
 		scope.Kind = event.StepScope

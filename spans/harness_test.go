@@ -15,15 +15,22 @@ import (
 	"github.com/omptel/omptel/totals"
 )
 
-// run is one process: records go through a Mapper and a Builder, on a clock of its own.
+// run is one process: records go through rings, a Mapper and a Builder, on a clock of its own.
 type run struct {
 	*shimtest.Thread
 	options spans.Options
+	memory  *shimtest.Memory
+	feed    *mapping.Feed
 	mapper  *mapping.Mapper
 	builder *spans.Builder
 	now     int64
 	sent    []spans.Span
 	notices []string
+	// ticked is when the rings were last read.
+	ticked  int64
+	decoded regionCounter
+	// late holds the device's records until the rings are next read. It is nil without device time.
+	late []shim.Record
 }
 
 func defaults() spans.Options {
@@ -38,17 +45,42 @@ func start(options spans.Options) *run {
 	options.Totals = totals.New()
 	options.Sink, options.Notify = r, func(line string) { r.notices = append(r.notices, line) }
 	r.options, r.builder = options, spans.NewBuilder(options)
-	r.mapper = mapping.New(mapping.Options{Handler: event.Handlers{options.Totals, r.builder}, Start: r.now, Notify: options.Notify, Nanos: func(ticks uint64) int64 { return int64(ticks) }})
+	r.memory = shimtest.NewMemory(4)
+	r.memory.Header.StartTime, r.memory.Header.StartMonotonic, r.ticked = uint64(r.now), uint64(r.now), r.now
+	reader, err := shim.NewReaderOn(r.memory.Bytes, func() int64 { return r.now }, func() time.Time { return time.Unix(0, r.now) })
+	if err != nil {
+		panic(err)
+	}
+	r.mapper = mapping.New(mapping.Options{Handler: event.Handlers{r.builder, &r.decoded}, Start: r.now, Notify: options.Notify, Nanos: reader.Nanos})
 	r.builder.Start(r.mapper.Process())
-	r.Thread = r.thread(0)
+	r.feed, r.Thread = mapping.NewFeed(reader, r.mapper, r.builder), r.thread(0)
 	return r
 }
+
+type regionCounter struct {
+	event.Ignore
+	regions int
+}
+
+func (c *regionCounter) HostDone(*event.Region) { c.regions++ }
 
 func (r *run) thread(ring int) *shimtest.Thread {
 	return &shimtest.Thread{LastID: uint64(ring) << 32, Put: func(record shim.Record, text string) {
 		r.now += 300
-		r.mapper.Consume(&shim.Entry{Record: record, Nanos: r.now, Ring: ring, Text: []byte(text)})
+		record.Time = uint64(r.now)
+		if r.memory.Put(ring, record, text); r.late != nil {
+			r.workOnDevice(&record)
+		}
+		if r.memory.Unread(ring) > shim.RingRecords*3/4 {
+			r.feed.Drain(false)
+		}
 	}}
+}
+
+// call gives the Builder an event of the test's own making, after all that was written before.
+func (r *run) call(c *event.Call) {
+	r.feed.Drain(false)
+	r.builder.Call(c)
 }
 
 func (r *run) Add(span *spans.Span) {
@@ -62,11 +94,23 @@ func (r *run) Add(span *spans.Span) {
 
 func (r *run) wait(d time.Duration) {
 	r.now += int64(d)
-	r.mapper.Tick(r.now)
-	r.builder.Tick(r.now)
+	r.deliverDeviceRecords()
+	decoded := r.feed.Drain(false)
+	r.mapper.Tick(decoded)
+	r.builder.Tick(r.now, decoded)
+	r.ticked = r.now
+}
+
+// pass is wait, but reads the rings only as often as a sidecar does.
+func (r *run) pass(d time.Duration) {
+	if r.now += int64(d); r.now-r.ticked > int64(100*time.Millisecond) {
+		r.wait(0)
+	}
 }
 
 func (r *run) finish(died bool) []spans.Span {
+	r.deliverDeviceRecords()
+	r.feed.Drain(true)
 	summary := r.mapper.Finish(mapping.Ending{Time: r.now + 1, Exited: !died, Interrupted: died, Died: died})
 	r.builder.Finish(analysis.Leaks(summary.Unfreed), summary.Peaks, nil, "")
 	return r.sent

@@ -85,20 +85,16 @@ func (rt *router) rootOf(p *part, role, subject string) *Span {
 	return root
 }
 
-func (rt *router) openWindow(w *window) {
-	ids, number := &rt.draft.ids, w.number
+func (rt *router) openWindow(w *window, number uint64) {
+	ids := &rt.draft.ids
 	w.part = part{
 		open: true, number: number, trace: nthTrace(ids.windowSeed(rt.options.Rank/rt.shares.groupSize), number), root: ids.next(),
-		space: rt.shares.window, start: math.MaxInt64, links: w.links[:0],
-	}
-	if clear(w.received); w.received == nil {
-		w.received = map[int32]int{}
+		space: rt.shares.window, start: math.MaxInt64,
 	}
 }
 
 func (rt *router) closeWindow(w *window) {
-	if !w.open || w.end == 0 { // all its events went elsewhere
-		w.open = false
+	if w.end == 0 { // all its events went elsewhere
 		return
 	}
 	root := rt.rootOf(&w.part, RoleWindow, "window")

@@ -22,7 +22,7 @@ const (
 // tickProfile sends the profile ahead of the process span, which a kill may prevent.
 func (b *Builder) tickProfile(now int64, summed bool) {
 	age := now - b.process.Start
-	if due := summed || age > firstProfileAge && b.folder.sentSpans == 0; due && !b.pacer.budget.closed &&
+	if due := summed || age > firstProfileAge && b.folder.sentSpans == 0; due && !b.chooser.Closed &&
 		b.options.Profile != nil && b.process.sampled && float64(age) >= profileGrowth*float64(b.profiledAge) {
 		b.profiledAge = age
 		b.sendProfile(String(KeyProfile, b.options.Profile(now)), now)

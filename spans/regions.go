@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/totals"
 )
 
 // The links to alloc spans are kept for as many buffers as package mapping follows.
@@ -34,12 +33,17 @@ func (d *draft) region(r *event.Region, application string) {
 		return
 	}
 	kept := min(len(r.Operations), d.options.TraceSpans/2, 100)
-	for _, add := range [...]func(*totals.Rows, *event.Operation){(*totals.Rows).Add, (*totals.Rows).AddByKind} {
+	for _, byKind := range [...]bool{false, true} {
 		d.sums.Reset()
 		for i := range r.Operations[kept:] {
-			add(&d.sums, &r.Operations[kept+i])
+			op := &r.Operations[kept+i]
+			class := op.Class
+			if byKind {
+				class = op.Kind.Class()
+			}
+			d.sums.AddTo(d.sums.Find(class), op)
 		}
-		d.operations = d.sums.AppendUnsent(append(d.operations[:0], r.Operations[:kept]...))
+		d.operations = d.sums.MoveTo(append(d.operations[:0], r.Operations[:kept]...))
 		if d.regionWith(r, d.operations, application); fits() {
 			return
 		}
@@ -106,6 +110,8 @@ func issued(op, work *event.Operation) bool {
 		return op.ID == work.ID && op.ID != 0
 	case work.Kind == event.Kernel:
 		return op.Kind == event.Submit
+	case work.Kind == event.DeviceMemset:
+		return op.Kind == event.Memset
 	case work.Direction == event.HostToDevice:
 		return op.Kind == event.ToDevice && op.Name == work.Name
 	case work.Direction == event.DeviceToHost:
@@ -161,7 +167,7 @@ func (d *draft) addOperation(r *event.Region, op *event.Operation, parent SpanID
 		deduced = span.addDeviceOf(r)
 		span.addNumber(KeyTeamsRequested, uint64(max(op.Code, 0)))
 		span.addText(KeyKernelName, op.Name)
-	case event.Kernel, event.DeviceCopy:
+	case event.Kernel, event.DeviceCopy, event.DeviceMemset:
 		deduced = span.addDeviceOf(r)
 		span.addActivity(op)
 	case event.DeviceLoad:

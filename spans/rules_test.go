@@ -188,6 +188,7 @@ func TestAnyOrderOfCallbacksKeepsTheTraceRules(t *testing.T) {
 		for range unrecorded {
 			p.count("submit", 0)
 		}
+		p.feed.Drain(true)
 		summary := p.mapper.Finish(ending)
 		p.builder.Finish(nil, nil, nil, "")
 

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/keep"
 	"github.com/omptel/omptel/pool"
 )
 
@@ -19,8 +20,9 @@ type node struct {
 	// atHome says that the span is, or will be, in its home trace.
 	atHome bool
 
-	routed bool
-	at     position
+	// paid says that its span was paid for, with the first one that was sent under it.
+	paid, routed bool
+	at           position
 	// paidBytes of its attributes were counted when it was routed.
 	paidBytes int
 
@@ -30,11 +32,15 @@ type node struct {
 	// thinned says that something under it was folded, and continued where the first overflow went.
 	thinned   bool
 	continued TraceID
-	// holds says that events under it are held back. ended is a copy of the scope while its end is.
-	holds bool
-	ended event.Scope
 	// later is of the process or a step.
 	later laterSteps
+}
+
+// step is the state of one step.
+type step struct {
+	keep.Step
+	// longest is the offload region that took the most time, of those that were sent.
+	longest landmark
 }
 
 // laterSteps has the starts of the first kept step, and of the first other one, after a scope began.
@@ -94,7 +100,8 @@ func (ns *nodes) of(s *event.Scope) *node {
 
 func (ns *nodes) add(s *event.Scope) *node {
 	n := ns.spare.Get()
-	*n = node{Scope: s, home: s.Outside.Trace, sampled: s.Outside.Sampled, atHome: s.AtHome, ended: event.Scope{Attributes: n.ended.Attributes}}
+	*n = node{Scope: s, home: s.Outside.Trace, sampled: s.Outside.Sampled, atHome: s.AtHome}
+	n.paid = s.Kind == event.ProcessScope || s.Kind == event.OutsideScope
 	if s.Parent != nil {
 		n.parent = ns.of(s.Parent)
 		n.step = n.parent.step

@@ -98,7 +98,7 @@ func (b *Builder) SendUses(uses *totals.Uses) {
 
 // SendMeetings is for the end of the run. It sends nothing if every call has its span.
 func (b *Builder) SendMeetings(meetings *totals.Meetings) {
-	if !b.process.sampled || b.pacer.budget.isFree() {
+	if !b.process.sampled || b.chooser.KeepsAll() {
 		return
 	}
 	var entries []string

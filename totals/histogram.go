@@ -13,17 +13,14 @@ type Buckets struct {
 		bound int64
 		index int
 	}
-	// bounds begins with -1, so that a bucket's lower one is at its index.
-	bounds []int64
-	count  int
+	count int
 }
 
 // NewBuckets takes the inclusive upper bounds in nanoseconds, each at least an eighth above the
 // one before. One more bucket takes the rest.
 func NewBuckets(bounds []int64) *Buckets {
 	b := &Buckets{count: len(bounds) + 1}
-	b.bounds = slices.Concat([]int64{-1}, bounds, []int64{math.MaxInt64})
-	bounds = b.bounds[1:]
+	bounds = slices.Concat(bounds, []int64{math.MaxInt64})
 	for cell := range cellOf(math.MaxInt64) + 1 {
 		shift := max(cell/8-1, 0)
 		index, _ := slices.BinarySearch(bounds, int64(cell-8*shift)<<shift)
@@ -54,11 +51,6 @@ type Distribution struct {
 
 // Histogram collects a Distribution.
 type Histogram struct {
-	// Most durations are no record, and fall in the same two buckets: lower and the next, which meet
-	// at middle. Those from low on and under low+width are only noted, which needs no look-up.
-	low, middle              int64
-	width, noted, notedAbove uint64
-	lower, missed            int32
 	// slowest is that of all since NextInterval.
 	slowest int64
 	Distribution
@@ -76,30 +68,11 @@ func NewHistogram() *Histogram {
 	return &Histogram{slowest: -1, Distribution: Distribution{Min: math.MaxInt64}}
 }
 
-// aimAt makes the usual durations those around one that has been counted.
-func (h *Histogram) aimAt(duration int64, b *Buckets) {
-	lower := b.indexOf(duration)
-	if lower > 0 && duration-b.bounds[lower] < b.bounds[lower+1]-duration || lower == b.count-1 {
-		lower--
-	}
-	h.lower, h.low, h.middle = int32(lower), max(b.bounds[lower]+1, h.Min), b.bounds[lower+1]
-	h.width = uint64(min(b.bounds[lower+2], h.slowest)-h.low) + 1
-}
-
-// Settle moves what was only noted into Counts, which is whole only after it.
-func (h *Histogram) Settle(b *Buckets) {
-	if h.noted > 0 {
-		h.count(int(h.lower), h.noted-h.notedAbove, b)
-		h.count(int(h.lower)+1, h.notedAbove, b)
-		h.noted, h.notedAbove = 0, 0
-	}
-}
-
 // Empty says that it has no event.
 func (h *Histogram) Empty() bool { return h.Min > h.Max }
 
 // NextInterval begins the search for the next exemplar.
-func (h *Histogram) NextInterval() { h.Exemplar, h.slowest, h.width = Exemplar{}, -1, 0 }
+func (h *Histogram) NextInterval() { h.Exemplar, h.slowest = Exemplar{}, -1 }
 
 // Offer keeps the exemplar if it is the slowest.
 func (h *Histogram) Offer(e Exemplar) {

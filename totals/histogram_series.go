@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/pool"
 )
 
 // Quantity is what a series measures.
@@ -74,6 +75,8 @@ type Histograms struct {
 	Buckets *Buckets
 	// Added lists the series that are new since their reader last emptied it.
 	Added []*Series
+	// Lengths gives those of an event with Repeats in each pass, or none. It may be nil.
+	Lengths func(start, end int64) []int64
 
 	byLocation map[Location]*Series
 	// records has a bit for each duration that was the slowest of its series so far in this interval.
@@ -85,20 +88,17 @@ func NewHistograms(buckets *Buckets) *Histograms {
 	return &Histograms{Buckets: buckets, byLocation: map[Location]*Series{}}
 }
 
-// meters are a row's series, which are looked up once.
+// meters are the series of one class of events, which are looked up once.
 type meters struct{ time, bytes *Series }
 
-// addOperation counts an operation that was booked in the entry's row.
-func (h *Histograms) addOperation(row *Row, e *Entry, op *event.Operation) {
-	m, class := &row.meters, &row.Class
+// addOperation counts an operation of one of the entry's classes.
+func (h *Histograms) addOperation(e *Entry, index int, op *event.Operation) {
+	m, class := pool.At(&e.meters, index+1), &e.Operations.List[index].Class
 	if m.time == nil {
 		m.time = h.series(e.Site, Labels{Operation: class.Kind.String(), Device: deviceOf(class, e.Device)})
 	}
-	if op.Count > 0 {
-		h.addSum(m.time, op.Count, op.Busy)
-	} else {
-		h.add(m.time, op.End-op.Start)
-	}
+	count, busy := op.Amount()
+	h.add(m.time, &op.Timing, count, busy)
 	if !op.HasBytes {
 		return
 	}
@@ -107,7 +107,7 @@ func (h *Histograms) addOperation(row *Row, e *Entry, op *event.Operation) {
 		labels.Quantity, labels.Variable = OperationBytes, class.Name
 		m.bytes = h.series(e.Site, labels)
 	}
-	m.bytes.Sum += int64(op.Bytes)
+	m.bytes.Sum += int64(op.Bytes) * op.Times()
 }
 
 func deviceOf(class *event.Class, region int32) int32 {
@@ -129,8 +129,8 @@ func DeviceOfCopy(src, dest int32) int32 {
 }
 
 // addOwn counts the entry's own event.
-func (h *Histograms) addOwn(e *Entry, sum *Sum) {
-	m := &e.Own.meters
+func (h *Histograms) addOwn(e *Entry, sum *Sum, timing *event.Timing) {
+	m := pool.At(&e.meters, 0)
 	if m.time == nil {
 		labels := Labels{Operation: e.Kind.String(), Device: event.NoDevice}
 		switch e.Shape {
@@ -148,11 +148,9 @@ func (h *Histograms) addOwn(e *Entry, sum *Sum) {
 	}
 	switch {
 	case e.Shape == PollShape:
-		h.addSum(m.time, sum.Remapped, sum.Busy)
-	case sum.Count > 1:
-		h.addSum(m.time, sum.Count, sum.Busy)
-	default:
-		h.add(m.time, sum.Busy)
+		h.addSum(m.time, sum.Polls, sum.Busy)
+	case e.Shape != StepShape || timing.Repeats == 0: // else AddSteps has counted them
+		h.add(m.time, timing, sum.Count, sum.Busy)
 	}
 	if sum.Bytes == 0 {
 		return
@@ -163,46 +161,29 @@ func (h *Histograms) addOwn(e *Entry, sum *Sum) {
 	m.bytes.Sum += sum.Bytes
 }
 
-// note is addOperation for a usual operation, and false for any other. It is the hot path, and must
-// stay small enough to be inlined.
-func (m *meters) note(op *event.Operation) bool {
-	s, duration := m.time, op.End-op.Start
-	if s == nil || op.Count != 0 || uint64(duration-s.low) >= s.width {
-		return false
+// AddSteps counts the steps that some with Repeats stand for.
+func (h *Histograms) AddSteps(lengths []int64) {
+	s := h.series(nil, Labels{Device: event.NoDevice, Quantity: StepTime})
+	for _, length := range lengths {
+		h.addSum(s, 1, length)
 	}
-	if m.bytes != nil {
-		m.bytes.Sum += int64(op.Bytes)
-	} else if op.HasBytes {
-		return false
-	}
-	s.noted++
-	s.notedAbove += uint64(s.middle-duration) >> 63
-	s.Sum += duration
-	return true
 }
 
-// add leaves all that is rare to addSum.
-func (h *Histograms) add(s *Series, duration int64) {
-	g := s.Histogram
-	if uint64(duration-g.low) < g.width {
-		g.noted++
-		g.notedAbove += uint64(g.middle-duration) >> 63
-		s.Sum += duration
+// add counts each pass of an event with Repeats in its own bucket.
+func (h *Histograms) add(s *Series, timing *event.Timing, count, busy int64) {
+	var lengths []int64
+	if timing.Repeats > 0 && h.Lengths != nil {
+		lengths = h.Lengths(timing.Start, timing.End)
+	}
+	if int64(len(lengths)) != count {
+		h.addSum(s, count, busy)
 		return
 	}
-	if at := uint(h.Buckets.indexOf(duration) - g.First); duration >= g.Min && duration <= g.slowest && at < uint(len(g.Counts)) {
-		g.Counts[at]++
-		s.Sum += duration
-	} else {
-		h.addSum(s, 1, duration)
+	sum := s.Sum + busy // which the lengths, each rounded, would miss
+	for _, length := range lengths {
+		h.addSum(s, 1, length)
 	}
-	const review = 32
-	if g.missed++; g.missed%review == 0 {
-		usual := g.noted > 2*review
-		if g.Settle(h.Buckets); !usual {
-			g.aimAt(max(duration, 0), h.Buckets)
-		}
-	}
+	s.Sum = sum
 }
 
 // addSum puts events that are known only as a sum into the bucket of their mean.

@@ -1,9 +1,6 @@
 package totals
 
-import (
-	"github.com/omptel/omptel/event"
-	"github.com/omptel/omptel/pool"
-)
+import "github.com/omptel/omptel/event"
 
 const (
 	// Past maxEntries, new keys lose their application span and their device or peer. Sites are
@@ -36,59 +33,61 @@ type Key struct {
 	Site *event.Site
 	// Name is an MPI function's or an application span's, and Application the enclosing span's.
 	Name, Application string
-	// Device is a region's device, an MPI call's peer, or a parallel region's threads.
-	Device int32
+	// Device is a region's, Peer an MPI call's, and Threads a parallel region's.
+	Device, Peer, Threads int32
 	// Kind is that of the region, or of the operation outside any.
-	Kind               event.Kind
-	Shape              Shape
-	Nowait, Incomplete bool
+	Kind                       event.Kind
+	Shape                      Shape
+	Nowait, Incomplete, Failed bool
 }
 
-// equals is ==, without the calls that the compiler's own version makes.
-func (k *Key) equals(other *Key) bool {
-	return k.Site == other.Site && k.Kind == other.Kind && k.Shape == other.Shape && k.Device == other.Device &&
-		k.Nowait == other.Nowait && k.Incomplete == other.Incomplete && k.Name == other.Name && k.Application == other.Application
+// Sum is what some events amount to. Times are nanoseconds.
+type Sum struct {
+	Count, Busy, Bytes int64
+	// Polls counts the polls of MPI calls, and Wait is the time of parallel regions' threads at barriers.
+	Polls, Wait int64
 }
 
 // Entry is the totals of one key.
 type Entry struct {
 	Key
-	// Own sums up the events themselves, and Rows their operations.
-	Own Row
-	Rows
-	DeviceType   string
-	TypeInferred bool
+	// Count and Busy are those of all its events.
+	Count, Busy int64
+	// Unsent sums up the events that no span stands for yet, which ran from Start to End. Operations has theirs.
+	Unsent     Sum
+	Start, End int64
+	Operations event.Sums
+
+	DeviceType             string
+	TypeInferred, HasBytes bool
 
 	// These leave out the first event, which pays for loading and compiling.
-	events, lasted, slowest int64
-	listed                  bool
-	// successor followed this entry last time. Programs loop, so it is tried before the map.
+	laterCount, laterLength int64
+	// meters are the entry's own, and then one for each class of Operations.
+	meters []meters
+	// successor followed this entry last time. It is tried before the map, which matters for
+	// programs whose loops are too irregular to be added up before they are decoded.
 	successor *Entry
 }
 
-// Latest compares the event that was added last with the others of its key.
-type Latest struct {
-	// Duration and End include a nowait region's kernel, which outlives it.
-	Duration, End int64
-	// Record says that it is the first, or the slowest since.
-	Record bool
-
-	others, lasted int64
+// Usual returns the mean length of the entry's events, or 0 if it has had too few.
+func (e *Entry) Usual() int64 {
+	if e.laterCount == 0 {
+		return 0
+	}
+	return max(e.laterLength/e.laterCount, 1)
 }
 
-// Table is the event.Handler that adds up.
+// Table adds up every event, whether or not it is sent as a span of its own.
 type Table struct {
-	event.Ignore
-	Latest Latest
 	// Histograms is nil unless metrics are wanted.
 	Histograms *Histograms
 
 	entries []*Entry
 	byKey   map[Key]*Entry
 	last    *Entry
-	changed []*Entry
+	unsent  []*Entry
 	names   map[string]struct{}
-	surplus []Rows // by region slot
 }
 
 // New returns an empty Table.
@@ -99,131 +98,98 @@ func New() *Table {
 // Entries lists all totals so far, in the order of first appearance.
 func (t *Table) Entries() []*Entry { return t.entries }
 
-// Changed counts the entries that may have unsent events.
-func (t *Table) Changed() int { return len(t.changed) }
+// Unsent counts the entries that have unsent events.
+func (t *Table) Unsent() int { return len(t.unsent) }
 
-// Surplus sums up an operation that its region cannot hold.
-func (t *Table) Surplus(r *event.Region, op *event.Operation) { pool.At(&t.surplus, r.Slot).Add(op) }
-
-// Region adds a region up, after appending the sums of its surplus to its operations.
-func (t *Table) Region(r *event.Region) {
-	if r.Slot < len(t.surplus) {
-		r.Operations = t.surplus[r.Slot].AppendUnsent(r.Operations)
-		t.surplus[r.Slot].Reset()
-	}
-	t.MoveRegion(r, arrive)
-}
-
-// Call adds an MPI call up.
-func (t *Table) Call(c *event.Call) { t.MoveCall(c, arrive) }
-
-// ScopeEnd adds a step, an application span or a parallel region up.
-func (t *Table) ScopeEnd(s *event.Scope) {
-	if s.Kind != event.OutsideScope {
-		t.MoveScope(s, arrive)
-	}
-}
-
-// MoveRegion marks a region that was added as sent, or as unsent again.
-func (t *Table) MoveRegion(r *event.Region, how Move) {
-	var key Key // filled in place: a literal is built aside, and copying it stalls
-	key.Site, key.Kind, key.Device, key.Nowait, key.Incomplete = r.Site, r.Kind, r.Device, r.Nowait, r.Incomplete
+// OfRegion returns the entry for AddRegion.
+func (t *Table) OfRegion(r *event.Region) *Entry {
+	key := Key{Site: r.Site, Kind: r.Kind, Device: r.Device, Nowait: r.Nowait, Incomplete: r.Incomplete}
 	if r.Kind == event.NoRegion && len(r.Operations) > 0 {
 		key.Kind, key.Shape = r.Operations[0].Kind, OperationShape
 	}
-	var sum Sum
-	sum.Count, sum.Busy = amountOf(&r.Timing)
-	e, end := t.find(&key, r.Scope), r.End
-	e.DeviceType, e.TypeInferred = r.DeviceType, r.TypeInferred
-	for i := range r.Operations {
-		op := &r.Operations[i]
-		if row := e.book(&op.Class, op, how); t.Histograms != nil && how == arrive && !row.meters.note(op) {
-			t.Histograms.addOperation(row, e, op)
-		}
-		end = max(end, op.End)
-	}
-	t.book(e, &sum, r.Start, end, how)
+	return t.find(&key, r.Scope)
 }
 
-// MoveCall is MoveRegion for an MPI call.
-func (t *Table) MoveCall(c *event.Call, how Move) {
-	var key Key
-	key.Site, key.Name, key.Shape, key.Device = c.Site, c.Function, CallShape, c.Message.Peer
-	var sum Sum
-	sum.Count, sum.Busy = amountOf(&c.Timing)
+// OfCall returns the entry for AddCall.
+func (t *Table) OfCall(c *event.Call) *Entry {
+	key := Key{Site: c.Site, Name: c.Function, Shape: CallShape, Peer: c.Message.Peer, Failed: c.Error != ""}
 	if c.Polls > 0 {
-		key.Shape, sum.Busy, sum.Remapped = PollShape, c.PollTime, c.Polls
+		key.Shape = PollShape
 	}
-	e := t.find(&key, c.Scope)
-	sum.Bytes, e.Own.HasBytes = max(c.Message.Bytes, 0), e.Own.HasBytes || c.Message.Bytes >= 0
-	t.book(e, &sum, c.Start, c.End, how)
+	return t.find(&key, c.Scope)
 }
 
-// MoveScope is MoveRegion for a scope.
-func (t *Table) MoveScope(s *event.Scope, how Move) {
-	key, sum := Key{Shape: StepShape}, Sum{Count: 1, Busy: s.End - s.Start}
+// OfScope returns the entry for AddScope.
+func (t *Table) OfScope(s *event.Scope) *Entry {
+	key := Key{Shape: StepShape}
 	switch s.Kind {
 	case event.ApplicationScope:
 		key.Shape, key.Name = SpanShape, t.limitName(s.Name)
 	case event.ParallelScope:
-		key.Shape, key.Kind, key.Site, key.Device, sum.Wait = ParallelShape, event.Parallel, s.Site, s.Threads, s.Wait
+		key.Shape, key.Kind, key.Site, key.Threads = ParallelShape, event.Parallel, s.Site, s.Threads
 	default:
 	}
-	t.book(t.find(&key, s.Parent), &sum, s.Start, s.End, how)
+	return t.find(&key, s.Parent)
 }
 
-func (t *Table) book(e *Entry, sum *Sum, start, end int64, how Move) {
-	e.Own.book(sum, how)
-	if how == Send {
-		if e.Own.Unsent.Count == 0 {
-			e.markSent()
+// AddRegion adds a region and its operations up. Folded says that it has no span of its own.
+func (t *Table) AddRegion(e *Entry, r *event.Region, folded bool) {
+	e.DeviceType, e.TypeInferred = r.DeviceType, r.TypeInferred
+	for i := 0; i < len(r.Operations) && (folded || t.Histograms != nil); i++ {
+		op := &r.Operations[i]
+		class := e.Operations.Find(op.Class)
+		if folded {
+			e.Operations.AddTo(class, op)
 		}
+		if t.Histograms != nil {
+			t.Histograms.addOperation(e, class, op)
+		}
+	}
+	var sum Sum
+	sum.Count, sum.Busy = r.Amount()
+	t.add(e, &sum, &r.Timing, r.LastEnd(), folded)
+}
+
+// AddCall is AddRegion for an MPI call.
+func (t *Table) AddCall(e *Entry, c *event.Call, folded bool) {
+	sum := Sum{Bytes: max(c.Message.Bytes, 0) * c.Times(), Polls: c.Polls}
+	if sum.Count, sum.Busy = c.Amount(); c.Polls > 0 {
+		sum.Busy = c.PollTime
+	}
+	e.HasBytes = e.HasBytes || c.Message.Bytes >= 0
+	t.add(e, &sum, &c.Timing, c.End, folded)
+}
+
+// AddScope is AddRegion for a step, an application span or a parallel region.
+func (t *Table) AddScope(e *Entry, s *event.Scope, folded bool) {
+	t.add(e, &Sum{Count: s.Times(), Busy: s.End - s.Start, Wait: s.Wait}, &s.Timing, s.End, folded)
+}
+
+func (t *Table) add(e *Entry, sum *Sum, timing *event.Timing, end int64, folded bool) {
+	if e.Count > 0 {
+		e.laterCount, e.laterLength = e.laterCount+timing.Times(), e.laterLength+end-timing.Start
+	}
+	if e.Count, e.Busy = e.Count+sum.Count, e.Busy+sum.Busy; t.Histograms != nil {
+		t.Histograms.addOwn(e, sum, timing)
+	}
+	if !folded {
 		return
 	}
-	e.cover(start, end)
-	if !e.listed {
-		e.listed, t.changed = true, append(t.changed, e)
+	u := &e.Unsent
+	if u.Count == 0 {
+		e.Start, e.End, t.unsent = timing.Start, end, append(t.unsent, e)
 	}
-	if how == arrive {
-		e.compare(&t.Latest, end-start, end)
-		if t.Histograms != nil {
-			t.Histograms.addOwn(e, sum)
-		}
-	}
+	e.Start, e.End = min(e.Start, timing.Start), max(e.End, end)
+	u.Count, u.Busy, u.Bytes, u.Polls, u.Wait = u.Count+sum.Count, u.Busy+sum.Busy, u.Bytes+sum.Bytes, u.Polls+sum.Polls, u.Wait+sum.Wait
 }
 
-func (e *Entry) compare(latest *Latest, duration, end int64) {
-	latest.Duration, latest.End, latest.Record = duration, end, e.events == 0 || duration > e.slowest
-	latest.others, latest.lasted = e.events-1, e.lasted
-	if e.events++; e.events > 1 {
-		e.lasted, e.slowest = e.lasted+duration, max(e.slowest, duration)
+// TakeUnsent calls send for each entry that has unsent events. Send must move the entry's Operations out.
+func (t *Table) TakeUnsent(send func(*Entry)) {
+	for _, e := range t.unsent {
+		send(e)
+		e.Unsent = Sum{}
 	}
-}
-
-// Exceeds says whether the event took so many times the mean of the earlier ones but the first.
-func (l *Latest) Exceeds(times int64) bool {
-	return l.others > 0 && l.Duration/times > l.lasted/l.others
-}
-
-func (e *Entry) markSent() {
-	e.Own.book(new(e.Own.Unsent), Send)
-	for i := range e.List {
-		e.List[i].book(new(e.List[i].Unsent), Send)
-		e.List[i].Incomplete = false
-	}
-	e.End = 0
-}
-
-// SendUnsent calls send for each entry that has unsent events, and marks those as sent.
-func (t *Table) SendUnsent(send func(*Entry)) {
-	for _, e := range t.changed {
-		if e.listed = false; e.Own.Unsent.Count > 0 {
-			send(e)
-			e.markSent()
-		}
-	}
-	t.changed = t.changed[:0]
-	if len(t.names) == maxNames {
+	if t.unsent = t.unsent[:0]; len(t.names) == maxNames {
 		t.forgetNames()
 	}
 }
@@ -231,10 +197,7 @@ func (t *Table) SendUnsent(send func(*Entry)) {
 func (t *Table) find(key *Key, under *event.Scope) *Entry {
 	key.Application = under.Name
 	e := t.last.successor
-	if e == nil || !e.equals(key) {
-		if e = t.last; e.events > 0 && e.equals(key) {
-			return e
-		}
+	if e == nil || e.Key != *key {
 		e = t.lookUp(key)
 		t.last.successor = e
 	}
@@ -247,7 +210,7 @@ func (t *Table) lookUp(key *Key) *Entry {
 		return e
 	}
 	if key.Application = t.limitName(key.Application); len(t.byKey) >= maxEntries && t.byKey[*key] == nil {
-		key.Application, key.Device = "", event.NoDevice
+		key.Application, key.Device, key.Peer, key.Threads = "", event.NoDevice, -1, 0
 	}
 	e := t.byKey[*key]
 	if e == nil {
@@ -283,10 +246,7 @@ func (t *Table) forgetNames() {
 			key.Name = OtherNames
 		}
 		heir := t.lookUp(&key)
-		heir.Own.Sent.add(&e.Own.Sent, 1)
-		heir.events, heir.lasted, heir.slowest = heir.events+e.events, heir.lasted+e.lasted, max(heir.slowest, e.slowest)
-		for i := range e.List {
-			heir.row(&e.List[i].Class).Sent.add(&e.List[i].Sent, 1)
-		}
+		heir.Count, heir.Busy = heir.Count+e.Count, heir.Busy+e.Busy
+		heir.laterCount, heir.laterLength = heir.laterCount+e.laterCount, heir.laterLength+e.laterLength
 	}
 }

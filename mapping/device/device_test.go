@@ -13,7 +13,6 @@ import (
 	"github.com/omptel/omptel/mapping/device"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
-	"github.com/omptel/omptel/totals"
 )
 
 // gpuRun plays a program with device time to a Mapper. An operation's id is its correlation id too.
@@ -24,7 +23,6 @@ type gpuRun struct {
 	now       int64
 	lastID    uint64
 	delivered func(*event.Region)
-	surplus   totals.Rows
 	regions   []event.Region
 }
 
@@ -32,8 +30,7 @@ func newRun() *gpuRun {
 	g := &gpuRun{now: int64(time.Hour)}
 	g.delivered = func(r *event.Region) {
 		kept := *r
-		kept.Operations = g.surplus.AppendUnsent(slices.Clone(r.Operations))
-		g.surplus.Reset()
+		kept.Operations = slices.Clone(r.Operations)
 		g.regions = append(g.regions, kept)
 	}
 	g.mapper = mapping.New(mapping.Options{
@@ -50,8 +47,7 @@ func newGPURun() *gpuRun {
 	return g
 }
 
-func (g *gpuRun) Region(r *event.Region)                       { g.delivered(r) }
-func (g *gpuRun) Surplus(_ *event.Region, op *event.Operation) { g.surplus.Add(op) }
+func (g *gpuRun) Region(r *event.Region) { g.delivered(r) }
 
 func (g *gpuRun) put(record shim.Record, text []byte) {
 	g.now += 100

@@ -42,7 +42,7 @@ type issuer struct {
 	start int64
 	// runtime says that its copies are the runtime's own, as is a submit's launch environment.
 	runtime bool
-	// due is what has yet to come: a submit's one kernel, or a transfer's bytes.
+	// due is what has yet to come: a submit's one kernel, a memset's one record, or a transfer's bytes.
 	due   uint64
 	calls []uint32
 	early []work
@@ -78,7 +78,7 @@ func (d *Decoder) NoteIssuer(r *event.Region, op *event.Operation, device int32)
 		i.index = -1
 	}
 	switch op.Kind {
-	case event.Submit:
+	case event.Submit, event.Memset:
 		i.due = 1
 	case event.ToDevice, event.FromDevice, event.BetweenDevices:
 		i.due = op.Bytes
@@ -186,6 +186,8 @@ func (d *Decoder) attach(i *issuer, done *work) {
 		if i.index >= 0 && r.Operations[i.index].Name == "" {
 			r.Operations[i.index].Name = op.Name
 		}
+	case op.Kind == event.DeviceMemset && i.kind == event.Memset:
+		paid = 1
 	case op.Kind == event.DeviceCopy && i.kind != event.Submit:
 		paid, op.Name = op.Bytes, i.name
 	}

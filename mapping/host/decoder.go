@@ -27,8 +27,8 @@ func (d *Decoder) Consume(e *shim.Entry) {
 	case e.Flags&shim.FlagQuiet != 0: // it only begins a step
 	case e.Kind == shim.RecordParallel && e.Flags&shim.FlagBegin != 0:
 		d.CloseThread(e.Ring, e.Nanos, false)
-		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, d.Sources.Site(record.Location, record.Code), e.Nanos)
-		d.open[e.Ring].Repeats = e.Repeats
+		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, d.Sources.Site(record.Location, record.Code),
+			event.Timing{Start: e.Nanos, Repeats: e.Repeats})
 		d.stays[e.Ring] = d.Timeline.Enter(e.Ring, timeline.Activity{
 			Kind: timeline.Enclosure, Name: event.Parallel.String(), Site: d.open[e.Ring].Site, Repeats: e.Repeats, CanStep: true,
 		}, e.Nanos)

@@ -38,6 +38,8 @@ type allocations struct {
 	// lastFreed is in freed too.
 	lastFreed hostRange
 	lastID    uint64
+	// addressed says that the runtime gives the addresses of its allocs, so that a null one is a failure.
+	addressed bool
 }
 
 func newAllocations() allocations {
@@ -78,6 +80,7 @@ func (m *Decoder) enter(buffer *event.Buffer) *event.Buffer {
 	t := &m.allocations
 	if old := t.take(buffer.Device, buffer.Address); old != nil { // its delete was not reported
 		m.devices.subtractBytes(old.Device, old.Bytes)
+		m.showMemory(old, true, false)
 		t.spare.Put(old)
 	}
 	if t.live.Len()+len(t.young) >= maxAllocations {
@@ -91,8 +94,14 @@ func (m *Decoder) enter(buffer *event.Buffer) *event.Buffer {
 	entry := t.spare.Get()
 	*entry = *buffer
 	m.devices.addBytes(buffer.Device, buffer.Bytes)
+	m.showMemory(entry, false, false)
 	t.young, t.recent = append(t.young, entry), entry
 	return entry
+}
+
+func (m *Decoder) showMemory(buffer *event.Buffer, freed, failed bool) {
+	m.memory.Buffer, m.memory.Freed, m.memory.Failed = buffer, freed, failed
+	m.handler.Memory(&m.memory)
 }
 
 // take removes the buffer that starts at this address, if there is one.
@@ -132,6 +141,7 @@ func (m *Decoder) remove(device int32, address uint64, freed *event.Buffer) bool
 	*freed = *entry
 	t.spare.Put(entry)
 	m.devices.subtractBytes(device, freed.Bytes)
+	m.showMemory(freed, true, false)
 	if !freed.Explicit && !freed.Remapped {
 		if len(t.freed) == maxFreedRanges {
 			clear(t.freed)

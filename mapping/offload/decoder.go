@@ -31,6 +31,8 @@ type Decoder struct {
 	unaddressed []unaddressed
 	items       items
 	spareCopies pool.Of[hashedCopy]
+	// memory is the next change to hand over. It has the time of the latest operation.
+	memory event.MemoryChange
 	// talliedDeleteBytes is what threads without a ring freed. LLVM gives their tally no sizes.
 	talliedDeleteBytes uint64
 }
@@ -71,6 +73,7 @@ func (m *Decoder) Consume(e *shim.Entry) {
 		m.consumeRegion(e)
 	default:
 		m.Seen = true
+		m.memory.Time, m.memory.Repeated = e.Nanos, e.Repeats > 0
 		m.consumeOperation(e)
 	}
 }
@@ -80,6 +83,21 @@ func (m *Decoder) thread(ring int) *thread {
 		m.threads = append(m.threads, &thread{ring: len(m.threads)})
 	}
 	return m.threads[ring]
+}
+
+// IsIdle says that nothing is open on a ring, or waits for what comes next there.
+func (m *Decoder) IsIdle(ring int) bool {
+	t := m.thread(ring)
+	return len(t.regions)+len(t.operations)+len(m.unaddressed) == 0 && !m.DeviceTime.Announced()
+}
+
+// IsSelfContained is false for a record that leaves something on a device for later, or finds it there.
+func IsSelfContained(record *shim.Record) bool {
+	if record.Kind == shim.RecordRegion {
+		kind, _ := regionKind(record.Code)
+		return kind == event.Target
+	}
+	return record.Kind != shim.RecordData || record.Flags&shim.FlagNoRegion == 0
 }
 
 // CloseThread ends, as incomplete, whatever is still open on a ring.

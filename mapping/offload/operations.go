@@ -75,7 +75,7 @@ func (m *Decoder) beginOperation(t *thread, kind event.Kind, e *shim.Entry) {
 	} else {
 		under, asyncCall := m.scopes.OfRunningTask(t.ring)
 		r = m.newRegion(t, under, event.NoRegion, e.Nanos)
-		r.quiet = e.Flags&shim.FlagQuiet != 0
+		r.Repeats, r.quiet = e.Repeats, e.Flags&shim.FlagQuiet != 0
 		if e.Flags&shim.FlagNoRegion != 0 {
 			r.Site = m.sources.Site(0, cmp.Or(asyncCall, record.Region))
 		}
@@ -108,7 +108,7 @@ func (m *Decoder) endOperation(t *thread, at int, end int64, incomplete, died bo
 	op := pool.Extend(&r.Operations)
 	*op = event.Operation{}
 	op.Kind, op.Src, op.Dest, op.ID = open.kind, event.NoDevice, event.NoDevice, open.ID
-	op.Start, op.End, op.Incomplete, op.Died = open.start, end, incomplete, died
+	op.Start, op.End, op.Repeats, op.Incomplete, op.Died = open.start, end, r.Repeats, incomplete, died
 	if open.kind == event.Submit {
 		op.Code = open.code
 		if r.Site != nil {
@@ -122,7 +122,7 @@ func (m *Decoder) endOperation(t *thread, at int, end int64, incomplete, died bo
 	}
 	if len(r.Operations) > event.MaxOperations && !op.Incomplete {
 		if !r.quiet {
-			m.handler.Surplus(&r.Region, op)
+			m.Surplus(&r.Region, op)
 		}
 		if op.Kind == event.Delete && op.Allocation != 0 {
 			r.SurplusFreed = append(r.SurplusFreed, op.Allocation)
@@ -180,6 +180,9 @@ func (m *Decoder) describeData(t *thread, open *openOperation, op *event.Operati
 	}
 	if op.Item == nil {
 		op.Item = m.items.of(r.Site, op.Name)
+	}
+	if op.Item.Map == 0 && op.Item.Variable != "" && r.Kind != event.NoRegion {
+		op.Item.Map = r.items.MapType(op.Name)
 	}
 	if r.operationsDevice == event.NoDevice && max(op.Src, op.Dest) >= 0 && op.Kind != event.BetweenDevices {
 		r.operationsDevice = max(op.Src, op.Dest)

@@ -32,6 +32,8 @@ type region struct {
 	operationsDevice int32
 	items            source.Items
 	hashed           []*hashedCopy
+	// surplus sums up the operations that it cannot hold.
+	surplus event.Sums
 }
 
 // newRegion returns a region with one hold. It takes over a reference to the scope, and t may be nil.
@@ -83,7 +85,7 @@ func (m *Decoder) beginRegion(t *thread, e *shim.Entry) *region {
 	kind, nowait := regionKind(e.Code)
 	r := m.newRegion(t, m.scopes.OfCreator(t.ring, record.Task), kind, e.Nanos)
 	r.owner, r.slot, r.legacy, r.quiet = t, record.Slot, legacy, e.Flags&shim.FlagQuiet != 0
-	r.Nowait = nowait || record.Task != 0
+	r.Repeats, r.Nowait = e.Repeats, nowait || record.Task != 0
 	r.Site = m.sources.Site(record.Location, record.Code)
 	if begins || legacy { // else the slot holds an old value
 		r.ID = record.ID
@@ -169,6 +171,9 @@ func (m *Decoder) unhold(r *region) {
 
 // Deliver is the end of a region's life.
 func (m *Decoder) Deliver(r *event.Region) {
+	surplus := &m.regions[r.Slot-1].surplus
+	r.Operations = surplus.MoveTo(r.Operations)
+	surplus.Reset()
 	m.handler.Region(r)
 	m.recycle(m.regions[r.Slot-1])
 }
@@ -179,7 +184,10 @@ func (m *Decoder) recycle(r *region) {
 }
 
 // Surplus implements device.Host.
-func (m *Decoder) Surplus(r *event.Region, op *event.Operation) { m.handler.Surplus(r, op) }
+func (m *Decoder) Surplus(r *event.Region, op *event.Operation) {
+	m.regions[r.Slot-1].surplus.Add(op)
+	m.handler.Surplus(r, op)
+}
 
 // NewRegion implements device.Host.
 func (m *Decoder) NewRegion(device int32, start int64) *event.Region {

@@ -44,8 +44,12 @@ func (m *Decoder) allocateAtEnd(r *region, op *event.Operation) {
 	join(op, &buffer)
 	switch {
 	case buffer.Address != 0:
+		m.allocations.addressed = true
 		m.enter(&buffer)
 	case !op.Incomplete:
+		if m.allocations.addressed && !r.legacy && op.Bytes > 0 {
+			m.showMemory(new(buffer), false, true)
+		}
 		if len(m.unaddressed) == maxUnaddressed {
 			m.forgetUnaddressed(0)
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/omptel/omptel/mapping"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/shim/shimtest"
-	"github.com/omptel/omptel/totals"
 )
 
 const (
@@ -27,10 +26,9 @@ const (
 // scenario plays callbacks to a Mapper, and writes down what comes out, a line for each event.
 type scenario struct {
 	*shimtest.Thread
-	mapper  *mapping.Mapper
-	now     int64
-	lines   []string
-	surplus totals.Rows
+	mapper *mapping.Mapper
+	now    int64
+	lines  []string
 }
 
 func newScenario() *scenario {
@@ -66,14 +64,12 @@ func (h handler) Region(r *event.Region) {
 		h.write(kindNames[r.Kind], when(r.Device != event.NoDevice, "on %d", r.Device), r.DeviceType, when(r.TypeInferred, "inferred"),
 			when(r.Code != 0, "code %d", r.Code), when(r.Nowait, "nowait"), when(r.Scope.Name != "", "in %s", r.Scope.Name), timing(r.Timing))
 	}
-	for _, op := range h.surplus.AppendUnsent(r.Operations) {
+	for _, op := range r.Operations {
 		h.write(indent+kindNames[op.Kind], side("", op.Src, op.SrcAddress), side("> ", op.Dest, op.DestAddress), when(op.AddressInferred, "inferred"),
 			when(op.HasBytes, "%dB", op.Bytes), when(op.Allocation != 0, "#%d", op.Allocation), when(op.Remapped != 0, "again"),
 			when(op.Kind == event.Unknown, "code %d", op.Code), timing(op.Timing))
 	}
 }
-
-func (h handler) Surplus(_ *event.Region, op *event.Operation) { h.surplus.Add(op) }
 
 func (h handler) ScopeEnd(s *event.Scope) { h.write("span", s.Name, timing(s.Timing)) }
 

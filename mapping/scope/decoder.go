@@ -118,12 +118,10 @@ func (m *Decoder) Current(ring int) *event.Scope {
 	return m.step
 }
 
-// Consume takes the records from shim.RecordStep to shim.RecordAttribute.
+// Consume takes the records from shim.RecordSpan to shim.RecordAttribute.
 func (m *Decoder) Consume(e *shim.Entry) {
 	t, record := m.thread(e.Ring), shim.PayloadOf[shim.Scope](&e.Record)
 	switch {
-	case e.Kind == shim.RecordStep:
-		m.advanceStep(t, e)
 	case e.Kind == shim.RecordSpan && e.Flags&shim.FlagBegin != 0:
 		m.beginSpan(t, e)
 	case e.Kind == shim.RecordSpan:
@@ -138,16 +136,19 @@ func (m *Decoder) Consume(e *shim.Entry) {
 	}
 }
 
-// advanceStep is also called for a span's begin, which another thread's step may not have preceded.
-func (m *Decoder) advanceStep(t *thread, e *shim.Entry) {
-	number, previous := shim.PayloadOf[shim.Scope](&e.Record).Step, m.step
-	if number <= previous.Step {
+// LastStep returns the number of the step that has begun last, or 0.
+func (m *Decoder) LastStep() uint64 { return m.step.Step }
+
+// BeginStep ends the current step and begins one like this, unless that has begun already.
+func (m *Decoder) BeginStep(ring int, like *event.Scope) {
+	previous := m.step
+	if like.Step <= previous.Step {
 		return
 	}
-	step := m.newScope(event.StepScope, m.process, e.Nanos)
-	step.Step, step.Thread, step.AtHome = number, t.id, e.Flags&shim.FlagHome != 0
-	m.step = step
-	end(previous, event.Timing{End: e.Nanos})
+	step := m.newScope(event.StepScope, m.process, like.Start)
+	step.Step, step.Repeats, step.AtHome, step.Forecast = like.Step, like.Repeats, like.AtHome, like.Forecast
+	step.Thread, m.step = m.ThreadID(ring), step
+	end(previous, event.Timing{End: like.Start})
 	m.handler.ScopeBegin(step)
 	m.Release(previous)
 }
@@ -157,7 +158,8 @@ func (m *Decoder) beginSpan(t *thread, e *shim.Entry) {
 	if len(t.spans) == maxOpenSpans {
 		m.abandonSpans(t, 0, e.Nanos, false)
 	}
-	m.advanceStep(t, e)
+	// Another thread's record of this span's step may be still to come.
+	m.BeginStep(e.Ring, &event.Scope{Timing: event.Timing{Start: e.Nanos}, Step: record.Step, AtHome: e.Flags&shim.FlagHome != 0})
 	parent := m.scopeOrStep(t, record.Enclosing)
 	// With OMPTEL_STEP the library knows of no steps, and so passes over no span of an earlier one.
 	if parent.Step < m.step.Step && parent.Outside.Span == 0 && record.Step == 0 {
@@ -165,7 +167,7 @@ func (m *Decoder) beginSpan(t *thread, e *shim.Entry) {
 	}
 	s := m.newScope(event.ApplicationScope, parent, e.Nanos)
 	s.ID, s.Step, s.Thread, s.AtHome = record.ID, cmp.Or(record.Step, m.step.Step), t.id, e.Flags&shim.FlagHome != 0
-	s.Name = m.intern(e.Text, source.MaxName)
+	s.Name, s.Repeats = m.intern(e.Text, source.MaxName), e.Repeats
 	t.spans, t.innermost = append(t.spans, s), s
 	m.handler.ScopeBegin(s)
 }

@@ -14,11 +14,11 @@ func (m membership) open() bool {
 }
 
 // BeginParallel opens a parallel region on a ring.
-func (m *Decoder) BeginParallel(ring int, id uint64, site *event.Site, start int64) *event.Scope {
+func (m *Decoder) BeginParallel(ring int, id uint64, site *event.Site, timing event.Timing) *event.Scope {
 	parent := m.Current(ring)
-	region := m.newScope(event.ParallelScope, parent, start)
+	region := m.newScope(event.ParallelScope, parent, timing.Start)
 	region.ID, region.Name, region.Step, region.Thread = id, parent.Name, m.step.Step, m.ThreadID(ring)
-	region.Site = site
+	region.Site, region.Repeats = site, timing.Repeats
 	m.Join(ring, region)
 	m.handler.ScopeBegin(region)
 	return region

@@ -41,6 +41,7 @@ struct thread_spans {
   unsigned outside_depth; // spans up to this depth are hidden by the outside parent
   struct frame stack[MAX_DEPTH];
   struct charge charges[RECENT_KEYS];
+  char attribute_text[MAX_NAME + MAX_VALUE]; // too large for a small stack
 };
 
 static struct thread_spans threads[MAX_RINGS];
@@ -106,7 +107,7 @@ static void span_begin(const char *name) {
   }
   size_t length = name != NULL ? strnlen(name, MAX_NAME) : 0;
   struct frame frame = enclosing(spans);
-  struct record record = {.kind = RECORD_SPAN, .flags = FLAG_BEGIN};
+  struct record record = {.looping = LOOPING + 3, .kind = RECORD_SPAN, .flags = FLAG_BEGIN};
   record.scope = (struct scope){writer_new_id(writer), frame.id, frame.step, 0, 0, 0};
   frame.id = record.scope.id;
   frame.paused = false;
@@ -135,7 +136,7 @@ static void span_end(void) {
     spans->unrecorded--;
     return;
   }
-  struct record record = {.kind = RECORD_SPAN, .flags = FLAG_END};
+  struct record record = {.looping = LOOPING + 3, .kind = RECORD_SPAN, .flags = FLAG_END};
   record.scope.id = spans->stack[--spans->depth].id;
   if (spans->outside_depth > spans->depth) {
     spans->outside_depth = spans->depth;
@@ -171,13 +172,14 @@ static void set_attribute(enum attribute_type type, const char *key, uint64_t bi
       (spans->depth > 0 && spans->stack[spans->depth - 1].paused)) {
     return;
   }
-  char text[MAX_NAME + MAX_VALUE];
+  char *text = spans->attribute_text;
   size_t key_length = strnlen(key, MAX_NAME);
   size_t value_length = strnlen(value, MAX_VALUE);
   memcpy(text, key, key_length);
   memcpy(text + key_length, value, value_length);
 
-  struct record record = {.kind = RECORD_ATTRIBUTE, .code = type};
+  struct record record = {
+      .looping = LOOPING + 1 + 2 * LOOPING_MEASURES, .kind = RECORD_ATTRIBUTE, .code = type};
   record.attribute = (struct attribute){0, bits, key_length};
   if (spans->depth > 0) {
     const struct frame *frame = &spans->stack[spans->depth - 1];
@@ -260,7 +262,8 @@ static void step(void) {
   uint64_t word = atomic_load(&current_step);
   while (!atomic_compare_exchange_weak(&current_step, &word, (word / 2 + 1) * 2 + !at_home)) {
   }
-  struct record record = {.kind = RECORD_STEP, .flags = at_home ? FLAG_HOME : 0};
+  struct record record = {
+      .looping = LOOPING + 3, .kind = RECORD_STEP, .flags = at_home ? FLAG_HOME : 0};
   record.scope.step = word / 2 + 1;
   if (!writer_put(writer_current(), &record, MARGIN_INSIDE_REGION, NULL, 0)) {
     rings_tally(TALLY_OTHER, 0);

@@ -106,6 +106,15 @@ __attribute__((noinline, cold)) static bool make_team(unsigned ring) {
   return teams[ring] != NULL;
 }
 
+static inline void record_parallel(struct writer *writer, uint64_t time, uint8_t flags,
+                                   int32_t code, struct parallel parallel) {
+  enum { WAIT_WORD = offsetof(struct parallel, wait_ticks) / sizeof(uint64_t) };
+  struct record record = {.time = time, .kind = RECORD_PARALLEL, .flags = flags, .code = code};
+  record.looping = LOOPING + 1 + (flags == FLAG_END ? (WAIT_WORD + 1) * LOOPING_MEASURES : 0);
+  __builtin_memcpy(record.payload, &parallel, sizeof parallel);
+  writer_add(writer, record);
+}
+
 static uint64_t record_begin(const void *code, const char *location) {
   struct writer *writer = writer_current();
   uint64_t label = writer->ring != NULL ? source_note_directive(writer, code, location) : 0;
@@ -115,10 +124,8 @@ static uint64_t record_begin(const void *code, const char *location) {
     return unrecorded;
   }
   uint64_t id = ++regions_begun[writer->index].count << PARALLEL_RING_BITS | writer->index;
-  struct parallel parallel = {id, (uintptr_t)code, label, 0};
-  __builtin_memcpy(writer_next(writer, RECORD_PARALLEL, FLAG_BEGIN, 0)->payload, &parallel,
-                   sizeof parallel);
-  writer_publish(writer);
+  record_parallel(writer, writer_now(writer), FLAG_BEGIN, 0,
+                  (struct parallel){id, (uintptr_t)code, label, 0});
   return id;
 }
 
@@ -129,18 +136,16 @@ static void record_end(uint64_t id) {
   if (!writer_has_space(writer, 1, MARGIN_TO_END)) {
     return;
   }
-  struct record *record = writer_next(writer, RECORD_PARALLEL, FLAG_END, (int32_t)self.team_size);
+  uint64_t now = writer_now(writer);
   struct parallel parallel = {.id = id};
   for (unsigned i = 0; i < self.team_size && i < MAX_TEAM; i++) {
     const struct barrier_time *time = time_of(id, i);
     uint64_t since = get(&time->waiting_since);
     if (get(&time->region) == id) {
-      parallel.wait_ticks +=
-          get(&time->ticks) + (since != 0 && since < record->time ? record->time - since : 0);
+      parallel.wait_ticks += get(&time->ticks) + (since != 0 && since < now ? now - since : 0);
     }
   }
-  __builtin_memcpy(record->payload, &parallel, sizeof parallel);
-  writer_publish(writer);
+  record_parallel(writer, now, FLAG_END, (int32_t)self.team_size, parallel);
 }
 
 static void on_parallel_begin(const ompt_data *task, const void *frame, ompt_data *word,

@@ -8,11 +8,12 @@
 #include <stdint.h>
 
 enum {
-  LAYOUT_VERSION = 2,
+  LAYOUT_VERSION = 3,
   MAX_RINGS = 256 + 1, // the last is shared by the threads that have none
   RING_RECORDS = 1 << 16,
   HEADER_BYTES = 1 << 17, // the rings follow; a whole number of pages on every kernel
   PAYLOAD_BYTES = 48,
+  PAYLOAD_WORDS = PAYLOAD_BYTES / 8,
   MAX_TEXT = 4608,
 };
 
@@ -41,6 +42,12 @@ enum record_kind {
   RECORD_PARENT, // struct scope
   RECORD_SHARE,  // struct scope: the program was given this span's id
   RECORD_ATTRIBUTE, // enum attribute_type; struct attribute; text: key, then string value
+  // What began during a pause, where a line begins the steps. The code of the record that it would
+  // have had; struct region, with code and location, and that record's kind as the id.
+  RECORD_PAUSED_SITE,
+  RECORD_LOOP,  // the records in a pass; they follow at once, each with its pattern as its time
+  RECORD_TIMES, // the words in use; the times of the loop's next records. Any other kind ends the
+                // loop.
   // struct scope, with only id: the thread's next records are from inside that parallel region
   RECORD_JOIN = 28,
 
@@ -64,6 +71,18 @@ enum record_flags {
   FLAG_RUNTIME = 128, // the runtime's own operation, while it loads an image
 };
 
+// Says whether a record may be part of a loop, and what may then differ from pass to pass.
+// Everything else must be equal. Add to LOOPING how many of the first words count up, as ids do.
+enum looping {
+  LOOPING_COUNTERS = 3,
+  LOOPING_MEASURES = 4, // times 1 more than the index of a word that may hold anything
+  LOOPING = 32,
+};
+
+// A pattern has, from its lowest bits: what each counter grows by in a pass, and 1 more than the
+// index of the measured word. That word follows the record's time in RECORD_TIMES.
+enum { MAX_PASS = 8192, MAX_COUNTERS = 3, STRIDE_BITS = 20 };
+
 enum callbacks { CALLBACKS_NONE, CALLBACKS_LEGACY, CALLBACKS_EMI };
 enum attribute_type { ATTRIBUTE_INT, ATTRIBUTE_DOUBLE, ATTRIBUTE_STRING };
 
@@ -74,6 +93,7 @@ struct region {
   uint64_t code;     // codeptr_ra
   uint64_t location; // the address of the compiler's location string, or 0
   int32_t device;
+  uint32_t unused; // 0, since a loop compares whole words
 };
 
 struct operation {
@@ -106,12 +126,16 @@ struct attribute {
 // One cache line.
 struct record {
   uint64_t time;
-  uint16_t seal; // record_seal of its position: tells a record from stale or foreign bytes
+  union {
+    uint16_t seal;    // record_seal of its position: tells a record from stale or foreign bytes
+    uint16_t looping; // before it is written: enum looping, or 0
+  };
   uint8_t kind;
   uint8_t flags;
   int32_t code;
   union {
     unsigned char payload[PAYLOAD_BYTES];
+    uint64_t words[PAYLOAD_WORDS];
     struct region region;
     struct operation operation;
     struct scope scope;
@@ -186,6 +210,7 @@ enum plan_flags {
   PLAN_PAUSED = 64,
   PLAN_HOST = 128,
   PLAN_CONTENT = 256,
+  PLAN_STEP_LINE = 512, // the sidecar begins a step at each pass of some line
 };
 
 _Static_assert(sizeof(struct record) == 64, "a record is one cache line");

@@ -3,6 +3,7 @@
 #include "ring.h"
 
 _Atomic bool pause_flag;
+bool pause_keeps_sites;
 static _Atomic bool ended;
 
 static void report(unsigned kind, unsigned flags, int code) {
@@ -21,6 +22,19 @@ void pause_from_start(void) {
   report(RECORD_PAUSE, FLAG_BEGIN, 1);
 }
 
+// The sidecar looks by itself ten times a second, so a program that flushes in every step need
+// not wake it each time.
+static void flush(void) {
+  static _Atomic uint64_t woken;
+  writer_put(writer_current(), &(struct record){.looping = LOOPING, .kind = RECORD_FLUSH},
+             MARGIN_TO_END, NULL, 0);
+  uint64_t now = clock_ticks(false);
+  if (now - woken > LONGEST_NAP_US * 1000ULL) {
+    woken = now;
+    rings_wake_reader();
+  }
+}
+
 enum control_result pause_control(int command) {
   if (command < CONTROL_START || command > CONTROL_END || ended || !rings_are_open()) {
     return CONTROL_IGNORED;
@@ -32,8 +46,7 @@ enum control_result pause_control(int command) {
     set_paused(command != CONTROL_START);
   }
   if (command == CONTROL_FLUSH || command == CONTROL_END) {
-    report(RECORD_FLUSH, 0, 0);
-    rings_wake_reader();
+    flush();
   }
   return CONTROL_SUCCESS;
 }

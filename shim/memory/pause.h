@@ -11,6 +11,9 @@ enum control_result { CONTROL_NO_TOOL = -2, CONTROL_SUCCESS = 0, CONTROL_IGNORED
 
 extern _Atomic bool pause_flag __attribute__((visibility("hidden")));
 
+// Says that what begins during a pause leaves a RECORD_PAUSED_SITE.
+extern bool pause_keeps_sites __attribute__((visibility("hidden")));
+
 static inline bool is_paused(void) {
   return atomic_load_explicit(&pause_flag, memory_order_relaxed);
 }

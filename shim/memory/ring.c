@@ -31,7 +31,6 @@ struct private_state {
   struct writer *shared;
   pthread_mutex_t shared_lock;
   _Atomic unsigned rings_used;
-  _Atomic uint64_t id_blocks;
   _Atomic uint64_t tallied;
   _Atomic uint64_t stalled_at; // 1 + the pulse at which the reader was given up
   struct writer writers[MAX_RINGS];
@@ -133,17 +132,18 @@ void writer_join(uint64_t parallel) {
     writer->joins = parallel;
     atomic_store_explicit(&writer->limit, 0, memory_order_relaxed);
     // A run of polls may be open, and only a record ends it.
-    if (parallel != 0 && writer->head != writer->joined_at) {
+    if (parallel != 0 && writer->written != writer->joined_at) {
       writer_make_space(writer, 0, MARGIN_INSIDE_REGION);
     }
   }
 }
 
 static void announce_join(struct writer *writer) {
-  writer_next(writer, RECORD_JOIN, 0, 0)->scope = (struct scope){.id = writer->joins};
+  writer_add(
+      writer,
+      (struct record){.time = writer_now(writer), .kind = RECORD_JOIN, .scope.id = writer->joins});
   writer->joins = 0;
-  writer->joined_at = writer->head;
-  writer_publish(writer);
+  writer->joined_at = writer->written;
 }
 
 bool writer_make_space(struct writer *writer, unsigned count, enum margin margin) {
@@ -153,7 +153,7 @@ bool writer_make_space(struct writer *writer, unsigned count, enum margin margin
   int saved_errno = errno;
   int cancel_state;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-  bool found = find_space(writer, count + 1, margin);
+  bool found = find_space(writer, count + 2, margin); // for a join, and a measured word;
   if (found && writer->joins != 0) {
     announce_join(writer);
   }
@@ -162,8 +162,50 @@ bool writer_make_space(struct writer *writer, unsigned count, enum margin margin
   return found;
 }
 
-void writer_renew_ids(struct writer *writer) {
-  writer->next_id = atomic_fetch_add(&rings->id_blocks, 1) * ID_BLOCK + 1;
+static struct record *append(struct writer *writer, const struct record *record) {
+  uint64_t position = writer->head++;
+  struct record *slot = &writer->records[position % RING_RECORDS];
+  // The reader's core had this line last. Asking for it early hides the transfer.
+  __builtin_prefetch(&writer->records[(position + 16) % RING_RECORDS], 1);
+  *slot = *record;
+  slot->seal = record_seal(position);
+  return slot;
+}
+
+// Release: whoever sees the new head also sees the records before it.
+static void publish(struct writer *writer) {
+  atomic_store_explicit(&writer->ring->head, writer->head, memory_order_release);
+}
+
+void writer_open_times(struct writer *writer) {
+  writer->times = append(writer, &(struct record){.kind = RECORD_TIMES});
+  writer->times_used = 0;
+  publish(writer);
+}
+
+__attribute__((noinline)) static void enter_loop(struct writer *writer, unsigned length) {
+  struct loop *loop = writer->loop;
+  if (free_records(writer) <= MARGIN_TO_BEGIN + length ||
+      !loop_learn(loop, writer->records, writer->head, length)) {
+    return;
+  }
+  append(writer, &(struct record){.kind = RECORD_LOOP, .code = (int32_t)length});
+  for (unsigned i = 0; i < length; i++) {
+    append(writer, &loop->pass[i]);
+  }
+  writer->expected = loop->pass;
+  writer->pass_end = loop->pass + length;
+  writer->times_used = PAYLOAD_WORDS;
+}
+
+void writer_add_in_full(struct writer *writer, struct record *record) {
+  writer->expected = NULL;
+  append(writer, record);
+  unsigned length = writer->loop != NULL ? loop_notice(writer->loop, record) : 0;
+  if (__builtin_expect(length != 0, 0)) {
+    enter_loop(writer, length);
+  }
+  publish(writer);
 }
 
 bool writer_put(struct writer *writer, const struct record *record, enum margin margin,
@@ -173,13 +215,14 @@ bool writer_put(struct writer *writer, const struct record *record, enum margin 
     return false;
   }
   for (size_t done = 0; done < length; done += PAYLOAD_BYTES) {
-    size_t piece = length - done < PAYLOAD_BYTES ? length - done : PAYLOAD_BYTES;
-    memcpy(writer_next_untimed(writer, RECORD_TEXT, 0, (int32_t)piece)->payload, text + done,
-           piece);
+    struct record piece = {.looping = record->looping & LOOPING, .kind = RECORD_TEXT};
+    piece.code = (int32_t)(length - done < PAYLOAD_BYTES ? length - done : PAYLOAD_BYTES);
+    memcpy(piece.payload, text + done, (size_t)piece.code);
+    writer_add(writer, piece);
   }
-  memcpy(writer_next(writer, record->kind, record->flags, record->code)->payload, record->payload,
-         PAYLOAD_BYTES);
-  writer_publish(writer);
+  struct record timed = *record;
+  timed.time = writer_now(writer);
+  writer_add(writer, timed);
   return true;
 }
 
@@ -220,6 +263,11 @@ static void announce(struct writer *writer) {
   int saved_errno = errno;
   struct record begin = {.kind = RECORD_THREAD_BEGIN, .code = (int32_t)syscall(SYS_gettid)};
   pthread_setspecific(release_key, writer);
+  if (writer->loop == NULL) {
+    void *loop = mmap(NULL, sizeof *writer->loop, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    writer->loop = loop != MAP_FAILED ? loop : NULL;
+  }
   errno = saved_errno;
   writer->claims++;
   writer_put(writer, &begin, MARGIN_TO_END, NULL, 0);
@@ -298,6 +346,7 @@ bool rings_open(struct header *header) {
   for (unsigned i = 0; i < header->ring_count; i++) {
     struct writer *writer = &state->writers[i];
     writer->index = i;
+    writer->last_id = (uint64_t)i << ID_RING_SHIFT;
     writer->ring = &header->rings[i];
     writer->records = records + (size_t)i * RING_RECORDS;
     writer->uses_tsc = header->uses_tsc;
@@ -314,7 +363,9 @@ static uint64_t count_unread_begins(void) {
     uint64_t head = atomic_load(&writer->ring->head);
     uint64_t tail = atomic_load(&writer->ring->tail);
     for (uint64_t at = tail; head - tail <= RING_RECORDS && at != head; at++) {
-      count += (writer->records[at % RING_RECORDS].flags & FLAG_BEGIN) != 0;
+      const struct record *record = &writer->records[at % RING_RECORDS];
+      // Of a loop's records only the times are here, and most records come in pairs.
+      count += record->kind == RECORD_TIMES ? 1 : (record->flags & FLAG_BEGIN) != 0;
     }
   }
   return count;
@@ -342,7 +393,7 @@ void rings_close(int exit_status, unsigned mpi_state, uint64_t timeout_ms) {
   bool silent = reader_was_given_up() || wait.silent_us >= EXIT_GRACE_MS * 900ULL;
   if (atomic_load(&header->pulse) != PULSE_DONE && silent) {
     unsigned long long lost = count_unread_begins() + atomic_load(&rings->tallied);
-    notice("the exporter was killed or stopped, and the program ran on without it; "
+    notice("the sidecar was killed or stopped, and the program ran on without it; "
            "at least %llu spans were lost",
            lost + 1); // the process span is one
   }

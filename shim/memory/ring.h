@@ -3,6 +3,7 @@
 #define OMPTEL_RING_H
 
 #include "layout.h"
+#include "loop.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,19 +19,25 @@ struct writer {
   _Atomic uint64_t limit; // up to here records need no look at the reader
   struct record *records;
   struct ring *ring; // NULL if the thread has none
-  uint64_t next_id;  // ids come in blocks, which end at a multiple of ID_BLOCK
+  uint64_t written;  // counts the records, also those of which only the time was written
+  uint64_t last_id;
+  // While the thread is in a loop: the record that should come next, the end of the pass, and the
+  // RECORD_TIMES that is being filled, with the number of its words in use.
+  struct record *expected, *pass_end, *times;
+  int32_t times_used;
+  struct loop *loop; // NULL if there was no memory for it
   bool uses_tsc;
   bool skipping_region; // its begin found no space, so all of it is only counted
   uint64_t tail;
   uint64_t stuck_tail; // 1 + the tail at which a wait for space ran out
   uint64_t joins;      // a parallel region that the next record must announce first
-  uint64_t joined_at;  // head, after the last such announcement
+  uint64_t joined_at;  // written, after the last such announcement
   unsigned index;      // below MAX_RINGS: for other per-thread tables,
   unsigned claims;     // which start afresh when this changes
   _Atomic bool taken;
 };
 
-enum { ID_BLOCK = 1024, LONGEST_NAP_US = 100000 };
+enum { ID_RING_SHIFT = 48, LONGEST_NAP_US = 100000 };
 
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
@@ -52,7 +59,8 @@ bool rings_use_tsc(void);
 void writer_join(uint64_t parallel);
 struct writer *writer_claim(void);
 bool writer_make_space(struct writer *writer, unsigned count, enum margin margin);
-void writer_renew_ids(struct writer *writer);
+void writer_add_in_full(struct writer *writer, struct record *record);
+void writer_open_times(struct writer *writer);
 
 // Writes a record, after its text if there is any. Returns false if there was no space.
 bool writer_put(struct writer *writer, const struct record *record, enum margin margin,
@@ -92,41 +100,38 @@ static inline bool writer_has_space(struct writer *writer, unsigned count, enum 
          writer_make_space(writer, count, margin);
 }
 
-// Starts the next record, for which there must be space. The caller fills in its payload. Without
-// a time, it only prepares the reader for a record that follows.
-static inline struct record *writer_next_untimed(struct writer *writer, unsigned kind,
-                                                 unsigned flags, int32_t code) {
-  uint64_t position = writer->head++;
-  struct record *record = &writer->records[position % RING_RECORDS];
-  // The reader's core had this line last. Asking for it early hides the transfer.
-  __builtin_prefetch(&writer->records[(position + 16) % RING_RECORDS], 1);
-  record->time = 0;
-  record->seal = record_seal(position);
-  record->kind = (uint8_t)kind;
-  record->flags = (uint8_t)flags;
-  record->code = code;
-  return record;
+static inline uint64_t writer_now(const struct writer *writer) {
+  return clock_ticks(writer->uses_tsc);
 }
 
-static inline struct record *writer_next(struct writer *writer, unsigned kind, unsigned flags,
-                                         int32_t code) {
-  uint64_t time = clock_ticks(writer->uses_tsc);
-  struct record *record = writer_next_untimed(writer, kind, flags, code);
-  record->time = time;
-  return record;
+// Release: whoever sees the new count also sees the word.
+static inline void writer_add_word(struct writer *writer, uint64_t word) {
+  if (writer->times_used == PAYLOAD_WORDS) {
+    writer_open_times(writer);
+  }
+  writer->times->words[writer->times_used++] = word;
+  __atomic_store_n(&writer->times->code, writer->times_used, __ATOMIC_RELEASE);
 }
 
-// Release: whoever sees the new head also sees the records before it.
-static inline void writer_publish(struct writer *writer) {
-  atomic_store_explicit(&writer->ring->head, writer->head, memory_order_release);
+// Writes a record, for which there must be space. The caller gives it its time from writer_now, or
+// none if it only prepares the reader for a record that follows.
+__attribute__((always_inline)) static inline void writer_add(struct writer *writer,
+                                                             struct record record) {
+  struct record *expected = writer->expected;
+  writer->written++;
+  if (expected == NULL || !loop_matches(expected, &record)) {
+    struct record copy = record; // so that the path below keeps the record in registers
+    writer_add_in_full(writer, &copy);
+    return;
+  }
+  writer->expected = expected + 1 == writer->pass_end ? writer->loop->pass : expected + 1;
+  writer_add_word(writer, record.time);
+  if (loop_measured(record.looping) != 0) {
+    writer_add_word(writer, record.words[loop_measured(record.looping) - 1]);
+  }
 }
 
 // Unique in the process, and never 0. Only for a writer with a ring.
-static inline uint64_t writer_new_id(struct writer *writer) {
-  if (__builtin_expect(writer->next_id % ID_BLOCK == 0, 0)) {
-    writer_renew_ids(writer);
-  }
-  return writer->next_id++;
-}
+static inline uint64_t writer_new_id(struct writer *writer) { return ++writer->last_id; }
 
 #endif

@@ -79,7 +79,8 @@ void call_lose(void) {
 
 static bool begin(const struct call *call) {
   const struct arguments *a = &call->arguments;
-  union draft draft = {.record = {.kind = RECORD_MPI_BEGIN,
+  union draft draft = {.record = {.looping = LOOPING,
+                                  .kind = RECORD_MPI_BEGIN,
                                   .flags = FLAG_BEGIN | (call->paused ? FLAG_MPI_PAUSED : 0),
                                   .code = (int32_t)(call->function - functions)}};
   draft.begin = (struct mpi_begin){
@@ -107,7 +108,7 @@ static void put_request(MPI_Request handle, const MPI_Status *status) {
   if (handle == library.no_request) {
     return;
   }
-  union draft draft = {.record.kind = RECORD_MPI_REQUEST};
+  union draft draft = {.record = {.looping = LOOPING, .kind = RECORD_MPI_REQUEST}};
   draft.request.handle = HANDLE(handle);
   if (status != NULL) {
     draft.request.arrival = arrival_of(status);
@@ -154,7 +155,8 @@ static void describe_success(const struct call *call, union draft *draft) {
 }
 
 static void end(const struct call *call, uint64_t started, int error) {
-  union draft draft = {.record = {.kind = RECORD_MPI_END, .flags = FLAG_END, .code = error}};
+  union draft draft = {
+      .record = {.looping = LOOPING, .kind = RECORD_MPI_END, .flags = FLAG_END, .code = error}};
   draft.end.started = started;
   char text[MPI_MAX_ERROR_STRING];
   int length = 0;

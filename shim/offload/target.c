@@ -66,9 +66,15 @@ static void record_region(int kind, unsigned flags, int device, uint64_t id, uin
     word_set(slot, id);
   }
   if (writer_has_space(writer, 1, MARGIN_TO_END)) {
-    writer_next(writer, RECORD_REGION, flags, kind)->region =
-        (struct region){id, (uintptr_t)slot, task, (uintptr_t)code, location, device};
-    writer_publish(writer);
+    writer_add(writer,
+               (struct record){
+                   .time = writer_now(writer),
+                   .looping = LOOPING + 1,
+                   .kind = RECORD_REGION,
+                   .flags = (uint8_t)flags,
+                   .code = kind,
+                   .region = {id, (uintptr_t)slot, task, (uintptr_t)code, location, device, 0},
+               });
   }
 }
 
@@ -127,8 +133,12 @@ __attribute__((always_inline)) static inline void record_operation(unsigned kind
     word_set(slot, operation.id);
   }
   if (fits) {
-    writer_next(writer, kind, flags, code)->operation = operation;
-    writer_publish(writer);
+    writer_add(writer, (struct record){.time = writer_now(writer),
+                                       .looping = LOOPING + (flags & FLAG_NO_REGION ? 1 : 2),
+                                       .kind = (uint8_t)kind,
+                                       .flags = (uint8_t)flags,
+                                       .code = code,
+                                       .operation = operation});
   } else if (begins) {
     count_operation(kind, code, operation.dest_device, operation.bytes);
   }
@@ -157,6 +167,18 @@ static inline unsigned admit_region(int kind, int endpoint) {
   return paused_kind == OMPT_ENTER_DATA ? flags | FLAG_QUIET : 0;
 }
 
+// Steps go on during a pause, so the sidecar must see the line that begins them.
+__attribute__((noinline)) static void record_paused_site(int kind, const void *code) {
+  struct writer *writer = writer_current();
+  if (writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
+    struct record record = {.looping = LOOPING, .kind = RECORD_PAUSED_SITE, .code = kind};
+    record.region = (struct region){.id = RECORD_REGION,
+                                    .code = (uintptr_t)code,
+                                    .location = source_begin_region(writer, code)};
+    writer_put(writer, &record, MARGIN_TO_BEGIN, NULL, 0);
+  }
+}
+
 static void on_target_emi(int kind, int endpoint, int device, const ompt_data *task,
                           const ompt_data *target_task, ompt_data *target, const void *code) {
   unsigned flags = admit_region(kind, endpoint);
@@ -164,6 +186,8 @@ static void on_target_emi(int kind, int endpoint, int device, const ompt_data *t
     // Up to LLVM 22 the deferred task's value is in task_data; later in target_task_data.
     uint64_t creator = task_in(target_task) != 0 ? task_in(target_task) : task_in(task);
     record_region(kind, flags, device, word_get(target), creator, target, code);
+  } else if (pause_keeps_sites && (endpoint & FLAG_BEGIN)) {
+    record_paused_site(kind, code);
   }
   if (endpoint & FLAG_END) {
     word_forget(target);
@@ -175,6 +199,8 @@ static void on_target(int kind, int endpoint, int device, const ompt_data *task,
   unsigned flags = admit_region(kind, endpoint);
   if (flags != 0) {
     record_region(kind, flags | FLAG_LEGACY, device, id, task_in(task), NULL, code);
+  } else if (pause_keeps_sites && (endpoint & FLAG_BEGIN)) {
+    record_paused_site(kind, code);
   }
 }
 
@@ -320,6 +346,12 @@ static void on_submit(uint64_t target, uint64_t id, unsigned teams) {
   }
 }
 
+// Only tasks that exist at the same time must differ, so the count may wrap around.
+static uint64_t new_task(struct writer *writer) {
+  enum { RING_BITS = 9, TASK_BITS = 48 };
+  return (writer_new_id(writer) << RING_BITS | writer->index) % (1ULL << TASK_BITS);
+}
+
 // A nowait region runs on a helper thread; only here is the thread that asked for it known.
 static void on_task_create(const ompt_data *parent, const void *frame, ompt_data *task, int flags,
                            int has_dependences, const void *code) {
@@ -333,7 +365,7 @@ static void on_task_create(const ompt_data *parent, const void *frame, ompt_data
   }
   struct writer *writer = writer_current();
   if (writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
-    struct region region = {.task = task_mark | writer_new_id(writer),
+    struct region region = {.task = task_mark | new_task(writer),
                             .code = (uintptr_t)source_take_async_call(writer)};
     word_set(task, region.task);
     writer_put(writer, &(struct record){.kind = RECORD_TASK, .region = region}, MARGIN_TO_END, NULL,

@@ -15,6 +15,7 @@ type Memory struct {
 	Header  *shim.Header
 	Records []shim.Record
 	heads   []uint64
+	loops   []loop
 }
 
 // NewMemory makes the header and so many rings.
@@ -22,7 +23,7 @@ func NewMemory(rings int) *Memory {
 	bytes := make([]byte, shim.HeaderBytes+rings*shim.RingBytes)
 	header := (*shim.Header)(unsafe.Pointer(&bytes[0]))
 	records := unsafe.Slice((*shim.Record)(unsafe.Pointer(&bytes[shim.HeaderBytes])), rings*shim.RingRecords)
-	m := &Memory{Bytes: bytes, Header: header, Records: records, heads: make([]uint64, rings)}
+	m := &Memory{Bytes: bytes, Header: header, Records: records, heads: make([]uint64, rings), loops: make([]loop, rings)}
 	m.Reset()
 	return m
 }
@@ -31,6 +32,7 @@ func NewMemory(rings int) *Memory {
 func (m *Memory) Reset() {
 	clear(m.Bytes[:shim.HeaderBytes])
 	clear(m.heads)
+	clear(m.loops)
 	m.Header.Version, m.Header.RingCount, m.Header.PID = shim.LayoutVersion, uint32(len(m.heads)), 1
 	m.Header.StartTime = uint64(shim.Monotonic())
 	m.Header.StartMonotonic = m.Header.StartTime
@@ -43,19 +45,28 @@ func (m *Memory) Put(ring int, record shim.Record, text string) {
 		record.Time = uint64(shim.Monotonic())
 	}
 	for len(text) > 0 {
-		piece := shim.Record{Time: record.Time, Kind: shim.RecordText}
+		piece := shim.Record{Kind: shim.RecordText}
 		piece.Code = int32(copy(piece.Payload[:], text))
 		text = text[piece.Code:]
-		m.append(ring, piece)
+		m.add(ring, piece)
 	}
-	m.append(ring, record)
+	m.add(ring, record)
 	m.Header.Rings[ring].Head.Store(m.heads[ring])
 }
 
-func (m *Memory) append(ring int, record shim.Record) {
-	record.Seal = shim.Seal(m.heads[ring])
-	m.Records[ring*shim.RingRecords+int(m.heads[ring]%shim.RingRecords)] = record
+// Unread counts the records that the reader has yet to take from a ring.
+func (m *Memory) Unread(ring int) uint64 { return m.heads[ring] - m.Header.Rings[ring].Tail.Load() }
+
+func (m *Memory) record(ring int, position uint64) *shim.Record {
+	return &m.Records[ring*shim.RingRecords+int(position%shim.RingRecords)]
+}
+
+func (m *Memory) append(ring int, record shim.Record) *shim.Record {
+	slot := m.record(ring, m.heads[ring])
+	*slot = record
+	slot.Seal = shim.Seal(m.heads[ring])
 	m.heads[ring]++
+	return slot
 }
 
 // Record makes a record with a payload.

@@ -93,7 +93,7 @@ static inline bool note_string(struct writer *writer, unsigned kind, uintptr_t a
   return set[0] == address || set[1] == address || send_string(writer, set, kind, address, text);
 }
 
-// Items that wait for their record. Whoever writes the next one publishes it.
+// Items that wait for their record.
 struct batch {
   unsigned kind;
   int count;
@@ -102,8 +102,9 @@ struct batch {
 
 static inline void flush(struct writer *writer, struct batch *batch) {
   if (batch->count > 0 && writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
-    struct record *record = writer_next_untimed(writer, batch->kind, 0, batch->count);
-    memcpy(record->payload, batch->items, sizeof batch->items);
+    struct record record = {.looping = LOOPING, .kind = (uint8_t)batch->kind, .code = batch->count};
+    memcpy(record.payload, batch->items, sizeof batch->items);
+    writer_add(writer, record);
   }
   batch->count = 0;
 }

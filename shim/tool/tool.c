@@ -50,16 +50,17 @@ static void connect_to_sidecar(void) {
   if (getcwd(start_folder, sizeof start_folder) == NULL) {
     *start_folder = '\0';
   }
-  char sidecar[PATH_MAX];
+  static char sidecar[PATH_MAX]; // too large for a small stack
   failure = tool_path(sidecar, "../bin/omptel")
                 ? spawn_sidecar(sidecar, memory.descriptor, has_stderr, &tool_plan)
                 : "its path is too long";
   close(memory.descriptor);
   if (failure != NULL) {
-    notice("cannot start the exporter %s (%s); the program runs untraced", sidecar, failure);
+    notice("cannot start the sidecar %s (%s); the program runs untraced", sidecar, failure);
   } else if ((tool_plan.flags & PLAN_TRACE) != 0 && !rings_open(memory.header)) {
     notice("cannot open the rings (%s); the program runs untraced", strerror(errno));
   }
+  pause_keeps_sites = tool_plan.flags & PLAN_STEP_LINE;
   if (!rings_are_open()) {
     munmap(memory.header, memory.bytes);
   } else if (tool_plan.flags & PLAN_PAUSED) {
@@ -119,7 +120,7 @@ static void plugin_note_code(const void *address) { source_note_code(writer_curr
 
 static void plugin_count_lost(void) { rings_tally(TALLY_OTHER, 0); }
 
-static const uint64_t *plugin_position(void) { return &writer_current()->head; }
+static const uint64_t *plugin_position(void) { return &writer_current()->written; }
 
 EXPORTED const struct plugin_host *omptel_internal_attach(unsigned layout_version) {
   static const struct plugin_host host = {

@@ -1,0 +1,82 @@
+package mapping
+
+// This file makes a Feed the reader's shim.Folder.
+
+import (
+	"github.com/omptel/omptel/mapping/offload"
+	"github.com/omptel/omptel/shim"
+)
+
+// loop is what is known of the loop that a ring is in.
+type loop struct {
+	// pass begins at the cut.
+	pass []shim.Record
+	// steps is how many begin in a pass.
+	steps int
+}
+
+// Study cuts a loop where nothing of it is open, so that each event lies within one pass. If steps begin
+// in the loop, the cut is at the beginning of one.
+func (f *Feed) Study(ring int, pass []shim.Record) shim.Study {
+	l, study := &f.loops[ring], shim.Study{Cut: -1, Independent: true}
+	l.steps = 0
+	depth, least := 0, 0
+	for i := range pass {
+		if depth += depthChange(&pass[i]); f.mapper.steps.beginsStep(&pass[i]) {
+			l.steps++
+		}
+		least, study.Independent = min(least, depth), study.Independent && l.steps == 0 && isIndependent(&pass[i])
+	}
+	if depth != 0 { // the runtime leaves out some ends
+		return shim.Study{Cut: -1}
+	}
+	for i := 0; i < len(pass) && study.Cut < 0; i++ {
+		if depth == least && !onlyPrepares(&pass[i]) && (l.steps == 0 || f.mapper.steps.beginsStep(&pass[i])) {
+			study.Cut = i
+			for before := i + len(pass) - 1; onlyPrepares(&pass[before%len(pass)]); before-- {
+				study.Cut = before % len(pass)
+			}
+		}
+		depth += depthChange(&pass[i])
+	}
+	if study.Cut >= 0 {
+		l.pass = append(append(l.pass[:0], pass[study.Cut:]...), pass[:study.Cut]...)
+	}
+	return study
+}
+
+func depthChange(record *shim.Record) int {
+	return int(record.Flags&shim.FlagBegin) - int(record.Flags&shim.FlagEnd)/int(shim.FlagEnd)
+}
+
+// onlyPrepares says that a record belongs to the one after it.
+func onlyPrepares(record *shim.Record) bool {
+	return record.Kind == shim.RecordText || record.Kind == shim.RecordItems
+}
+
+// isIndependent is false for what other threads' events are matched with, or judged by.
+func isIndependent(record *shim.Record) bool {
+	return record.Kind < shim.RecordFirstMPI && offload.IsSelfContained(record)
+}
+
+// Foldable implements shim.Folder.
+func (f *Feed) Foldable(ring int, passes, now int64) (most, until int64) {
+	m, l := f.mapper, &f.loops[ring]
+	if until = f.keeper.QuietUntil(now); until <= now || !m.offload.IsIdle(ring) {
+		return 0, until
+	}
+	passes = m.Foldable(ring, l.pass, passes)
+	if ahead := &m.steps.ahead; l.steps > 0 {
+		steps := ahead.steps[ahead.next:]
+		steps = steps[:min(len(steps), int(passes)*l.steps+1)]
+		passes = min(passes, int64(f.keeper.QuietSteps(m.scopes.LastStep()+1, steps)/l.steps))
+	}
+	return passes, until
+}
+
+// Folding implements shim.Folder.
+func (f *Feed) Folding(ring int, passes int64) {
+	if steps := f.loops[ring].steps; steps > 0 {
+		f.mapper.steps.ahead.fold(int(passes) * steps)
+	}
+}

@@ -1,0 +1,212 @@
+package shim
+
+// This file adds up passes of a loop, so that they are decoded as one.
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// A pass is not added up if the time between two of its records is over unusualFactor times the
+	// usual, and over leastUnusual. It may hold a slow event, which must be seen by itself.
+	unusualFactor = 5
+	leastUnusual  = 50 * time.Microsecond
+	// mostFolded bounds the memory of those who ask for each pass's lengths.
+	mostFolded = 1 << 14
+)
+
+// Folder says which passes of a loop need not be decoded one by one.
+type Folder interface {
+	// Study is shown the pass of a loop that has begun on a ring. Its records have no times.
+	Study(ring int, pass []Record) Study
+	// Foldable says how many of the ring's next passes may be added up, and by when they must have ended.
+	// The record before them was at the time now.
+	Foldable(ring int, passes, now int64) (most, until int64)
+	// Folding comes just before the records that stand for so many passes.
+	Folding(ring int, passes int64)
+}
+
+// Study is what a Folder makes of a loop.
+type Study struct {
+	// Cut is the index of the record with which added-up passes begin, or negative if there are to be none.
+	Cut int
+	// Independent says that the loop's events need not be in order with those of another such loop.
+	Independent bool
+}
+
+// column is one of the words of a pass, counted from the cut.
+type column struct {
+	// sum is of the times since the timed record before, or of a measured word.
+	sum, usual, limit uint64
+	timed             bool
+	// nanos is the time that its record was given in the added-up pass.
+	nanos int64
+}
+
+// folding is a ring's state for adding up its current loop.
+type folding struct {
+	Study
+	// studied is the first of the loop that Study is about.
+	studied uint64
+	columns []column
+	row     []uint64
+	// summed counts the passes whose records are being handed over.
+	summed uint64
+}
+
+// Restudy is for when the Folder would now say something else of the loops.
+func (r *Reader) Restudy() {
+	for _, s := range r.streams {
+		s.studied = 0
+	}
+}
+
+// fold hands over as one pass as many as it may, if the stream is at its loop's cut.
+func (r *Reader) fold(s *stream, consume func(*Entry)) {
+	l := &s.loop
+	if s.studied != l.first {
+		s.studied, s.Study, s.columns = l.first, r.Folder.Study(s.next.Ring, l.pass), s.columns[:0]
+	}
+	for l.index == s.Cut {
+		// Whatever reacts to a pass's events must find that same pass after them, so one is left.
+		s.findTimes()
+		whole := int64((l.written-l.word)/l.width) - 1
+		if whole < 2 {
+			return
+		}
+		most, until := r.Folder.Foldable(s.next.Ring, min(whole, mostFolded), s.next.Nanos)
+		if most < 2 {
+			return
+		}
+		passes := r.addUp(s, uint64(most), r.foldHorizon(s, until))
+		if passes == 0 {
+			return
+		}
+		r.Folder.Folding(s.next.Ring, int64(passes))
+		if r.deliverSum(s, passes, consume); passes < mostFolded {
+			return
+		}
+	}
+}
+
+// foldHorizon keeps the order between this stream and the others, where it matters.
+func (r *Reader) foldHorizon(s *stream, until int64) uint64 {
+	horizon := min(r.until, r.clock.ticks(min(until, r.Now())))
+	for _, other := range r.ready[1:] {
+		next := other.next.Time
+		if l := &other.loop; s.Independent && other.inLoop() && other.studied == l.first && other.Independent {
+			if other.findTimes(); l.end == 0 {
+				continue
+			}
+			next = max(next, other.records[l.end%RingRecords].Time)
+		}
+		horizon = min(horizon, next)
+	}
+	return horizon
+}
+
+// addUp sums the columns of up to so many passes, and returns how many were usual and over by the horizon.
+func (r *Reader) addUp(s *stream, most, horizon uint64) (passes uint64) {
+	if len(s.columns) == 0 {
+		s.makeColumns()
+	}
+	columns, row, least := s.columns, s.row, r.clock.ticksIn(leastUnusual)
+	for i := range columns {
+		c := &columns[i]
+		c.sum, c.limit = 0, max(least, unusualFactor*c.usual)
+	}
+	for last, word := s.lastTime, s.loop.word; passes < most; passes, word = passes+1, word+s.loop.width {
+		words, at, usual := s.wordsAt(word), word%PayloadWords, true
+		for i := range columns {
+			if at == PayloadWords {
+				words, at = s.wordsAt(word+uint64(i)), 0
+			}
+			value := words[at]
+			at++
+			if c := &columns[i]; c.timed {
+				if value, last = value-last, value; value > c.limit {
+					// A long kernel becomes usual within a few passes, and one stall changes little.
+					usual, c.usual = false, min(value, 2*max(c.usual, least/unusualFactor))
+				}
+			}
+			row[i] = value
+		}
+		if !usual || last > horizon {
+			break
+		}
+		for i, value := range row {
+			columns[i].sum += value
+		}
+	}
+	for i := 0; passes > 0 && i < len(columns); i++ {
+		columns[i].usual = columns[i].sum / passes
+	}
+	return passes
+}
+
+func (s *stream) makeColumns() {
+	l := &s.loop
+	for i := range l.pass {
+		s.columns = append(s.columns, column{timed: s.word(l.word+uint64(len(s.columns))) != 0})
+		if l.pass[(s.Cut+i)%len(l.pass)].measured() > 0 {
+			s.columns = append(s.columns, column{})
+		}
+	}
+	s.row = slices.Grow(s.row[:0], len(s.columns))[:len(s.columns)]
+}
+
+// deliverSum lays the columns' sums end to end, so the added-up pass ends just when the last real one did.
+func (r *Reader) deliverSum(s *stream, passes uint64, consume func(*Entry)) {
+	l, next := &s.loop, &s.next
+	for i, time, nanos := 0, s.lastTime, next.Nanos; i < len(s.columns); i++ {
+		if c := &s.columns[i]; c.timed {
+			time += c.sum
+			nanos = r.wallTime(time, nanos)
+		}
+		s.columns[i].nanos = nanos
+	}
+	r.folded, s.summed, next.Repeats = s, passes, int64(passes-1)
+	for i, at := s.Cut, 0; i < s.Cut+len(l.pass); i++ {
+		record, c := &l.pass[i%len(l.pass)], &s.columns[at]
+		at += int(record.width())
+		record.expand(&next.Record, l.passes+uint64(i/len(l.pass)))
+		if measured := record.measured(); measured > 0 {
+			PayloadOf[[PayloadWords]uint64](&next.Record)[measured-1] = s.columns[at-1].sum
+		}
+		if c.timed {
+			s.lastTime += c.sum
+		}
+		if next.Time, next.Nanos = s.lastTime, c.nanos; !next.takeText() {
+			consume(next)
+			next.Text = next.Text[:0]
+		}
+	}
+	r.folded, s.summed, next.Repeats = nil, 0, 0
+	s.skipPasses(passes)
+}
+
+// Lengths takes the times of an event with Repeats while its records are handed over, and gives the
+// length that it had in each pass. The result is good until the next call, and empty for other times.
+func (r *Reader) Lengths(start, end int64) []int64 {
+	s := r.folded
+	if s == nil {
+		return nil
+	}
+	find := func(nanos int64) uint64 {
+		at, _ := slices.BinarySearchFunc(s.columns, nanos, func(c column, nanos int64) int { return int(c.nanos - nanos) })
+		for ; at < len(s.columns) && s.columns[at].nanos == nanos; at++ {
+			if s.columns[at].timed {
+				return uint64(at)
+			}
+		}
+		return math.MaxUint64
+	}
+	from, to := find(start), find(end)
+	r.lengths = r.lengths[:0]
+	for word := s.loop.word; max(from, to) != math.MaxUint64 && uint64(len(r.lengths)) < s.summed; word += s.loop.width {
+		r.lengths = append(r.lengths, r.clock.nanosIn(s.word(word+to)-s.word(word+from)))
+	}
+	return r.lengths
+}
