@@ -55,11 +55,13 @@ func (d *demand) add(spans, now int64) {
 	d.high = d.high || d.lead > 1
 }
 
-// records tells the worst slow things from the ordinary ones. Only those may spend the last of the
+// slowOnes tells the worst slow things from the ordinary ones. Only the worst may spend the last of the
 // budget, so that a machine's noise cannot crowd out a real stall.
-type records struct{ slowest int64 }
+type slowOnes struct{ count, time int64 }
 
-func (r *records) isAmongWorst(took int64) bool {
-	r.slowest = max(r.slowest, took)
-	return took >= r.slowest/2
+func (s *slowOnes) isAmongWorst(took int64) bool {
+	const timesTheMean = 3
+	worst := s.count == 0 || took/timesTheMean > s.time/s.count
+	s.count, s.time = s.count+1, s.time+took
+	return worst
 }

@@ -74,7 +74,7 @@ type Chooser struct {
 	demand     demand
 	steps      steps
 	windows    windows
-	slowEvents records
+	slowEvents slowOnes
 }
 
 // New returns a Chooser with the first spans in its budget.

@@ -40,7 +40,7 @@ type steps struct {
 	owed int
 	// usual is the recent length of a step.
 	usual float64
-	slow  records
+	slow  slowOnes
 	// A forecast counts the events of one thread. These recent sums for one step tell how many spans
 	// that comes to, with other threads and the device's work.
 	events, spans float64

@@ -56,7 +56,9 @@ func newWindows(rate float64, shared bool, start int64) windows {
 	return ws
 }
 
-func (ws *windows) earnedInPeriod(now int64) float64 { return ws.rate * float64(now%ws.length) * 1e-9 }
+func (ws *windows) earnedInPeriod(now int64) float64 {
+	return ws.rate * float64(max(now-ws.since, 0)) * 1e-9
+}
 
 // endOf gives how far into its period a window ends.
 func (ws *windows) endOf(index int) int64 {

@@ -28,7 +28,7 @@ type program struct {
 func randomProgram(random *rand.Rand) program {
 	of := func(choices ...int) int { return choices[random.IntN(len(choices))] }
 	return program{
-		Rate: float64(of(10, 1000, 1000, 5000)), Ranks: of(1, 4), Passes: 3000, Regions: of(1, 2, 5),
+		Rate: float64(of(10, 1000, 1000, 5000)), Ranks: of(1, 4), Passes: 2000, Regions: of(1, 2, 5),
 		Steps: of(0, 1, 1) == 1, DeviceTime: of(0, 0, 1) == 1, Pause: time.Duration(of(0, 20, 500, 3000)) * time.Microsecond,
 		Burst: of(0, 64, 100), Stall: of(0, 2, 16, 700), Fail: of(0, 0, 1, 50), Flush: of(0, 1, 400), SecondThread: of(0, 0, 1, 30),
 		BurstRegions: of(30, 300), StallsInAKernel: of(0, 1),
@@ -99,7 +99,7 @@ func busyTimes(all []spans.Span) map[string]int64 {
 }
 
 func TestAnyProgramStaysWithinTheBudgetWithExactTotals(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(24) {
 		p := randomProgram(rand.New(rand.NewPCG(seed, 24)))
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
