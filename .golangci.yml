@@ -96,6 +96,8 @@ linters:
             - github.com/omptel/omptel/event
             - github.com/omptel/omptel/spans
             - github.com/omptel/omptel/analysis/profile
+            - github.com/omptel/omptel/analysis/devices
+            - github.com/omptel/omptel/text/cpulist
             - github.com/omptel/omptel/report
             - github.com/omptel/omptel/text/terminal
             - github.com/omptel/omptel/storage/tracefile

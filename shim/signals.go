@@ -31,7 +31,7 @@ func Attach() (*Reader, error) {
 	return NewReader(memory)
 }
 
-// Pulse shows the program that the sidecar lives. Call it ten times a second, and not from the
+// Pulse shows the program that the sidecar lives. Call it four times a second, and not from the
 // reading goroutine, which a disk may block. After Release it does nothing.
 func (r *Reader) Pulse() {
 	r.pulse.Lock()

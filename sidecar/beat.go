@@ -3,6 +3,7 @@ package sidecar
 import (
 	"time"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -13,6 +14,17 @@ type beat struct {
 	// shared is false for a program alone, which is best left in peace until a writer asks.
 	shared bool
 	period time.Duration
+	// idle is the period while readings find nothing. It doubles each time, up to idleLimit.
+	idle, idleLimit time.Duration
+}
+
+// newBeat keeps idle readings frequent enough for the batches and metrics that are due by the clock.
+func newBeat(cfg config.Config) beat {
+	limit := min(longestIdleBeat, cfg.BatchDelay/4)
+	if cfg.Metrics != nil {
+		limit = min(limit, cfg.Metrics.Interval/4)
+	}
+	return beat{shared: cfg.Launch.Launcher != "", period: longestBeat, idleLimit: limit}
 }
 
 const (
@@ -20,7 +32,7 @@ const (
 	longestBeat  = time.Duration(1 << 26) // 67 ms
 	shortestBeat = time.Duration(1 << 19)
 	// After a reading that found nothing. Waking is most of what an idle sidecar costs.
-	idleBeat = 2 * longestBeat
+	idleBeat, longestIdleBeat = 2 * longestBeat, 16 * longestBeat
 	// A writer wakes the sidecar off the beat when its ring is a quarter full.
 	mostRecords  = shim.RingRecords / 5
 	leastRecords = mostRecords * 2 / 5
@@ -28,9 +40,14 @@ const (
 
 // untilNext takes the most records that one ring had at the last reading.
 func (b *beat) untilNext(now time.Time, records uint64) time.Duration {
+	if records == 0 && (!b.shared || b.period == longestBeat) {
+		if b.idle == 0 || 2*b.idle <= b.idleLimit {
+			b.idle = max(2*b.idle, idleBeat)
+		}
+		return untilMultiple(now, b.idle)
+	}
+	b.idle = 0
 	switch {
-	case records == 0 && (!b.shared || b.period == longestBeat):
-		return untilMultiple(now, idleBeat)
 	case !b.shared:
 		return pollEvery
 	case records > mostRecords:

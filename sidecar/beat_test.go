@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -45,6 +46,22 @@ func TestAnIdleRankReadsLessOftenAndStillOnTheBeat(t *testing.T) {
 	for at := range idle {
 		if at < time.Unix(1003, 0).UnixNano() && !quiet[at] {
 			t.Errorf("the idle rank read alone at %d", at)
+		}
+	}
+}
+
+func TestAnIdleSidecarReadsOnceASecondUnlessMetricsAreDueSooner(t *testing.T) {
+	for interval, want := range map[time.Duration]time.Duration{time.Minute: longestIdleBeat, time.Second: idleBeat} {
+		b, start := newBeat(config.Config{BatchDelay: 5 * time.Second, Metrics: &config.Metrics{Interval: interval}}), time.Unix(0, 0)
+		for range 10 {
+			b.untilNext(start, 0)
+		}
+		if got := b.untilNext(start, 0); got != want {
+			t.Errorf("with metrics every %v, it waits for %v", interval, got)
+		}
+		b.untilNext(start, 1)
+		if got := b.untilNext(start, 0); got != idleBeat {
+			t.Errorf("just after a record, it waits for %v", got)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	recorder := profile.New(reader.Start())
 	p := &pipeline{
 		reader: reader, totals: totals.New(), analysis: analysis.New(), profile: recorder, exporter: out,
-		beat: beat{shared: cfg.Launch.Launcher != "", period: longestBeat}, announce: announce, seldom: cfg.OutliersOnly && cfg.File == "",
+		beat: newBeat(cfg), announce: announce, seldom: cfg.OutliersOnly && cfg.File == "",
 	}
 	options := spans.Options{
 		Sink: p, Lost: out.Lost, Notify: announce, Totals: p.totals, Profile: recorder.Encode, ToFile: cfg.File != "",
