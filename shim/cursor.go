@@ -1,6 +1,9 @@
 package shim
 
-import "sync/atomic"
+import (
+	"slices"
+	"sync/atomic"
+)
 
 // cursor is the reader's own, true position in a ring.
 type cursor struct {
@@ -31,6 +34,10 @@ func (record *Record) measured() uint64 {
 	return min(record.Time>>(MaxCounters*StrideBits), PayloadWords)
 }
 
+func (record *Record) stride(counter int) uint64 {
+	return record.Time >> (counter * StrideBits) % (1 << StrideBits)
+}
+
 func (record *Record) width() uint64 { return 1 + min(record.measured(), 1) }
 
 // expand makes a record of a pass as it was after so many passes, without its time and measured word.
@@ -38,7 +45,7 @@ func (record *Record) expand(into *Record, passes uint64) {
 	*into = *record
 	words := PayloadOf[[PayloadWords]uint64](into)
 	for i := range MaxCounters {
-		words[i] += passes * (record.Time >> (i * StrideBits) % (1 << StrideBits))
+		words[i] += passes * record.stride(i)
 	}
 }
 
@@ -123,11 +130,21 @@ func (c *cursor) findTimes() {
 	}
 }
 
-func (c *cursor) wordsAt(word uint64) *[PayloadWords]uint64 {
-	return PayloadOf[[PayloadWords]uint64](&c.records[(c.loop.first+word/PayloadWords)%RingRecords])
+func (c *cursor) word(word uint64) uint64 {
+	return PayloadOf[[PayloadWords]uint64](&c.records[(c.loop.first+word/PayloadWords)%RingRecords])[word%PayloadWords]
 }
 
-func (c *cursor) word(word uint64) uint64 { return c.wordsAt(word)[word%PayloadWords] }
+// copyWords returns so many of the loop's words in one piece, which lies in the buffer.
+func (c *cursor) copyWords(buffer *[]uint64, first, count uint64) []uint64 {
+	skipped := first % PayloadWords
+	size := int(skipped + count + PayloadWords)
+	*buffer = slices.Grow((*buffer)[:0], size)[:size]
+	for at, words := c.loop.first+first/PayloadWords, *buffer; len(words) > PayloadWords; at, words = at+1, words[PayloadWords:] {
+		from := PayloadOf[[PayloadWords]uint64](&c.records[at%RingRecords])
+		words[0], words[1], words[2], words[3], words[4], words[5] = from[0], from[1], from[2], from[3], from[4], from[5]
+	}
+	return (*buffer)[skipped : skipped+count]
+}
 
 // read copies the record on which the cursor has settled.
 func (c *cursor) read(into *Record) {

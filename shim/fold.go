@@ -3,7 +3,7 @@ package shim
 // This file adds up passes of a loop, so that they are decoded as one.
 
 import (
-	"math"
+	"cmp"
 	"slices"
 	"time"
 )
@@ -15,6 +15,8 @@ const (
 	leastUnusual  = 50 * time.Microsecond
 	// mostFolded bounds the memory of those who ask for each pass's lengths.
 	mostFolded = 1 << 14
+	// So many words at a time are copied out of the ring, where they lie in pieces.
+	copiedWords = 512
 )
 
 // Folder says which passes of a loop need not be decoded one by one.
@@ -36,11 +38,11 @@ type Study struct {
 	Independent bool
 }
 
-// column is one of the words of a pass, counted from the cut.
+// column is one of the words of a pass, counted from the cut. Those of untimed records have none.
 type column struct {
+	word uint64
 	// sum is of the times since the timed record before, or of a measured word.
 	sum, usual, limit uint64
-	timed             bool
 	// nanos is the time that its record was given in the added-up pass.
 	nanos int64
 }
@@ -49,9 +51,8 @@ type column struct {
 type folding struct {
 	Study
 	// studied is the first of the loop that Study is about.
-	studied uint64
-	columns []column
-	row     []uint64
+	studied         uint64
+	times, measures []column
 	// summed counts the passes whose records are being handed over.
 	summed uint64
 }
@@ -67,7 +68,7 @@ func (r *Reader) Restudy() {
 func (r *Reader) fold(s *stream, consume func(*Entry)) {
 	l := &s.loop
 	if s.studied != l.first {
-		s.studied, s.Study, s.columns = l.first, r.Folder.Study(s.next.Ring, l.pass), s.columns[:0]
+		s.studied, s.Study, s.times = l.first, r.Folder.Study(s.next.Ring, l.pass), s.times[:0]
 	}
 	for l.index == s.Cut {
 		// Whatever reacts to a pass's events must find that same pass after them, so one is left.
@@ -109,76 +110,97 @@ func (r *Reader) foldHorizon(s *stream, until int64) uint64 {
 
 // addUp sums the columns of up to so many passes, and returns how many were usual and over by the horizon.
 func (r *Reader) addUp(s *stream, most, horizon uint64) (passes uint64) {
-	if len(s.columns) == 0 {
+	if len(s.times) == 0 {
 		s.makeColumns()
 	}
-	columns, row, least := s.columns, s.row, r.clock.ticksIn(leastUnusual)
-	for i := range columns {
-		c := &columns[i]
+	width, least := s.loop.width, r.clock.ticksIn(leastUnusual)
+	for i := range s.times {
+		c := &s.times[i]
 		c.sum, c.limit = 0, max(least, unusualFactor*c.usual)
 	}
-	for last, word := s.lastTime, s.loop.word; passes < most; passes, word = passes+1, word+s.loop.width {
-		words, at, usual := s.wordsAt(word), word%PayloadWords, true
-		for i := range columns {
-			if at == PayloadWords {
-				words, at = s.wordsAt(word+uint64(i)), 0
-			}
-			value := words[at]
-			at++
-			if c := &columns[i]; c.timed {
-				if value, last = value-last, value; value > c.limit {
-					// A long kernel becomes usual within a few passes, and one stall changes little.
-					usual, c.usual = false, min(value, 2*max(c.usual, least/unusualFactor))
-				}
-			}
-			row[i] = value
+	for i := range s.measures {
+		s.measures[i].sum = 0
+	}
+	var rows []uint64
+	for last := s.lastTime; passes < most && len(s.times) > 0; passes, rows = passes+1, rows[width:] {
+		if len(rows) == 0 {
+			rows = s.copyWords(&r.words, s.loop.word+passes*width, min(most-passes, copiedWords/width+1)*width)
 		}
-		if !usual || last > horizon {
+		end := rows[s.times[len(s.times)-1].word]
+		if end > horizon {
 			break
 		}
-		for i, value := range row {
-			columns[i].sum += value
+		if !addRow(s.times, rows, last) {
+			takeBackRow(s.times, rows, last, least)
+			break
 		}
+		for i := range s.measures {
+			s.measures[i].sum += rows[s.measures[i].word]
+		}
+		last = end
 	}
-	for i := 0; passes > 0 && i < len(columns); i++ {
-		columns[i].usual = columns[i].sum / passes
+	for i := 0; passes > 0 && i < len(s.times); i++ {
+		s.times[i].usual = s.times[i].sum / passes
 	}
 	return passes
 }
 
-func (s *stream) makeColumns() {
-	l := &s.loop
-	for i := range l.pass {
-		s.columns = append(s.columns, column{timed: s.word(l.word+uint64(len(s.columns))) != 0})
-		if l.pass[(s.Cut+i)%len(l.pass)].measured() > 0 {
-			s.columns = append(s.columns, column{})
+// addRow is all the work that the sidecar does for each record of a loop. It says whether the pass was usual.
+func addRow(columns []column, row []uint64, last uint64) bool {
+	var excess uint64
+	for i := range columns {
+		c := &columns[i]
+		since := row[c.word] - last
+		c.sum, excess, last = c.sum+since, excess|(c.limit-since)|since, last+since
+	}
+	return int64(excess) >= 0
+}
+
+// takeBackRow also learns from the pass. A long kernel becomes usual within a few passes, and one stall changes little.
+func takeBackRow(columns []column, row []uint64, last, least uint64) {
+	for i := range columns {
+		c := &columns[i]
+		since := row[c.word] - last
+		if c.sum, last = c.sum-since, last+since; since > c.limit {
+			c.usual = min(since, 2*max(c.usual, least/unusualFactor))
 		}
 	}
-	s.row = slices.Grow(s.row[:0], len(s.columns))[:len(s.columns)]
+}
+
+func (s *stream) makeColumns() {
+	l, word := &s.loop, uint64(0)
+	s.measures = s.measures[:0]
+	for i := range l.pass {
+		if s.word(l.word+word) != 0 {
+			s.times = append(s.times, column{word: word})
+		}
+		if word++; l.pass[(s.Cut+i)%len(l.pass)].measured() > 0 {
+			s.measures, word = append(s.measures, column{word: word}), word+1
+		}
+	}
 }
 
 // deliverSum lays the columns' sums end to end, so the added-up pass ends just when the last real one did.
 func (r *Reader) deliverSum(s *stream, passes uint64, consume func(*Entry)) {
 	l, next := &s.loop, &s.next
-	for i, time, nanos := 0, s.lastTime, next.Nanos; i < len(s.columns); i++ {
-		if c := &s.columns[i]; c.timed {
-			time += c.sum
-			nanos = r.wallTime(time, nanos)
-		}
-		s.columns[i].nanos = nanos
+	for i, time, nanos := 0, s.lastTime, next.Nanos; i < len(s.times); i++ {
+		time += s.times[i].sum
+		nanos = r.wallTime(time, nanos)
+		s.times[i].nanos = nanos
 	}
 	r.folded, s.summed, next.Repeats = s, passes, int64(passes-1)
-	for i, at := s.Cut, 0; i < s.Cut+len(l.pass); i++ {
-		record, c := &l.pass[i%len(l.pass)], &s.columns[at]
-		at += int(record.width())
+	times, measures := s.times, s.measures
+	for i, word := s.Cut, uint64(0); i < s.Cut+len(l.pass); i++ {
+		record := &l.pass[i%len(l.pass)]
 		record.expand(&next.Record, l.passes+uint64(i/len(l.pass)))
 		if measured := record.measured(); measured > 0 {
-			PayloadOf[[PayloadWords]uint64](&next.Record)[measured-1] = s.columns[at-1].sum
+			PayloadOf[[PayloadWords]uint64](&next.Record)[measured-1], measures = measures[0].sum, measures[1:]
 		}
-		if c.timed {
-			s.lastTime += c.sum
+		if len(times) > 0 && times[0].word == word {
+			s.lastTime, next.Nanos, times = s.lastTime+times[0].sum, times[0].nanos, times[1:]
 		}
-		if next.Time, next.Nanos = s.lastTime, c.nanos; !next.takeText() {
+		word += record.width()
+		if next.Time = s.lastTime; !next.takeText() {
 			consume(next)
 			next.Text = next.Text[:0]
 		}
@@ -194,19 +216,12 @@ func (r *Reader) Lengths(start, end int64) []int64 {
 	if s == nil {
 		return nil
 	}
-	find := func(nanos int64) uint64 {
-		at, _ := slices.BinarySearchFunc(s.columns, nanos, func(c column, nanos int64) int { return int(c.nanos - nanos) })
-		for ; at < len(s.columns) && s.columns[at].nanos == nanos; at++ {
-			if s.columns[at].timed {
-				return uint64(at)
-			}
-		}
-		return math.MaxUint64
-	}
-	from, to := find(start), find(end)
+	byNanos := func(c column, nanos int64) int { return cmp.Compare(c.nanos, nanos) }
+	from, starts := slices.BinarySearchFunc(s.times, start, byNanos)
+	to, ends := slices.BinarySearchFunc(s.times, end, byNanos)
 	r.lengths = r.lengths[:0]
-	for word := s.loop.word; max(from, to) != math.MaxUint64 && uint64(len(r.lengths)) < s.summed; word += s.loop.width {
-		r.lengths = append(r.lengths, r.clock.nanosIn(s.word(word+to)-s.word(word+from)))
+	for word := s.loop.word; starts && ends && uint64(len(r.lengths)) < s.summed; word += s.loop.width {
+		r.lengths = append(r.lengths, r.clock.nanosIn(s.word(word+s.times[to].word)-s.word(word+s.times[from].word)))
 	}
 	return r.lengths
 }

@@ -49,6 +49,7 @@ type Reader struct {
 	busiest, fullest uint64
 
 	folded      *stream
+	words       []uint64
 	lengths     []int64
 	marks       []Mark
 	scoutPasses []Record

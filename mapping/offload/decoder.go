@@ -85,7 +85,8 @@ func (m *Decoder) thread(ring int) *thread {
 	return m.threads[ring]
 }
 
-// IsIdle says that nothing is open on a ring, or waits for what comes next there.
+// IsIdle says that nothing is open on a ring, or waits for what comes next there. With device time it never
+// is: each of the device's records must find its own operation.
 func (m *Decoder) IsIdle(ring int) bool {
 	t := m.thread(ring)
 	return len(t.regions)+len(t.operations)+len(m.unaddressed) == 0 && !m.DeviceTime.Announced()

@@ -48,6 +48,7 @@ __attribute__((always_inline)) static inline bool loop_matches(struct record *ex
   if (__builtin_expect(difference != 0, 0)) {
     return false;
   }
+#pragma GCC unroll 3
   for (unsigned i = 0; i < loop_counters(record->looping); i++) {
     expected->words[i] += (expected->time >> i * STRIDE_BITS) % (1 << STRIDE_BITS);
   }

@@ -100,6 +100,12 @@ static inline bool writer_has_space(struct writer *writer, unsigned count, enum 
          writer_make_space(writer, count, margin);
 }
 
+// Two fields of a payload as one of its words. A word that is stored in halves and then compared whole
+// stalls the processor for as long as reading the clock takes.
+static inline uint64_t word_of(int32_t first, int32_t second) {
+  return (uint32_t)first | (uint64_t)(uint32_t)second << 32;
+}
+
 static inline uint64_t writer_now(const struct writer *writer) {
   return clock_ticks(writer->uses_tsc);
 }

@@ -66,15 +66,15 @@ static void record_region(int kind, unsigned flags, int device, uint64_t id, uin
     word_set(slot, id);
   }
   if (writer_has_space(writer, 1, MARGIN_TO_END)) {
-    writer_add(writer,
-               (struct record){
-                   .time = writer_now(writer),
-                   .looping = LOOPING + 1,
-                   .kind = RECORD_REGION,
-                   .flags = (uint8_t)flags,
-                   .code = kind,
-                   .region = {id, (uintptr_t)slot, task, (uintptr_t)code, location, device, 0},
-               });
+    writer_add(writer, (struct record){
+                           .time = writer_now(writer),
+                           .looping = LOOPING + 1,
+                           .kind = RECORD_REGION,
+                           .flags = (uint8_t)flags,
+                           .code = kind,
+                           .words = {id, (uintptr_t)slot, task, (uintptr_t)code, location,
+                                     word_of(device, 0)},
+                       });
   }
 }
 
@@ -133,12 +133,15 @@ __attribute__((always_inline)) static inline void record_operation(unsigned kind
     word_set(slot, operation.id);
   }
   if (fits) {
-    writer_add(writer, (struct record){.time = writer_now(writer),
-                                       .looping = LOOPING + (flags & FLAG_NO_REGION ? 1 : 2),
-                                       .kind = (uint8_t)kind,
-                                       .flags = (uint8_t)flags,
-                                       .code = code,
-                                       .operation = operation});
+    writer_add(writer,
+               (struct record){.time = writer_now(writer),
+                               .looping = LOOPING + (flags & FLAG_NO_REGION ? 1 : 2),
+                               .kind = (uint8_t)kind,
+                               .flags = (uint8_t)flags,
+                               .code = code,
+                               .words = {operation.id, operation.region, operation.src_address,
+                                         operation.dest_address, operation.bytes,
+                                         word_of(operation.src_device, operation.dest_device)}});
   } else if (begins) {
     count_operation(kind, code, operation.dest_device, operation.bytes);
   }
