@@ -18,7 +18,7 @@ type Call struct {
 	Received []Message
 	// Polls is how many polls that found nothing this stands for, and PollTime the time inside them.
 	Polls, PollTime int64
-	// Sent says that Message is a point-to-point message that the call sends.
+	// Sent says that Message is a point-to-point message that the call sends. Its peer may be unknown.
 	Sent bool
 	// Waited is the time in the polls and probes that led up to a call with Received.
 	Waited int64
@@ -67,4 +67,7 @@ type Message struct {
 	// Peer is a rank in the world. It, Tag and Bytes are negative where unknown.
 	Peer, Tag int32
 	Bytes     int64
+	// Address is where a point-to-point message lies in the program's memory. It is 0 if the datatype
+	// leaves holes, and in a program that does not offload.
+	Address uint64
 }

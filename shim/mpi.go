@@ -9,6 +9,7 @@ const (
 	RecordMPIMembers
 	RecordMPIEnd
 	RecordMPIPolls
+	RecordMPIBuffers
 )
 
 // The flags of MPI records.
@@ -63,10 +64,11 @@ const (
 	SightRivals
 )
 
-// What stands for MPI_ANY_SOURCE, MPI_PROC_NULL and MPI_ANY_TAG.
+// What stands for MPI_ANY_SOURCE, MPI_PROC_NULL, MPI_ROOT and MPI_ANY_TAG.
 const (
 	RankAny  = -1
 	RankNone = -2
+	RankRoot = -3
 	TagAny   = -1
 )
 
@@ -96,6 +98,9 @@ type MPIRequest struct {
 
 // MPIPolls is the payload of RecordMPIPolls.
 type MPIPolls struct{ Run, Code, Started, Ended, Count, Ticks uint64 }
+
+// MPIBuffers is the payload of RecordMPIBuffers.
+type MPIBuffers struct{ Sent, Received uint64 }
 
 // MPIEnd is the payload of RecordMPIEnd.
 type MPIEnd struct {

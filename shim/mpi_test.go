@@ -11,12 +11,13 @@ func TestGoMirrorsTheMPIRecords(t *testing.T) {
 	shimtest.Mirror{
 		Structs: map[string]any{
 			"mpi_world": &shim.MPIWorld{}, "mpi_begin": &shim.MPIBegin{}, "mpi_arrival": &shim.MPIArrival{},
-			"mpi_request": &shim.MPIRequest{}, "mpi_end": &shim.MPIEnd{}, "mpi_polls": &shim.MPIPolls{},
+			"mpi_request": &shim.MPIRequest{}, "mpi_end": &shim.MPIEnd{}, "mpi_polls": &shim.MPIPolls{}, "mpi_buffers": &shim.MPIBuffers{},
 		},
 		Constants: map[string]any{
 			"RECORD_MPI_FUNCTION": shim.RecordMPIFunction, "RECORD_MPI_WORLD": shim.RecordMPIWorld,
 			"RECORD_MPI_BEGIN": shim.RecordMPIBegin, "RECORD_MPI_REQUEST": shim.RecordMPIRequest,
 			"RECORD_MPI_MEMBERS": shim.RecordMPIMembers, "RECORD_MPI_END": shim.RecordMPIEnd, "RECORD_MPI_POLLS": shim.RecordMPIPolls,
+			"RECORD_MPI_BUFFERS": shim.RecordMPIBuffers,
 
 			"FLAG_MPI_GAP": shim.FlagMPIGap, "FLAG_MPI_NOTHING": shim.FlagMPINothing, "FLAG_MPI_OVERTAKING": shim.FlagMPIOvertaking,
 			"FLAG_MPI_PAUSED": shim.FlagMPIPaused,
@@ -34,7 +35,7 @@ func TestGoMirrorsTheMPIRecords(t *testing.T) {
 
 			"SIGHT_ALL": shim.SightAll, "SIGHT_OTHER_ABI": shim.SightOtherABI, "SIGHT_BYPASSED": shim.SightBypassed,
 			"SIGHT_STUB": shim.SightStub, "SIGHT_RIVALS": shim.SightRivals,
-			"RANK_ANY": shim.RankAny, "RANK_NONE": shim.RankNone, "TAG_ANY": shim.TagAny,
+			"RANK_ANY": shim.RankAny, "RANK_NONE": shim.RankNone, "RANK_ROOT": shim.RankRoot, "TAG_ANY": shim.TagAny,
 		},
 	}.Check(t, "mpi/records.h")
 }

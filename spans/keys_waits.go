@@ -23,6 +23,8 @@ const (
 	// These list "PEER:COUNT:BYTES" and "LARGEST:COUNT:BYTES".
 	KeySentByPeer = "mpi.sent.by_peer"
 	KeySentBySize = "mpi.sent.by_size"
+	// KeySentElsewhere counts the messages that are under no peer, since they went to another world or a session.
+	KeySentElsewhere = "mpi.sent.elsewhere"
 
 	KeyOpenOperation    = "omptel.open.operation"
 	KeyOpenPolling      = "omptel.open.polling"

@@ -122,7 +122,7 @@ func (b *Builder) SendTraffic(traffic *totals.Traffic) []Attribute {
 			sizes = append(sizes, fmt.Sprintf("%d:%d:%d", uint64(1)<<class, sent.Count, sent.Bytes))
 		}
 	}
-	if len(peers) == 0 || !b.process.sampled {
+	if len(sizes) == 0 || !b.process.sampled {
 		return nil
 	}
 	own := min(len(peers), processPeers)
@@ -130,5 +130,12 @@ func (b *Builder) SendTraffic(traffic *totals.Traffic) []Attribute {
 		b.draft.note("messages sent", RoleTraffic, &event.Item{}, b.process.End).add(List(KeySentByPeer, strings.Join(more, ",")))
 		b.router.sendAside(b.process)
 	}
-	return []Attribute{List(KeySentByPeer, strings.Join(peers[:own], ",")), List(KeySentBySize, strings.Join(sizes, ","))}
+	attributes := []Attribute{List(KeySentBySize, strings.Join(sizes, ","))}
+	if own > 0 {
+		attributes = append(attributes, List(KeySentByPeer, strings.Join(peers[:own], ",")))
+	}
+	if traffic.Elsewhere.Count > 0 {
+		attributes = append(attributes, Int(KeySentElsewhere, traffic.Elsewhere.Count))
+	}
+	return attributes
 }

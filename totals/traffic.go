@@ -17,23 +17,32 @@ type Messages struct{ Count, Bytes int64 }
 type Traffic struct {
 	// BySize[k] has those of at most 1<<k bytes that are too large for the class before.
 	BySize [64]Messages
+	// Elsewhere has those whose receiver is not known to be a rank of this world.
+	Elsewhere Messages
 	// pages holds them by peer. A rank with few peers in a large world needs few pages.
 	pages []*[256]Messages
 }
 
 // Add takes any call.
 func (t *Traffic) Add(c *event.Call) {
-	if !c.Sent || c.Message.Peer >= maxPeer {
+	if !c.Sent {
 		return
 	}
-	page := pool.At(&t.pages, int(c.Message.Peer>>8))
+	bytes := max(c.Message.Bytes, 0)
+	for _, sum := range [...]*Messages{t.toPeer(c.Message.Peer), &t.BySize[bits.Len64(uint64(max(bytes, 1)-1))]} {
+		sum.Count, sum.Bytes = sum.Count+c.Times(), sum.Bytes+bytes*c.Times()
+	}
+}
+
+func (t *Traffic) toPeer(peer int32) *Messages {
+	if peer < 0 || peer >= maxPeer {
+		return &t.Elsewhere
+	}
+	page := pool.At(&t.pages, int(peer>>8))
 	if *page == nil {
 		*page = new([256]Messages)
 	}
-	bytes := max(c.Message.Bytes, 0)
-	for _, sum := range [...]*Messages{&(*page)[c.Message.Peer&255], &t.BySize[bits.Len64(uint64(max(bytes, 1)-1))]} {
-		sum.Count, sum.Bytes = sum.Count+c.Times(), sum.Bytes+bytes*c.Times()
-	}
+	return &(*page)[peer&255]
 }
 
 // ByPeer yields the world ranks that were sent anything, in order.

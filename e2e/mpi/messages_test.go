@@ -56,7 +56,7 @@ func (s scenarios) testLinks(t *testing.T) {
 		"no_process":         0,
 		"modes_and_probes":   3 * ranks,
 		"communicators":      6 * ranks,
-		"intercommunicator":  0,
+		"intercommunicator":  4 * ranks,
 		"threads":            20 * ranks,
 		"errors":             1 * ranks, // the one before the failure
 		"large_counts":       2 * ranks,
@@ -113,7 +113,10 @@ func (s scenarios) testMessageAttributes(t *testing.T) {
 	exchanges := s.calls("sendrecv").Named("MPI_Sendrecv")
 	checkMessage(t, ofRank(exchanges, 1).Only(t), 2, 0, 2) // what it sent
 	checkMessage(t, ofRank(exchanges, 3).Only(t), 2, 0, 3) // it sent nothing
-	checkMessage(t, ofRank(s.calls("intercommunicator"), 0).Named("MPI_Recv").Only(t), nil, 0, 1)
+	checkMessage(t, ofRank(s.calls("intercommunicator"), 0).Named("MPI_Recv")[0], 1, 0, 1)
+	for rank := range int64(2) { // the root, and a rank of the other group
+		checkMessage(t, ofRank(s.calls("intercommunicator"), rank).Named("MPI_Bcast").Only(t), 0, nil, 5)
+	}
 	for _, call := range s.calls("no_process") {
 		checkMessage(t, call, nil, nil, nil)
 	}
@@ -151,7 +154,7 @@ func (s scenarios) testErrors(t *testing.T) {
 }
 
 func (s scenarios) testSites(t *testing.T) {
-	call := ofRank(s.all, 0).Named("MPI_Bcast").Only(t).Attributes
+	call := ofRank(s.calls("collectives"), 0).Named("MPI_Bcast").Only(t).Attributes
 	if filepath.Base(call.Text(spans.KeyFile)) != "messages.c" || call.Text(spans.KeyFunction) != "collectives" || !call.Has(spans.KeyLine) {
 		t.Errorf("got %v", call)
 	}

@@ -2,6 +2,7 @@ package mpi
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/omptel/omptel/shim"
 )
@@ -13,14 +14,16 @@ const (
 	worldID, selfID = 1, 2
 )
 
-// communicator is an intracommunicator whose making was seen. Any other is a nil one, whose
-// messages get no ids and whose peers are unknown.
+// communicator is one whose making was seen. Any other is a nil one, whose messages get no ids and
+// whose peers are unknown.
 type communicator struct {
-	// id is equal on all members, though their handles differ.
-	id   uint64
-	size int32
-	// members holds world ranks. It is nil where they are the communicator's own.
-	members []int32
+	// id is equal on all members, though their handles differ. It is 0 if they cannot agree on one.
+	id uint64
+	// size and members describe the group that its ranks refer to, which is the remote one if it has
+	// two. Members holds world ranks, and is nil where they are the communicator's own.
+	size         int32
+	members      []int32
+	hasTwoGroups bool
 	// children counts the communicators made from this one, by their members.
 	children  map[uint64]uint64
 	channels  map[uint64]*channel
@@ -48,11 +51,15 @@ func (c *communicator) worldRank(rank int32) int32 {
 	case c.members == nil:
 		return rank
 	default:
-		return c.members[rank]
+		return max(c.members[rank], -1)
 	}
 }
 
+// canMeet says whether its collectives can be meetings.
+func (c *communicator) canMeet() bool { return c != nil && c.id != 0 && c.size > 1 && !c.hasTwoGroups }
+
 type communicators struct {
+	world             *communicator
 	rank              int32
 	byHandle          map[uint64]*communicator
 	channels, members int
@@ -62,11 +69,20 @@ type communicators struct {
 
 func (cs *communicators) start(world *shim.MPIWorld) {
 	*cs = communicators{rank: world.Rank, byHandle: map[uint64]*communicator{}}
-	cs.add(world.World, &communicator{id: worldID, size: world.Size})
+	cs.world = &communicator{id: worldID, size: world.Size}
+	cs.add(world.World, cs.world)
 	cs.add(world.Self, &communicator{id: selfID, size: 1, members: []int32{world.Rank}})
 }
 
 func (cs *communicators) find(handle uint64) *communicator { return cs.byHandle[handle] }
+
+// rootOf returns the world rank of a collective's root.
+func (cs *communicators) rootOf(c *communicator, root int32) int32 {
+	if root == shim.RankRoot && cs.world != nil {
+		return cs.rank
+	}
+	return c.worldRank(root)
+}
 
 func (cs *communicators) add(handle uint64, c *communicator) {
 	if len(cs.byHandle) == maxCommunicators || cs.members+len(c.members) > maxMembers {
@@ -99,24 +115,42 @@ func (cs *communicators) appendMembers(members []int32, ranks []byte) []int32 {
 func (cs *communicators) create(call *openCall, handle uint64) *communicator {
 	cs.free(handle)
 	parent := call.comm
-	if parent == nil || handle == 0 {
+	if handle == 0 || cs.world == nil || parent == nil && call.role != shim.RoleCreate {
 		return nil
 	}
-	child, kin := &communicator{size: parent.size, members: parent.members, unordered: parent.unordered}, uint64(0)
-	if call.role == shim.RoleCreate {
-		child.size, child.members = int32(len(call.members)), call.members
-		kin = combine(1, uint64(call.Tag)) // threads tell their MPI_Comm_create_group apart by tag
-		for _, rank := range child.members {
-			kin = combine(kin, uint64(rank))
+	if call.name == "MPI_Intercomm_create" { // its two sides come from different communicators
+		parent = cs.world
+	}
+	child, kin := childOf(parent, call)
+	if parent != nil && parent.id != 0 && !slices.ContainsFunc(child.members, func(rank int32) bool { return rank < 0 }) {
+		if parent.children[kin] == 0 && !cs.admit(parent) {
+			return nil
 		}
+		parent.children[kin]++
+		child.id = combine(combine(parent.id, kin), parent.children[kin])
 	}
-	if parent.children[kin] == 0 && !cs.admit(parent) {
-		return nil
-	}
-	parent.children[kin]++
-	child.id = combine(combine(parent.id, kin), parent.children[kin])
+	child.unordered = child.id == 0 || parent.unordered
 	cs.add(handle, child)
 	return child
+}
+
+// childOf returns a new communicator's groups, and a hash of them that is equal on all its members.
+func childOf(parent *communicator, call *openCall) (child *communicator, kin uint64) {
+	if call.role != shim.RoleCreate {
+		return &communicator{size: parent.size, members: parent.members, hasTwoGroups: parent.hasTwoGroups}, 0
+	}
+	hash := func(group []int32) uint64 {
+		sum := combine(1, uint64(call.Tag)) // threads tell their calls apart by tag
+		for _, rank := range group {
+			sum = combine(sum, uint64(rank))
+		}
+		return sum
+	}
+	if call.remote == nil {
+		return &communicator{size: int32(len(call.members)), members: call.members}, hash(call.members)
+	}
+	// A sum is the same from either side.
+	return &communicator{size: int32(len(call.remote)), members: call.remote, hasTwoGroups: true}, hash(call.members) + hash(call.remote)
 }
 
 // lane keeps apart the channels of one peer and tag. Its bits are those that neither has.

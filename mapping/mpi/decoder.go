@@ -77,9 +77,11 @@ type openCall struct {
 	sends    []send
 	receives []*receive
 	listed   []listedRequest
-	members  []int32
-	fetched  event.Message
-	meeting  event.Meeting
+	// members and remote are the groups of a communicator that it makes.
+	members, remote []int32
+	buffers         shim.MPIBuffers
+	fetched         event.Message
+	meeting         event.Meeting
 	// betweenPolls is event.Call.BetweenPolls.
 	betweenPolls int64
 	// paused says that it only keeps the counts true, and crowded that any of its messages may
@@ -112,6 +114,10 @@ func (p *Decoder) Consume(e *shim.Entry) {
 			p.unsure = true
 		case e.Kind == shim.RecordMPIRequest:
 			p.listRequest(call, e)
+		case e.Kind == shim.RecordMPIBuffers:
+			call.buffers = *shim.PayloadOf[shim.MPIBuffers](&e.Record)
+		case e.Kind == shim.RecordMPIMembers && e.Code != 0:
+			call.remote = p.comms.appendMembers(call.remote, e.Text)
 		case e.Kind == shim.RecordMPIMembers:
 			call.members = p.comms.appendMembers(call.members, e.Text)
 		case e.Kind == shim.RecordMPIEnd:
@@ -169,6 +175,7 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 	call.function, call.MPIBegin = p.functions[e.Code], *shim.PayloadOf[shim.MPIBegin](&e.Record)
 	call.ring, call.start, call.scope = e.Ring, e.Nanos, scope.Retain(p.Scopes.Current(e.Ring))
 	call.sends, call.receives, call.listed, call.members = call.sends[:0], call.receives[:0], call.listed[:0], nil
+	call.remote, call.buffers = nil, shim.MPIBuffers{}
 	call.comm, call.paused, call.crowded = p.comms.find(call.Comm), e.Flags&shim.FlagMPIPaused != 0, false
 	call.times, p.summing = uint64(e.Repeats)+1, p.summing || e.Repeats > 0
 	p.open = append(p.open, call)
@@ -239,7 +246,7 @@ func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 	out.Nested, out.Listening, out.Continued = 0, false, false
 	switch call.role {
 	case shim.RoleRooted, shim.RolePrepareRooted, shim.RoleSpawn:
-		out.Message.Peer = call.comm.worldRank(call.Dest)
+		out.Message.Peer = p.comms.rootOf(call.comm, call.Dest)
 	case shim.RoleSend, shim.RolePrepareSend, shim.RolePreparePartitionedSend, shim.RoleExchange:
 		out.Message = call.outgoing().message(-1)
 	case shim.RoleReceive, shim.RolePrepareReceive, shim.RolePreparePartitionedReceive, shim.RoleProbe, shim.RoleMatch:
@@ -252,6 +259,10 @@ func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 // conclude applies a call that succeeded, and says whether it is worth a span.
 func (p *Decoder) conclude(call *openCall, end *shim.MPIEnd, e *shim.Entry) bool {
 	out := &p.out
+	call.fetched.Address = call.buffers.Received
+	for i := 0; call.buffers.Received != 0 && i < len(call.receives); i++ {
+		call.receives[i].address = call.buffers.Received
+	}
 	if end.Request != 0 {
 		p.addRequest(end, e.Nanos, call)
 	}
@@ -289,7 +300,7 @@ func (p *Decoder) conclude(call *openCall, end *shim.MPIEnd, e *shim.Entry) bool
 
 func (p *Decoder) concludeTransfer(call *openCall, end *shim.MPIEnd) {
 	for i := range call.sends {
-		call.sends[i].Bytes = end.Bytes
+		call.sends[i].Bytes, call.sends[i].Address = end.Bytes, call.buffers.Sent
 	}
 	for _, r := range call.receives {
 		if end.Request == 0 {
@@ -317,7 +328,7 @@ func (p *Decoder) emitCall(call *openCall) {
 	// A span's id can stand for only one send, so MPI_Startall's others get spans that take no time.
 	for i := range call.sends {
 		s := &call.sends[i]
-		out.Message, out.Sent = s.Message, s.Peer >= 0 && s.Tag >= 0 && out.Error == ""
+		out.Message, out.Sent = s.Message, s.Tag >= 0 && out.Error == ""
 		if p.unsure || s.overlapped || call.crowded {
 			out.Message.ID = 0
 		}

@@ -77,6 +77,7 @@ type receive struct {
 	node
 	channel    *channel // nil for a wildcard
 	order      uint64
+	address    uint64
 	passed     passes
 	unsure     bool
 	cancelling bool
@@ -180,6 +181,7 @@ func (p *Decoder) resolve(call *openCall, r *receive, arrival shim.MPIArrival) e
 		return noMessage()
 	}
 	message, ch := from.message(arrival.Bytes), r.channel
+	message.Address = r.address
 	if ch == nil {
 		ch = p.comms.channel(from, incoming)
 	}

@@ -60,7 +60,7 @@ func (c *communicator) meetingID(number uint64) uint64 { return max(combine(^c.i
 
 func (p *Decoder) meet(call *openCall) (meeting event.Meeting) {
 	c := call.comm
-	if c == nil || c.size < 2 || !call.gathering.meets(&c.collected) {
+	if !c.canMeet() || !call.gathering.meets(&c.collected) {
 		return meeting
 	}
 	worked := call.start - p.initialized - p.Timeline.Waited()
@@ -141,7 +141,7 @@ func (p *Decoder) Foldable(ring int, pass []shim.Record, passes int64) int64 {
 		}
 		p.summing = true
 		c := p.comms.find(shim.PayloadOf[shim.MPIBegin](record).Comm)
-		if c == nil || c.size < 2 || p.unsure {
+		if !c.canMeet() || p.unsure {
 			continue
 		}
 		at := slices.IndexFunc(all, func(m passMeetings) bool { return m.comm == c })

@@ -363,3 +363,31 @@ func BenchmarkMPIExchange(b *testing.B) {
 		exchange(r)
 	}
 }
+
+func TestAMessageHasItsBuffersAddress(t *testing.T) {
+	const sent, received = 0x1000, 0x2000
+	r := newMPIRank(0)
+	var got []uint64
+	r.onCall = func(c *event.Call) {
+		if c.Sent || len(c.Received) > 0 {
+			got = append(got, c.Message.Address)
+		}
+	}
+	call := func(role shim.MPIRole, buffers shim.MPIBuffers, request uint64) {
+		r.begin(role, 1, 0)
+		r.put(shimtest.Record(shim.RecordMPIBuffers, 0, 0, buffers))
+		r.end(shim.MPIEnd{Request: request, Arrival: shim.MPIArrival{Source: 1}})
+	}
+	call(shim.RoleSend, shim.MPIBuffers{Sent: sent}, 0)
+	call(shim.RoleReceive, shim.MPIBuffers{Received: received}, 1)
+	r.wait(1, 0)
+	call(shim.RolePrepareSend, shim.MPIBuffers{Sent: sent}, 2)
+	call(shim.RolePrepareReceive, shim.MPIBuffers{Received: received}, 3)
+	r.onRequest(shim.RoleStart, 2, shim.MPIArrival{})
+	r.onRequest(shim.RoleStart, 3, shim.MPIArrival{})
+	r.wait(3, 0)
+	r.send(0)
+	if want := []uint64{sent, received, sent, received, 0}; !slices.Equal(got, want) {
+		t.Errorf("got %x, want %x", got, want)
+	}
+}

@@ -126,7 +126,7 @@ func awaitPeer(open *event.Open, e envelope) {
 }
 
 func awaitMembers(open *event.Open, c *communicator) {
-	if c != nil {
+	if c != nil && c.id != 0 {
 		open.Communicator, open.Peers = c.id, slices.Clone(c.members[:min(len(c.members), maxPeers)])
 	}
 }

@@ -29,9 +29,10 @@ type request struct {
 	// copies counts the further requests that this one stands for, so that chains stay short.
 	copies uint64
 	role   shim.MPIRole // of the function that made it
-	// envelope and bytes are what a persistent request does at each start.
+	// envelope, bytes and address are what a persistent request does at each start.
 	envelope envelope
 	bytes    int64
+	address  uint64
 	active   bool
 	receive  *receive
 	sentOn   *channel
@@ -75,6 +76,7 @@ func (p *Decoder) addRequest(end *shim.MPIEnd, now int64, call *openCall) {
 	*r = request{}
 	r.created, r.older, r.role, r.active = now, t.byHandle[end.Request], call.role, !isPersistent(call.role)
 	r.envelope, r.bytes, r.fetched, r.collective = call.outgoing(), end.Bytes, noMessage(), call.gathering != alone
+	r.address = cmp.Or(call.buffers.Sent, call.buffers.Received)
 	if len(call.sends) > 0 {
 		r.sentOn = call.sends[0].channel
 	}
@@ -179,10 +181,14 @@ func (p *Decoder) startRequest(call *openCall, r *request) {
 	switch r.role {
 	case shim.RolePrepareReceive:
 		r.receive = p.postReceive(call, r.envelope)
+		if r.receive != nil {
+			r.receive.address = r.address
+		}
 	case shim.RolePrepareSend:
 		if r.envelope.peer >= 0 {
 			p.postSend(call, r.envelope, r.bytes)
-			r.sentOn = call.sends[len(call.sends)-1].channel
+			posted := &call.sends[len(call.sends)-1]
+			r.sentOn, posted.Address = posted.channel, r.address
 		}
 	case shim.RolePreparePartitionedReceive:
 		r.fetched = p.nextPartitioned(call, r)
@@ -191,7 +197,7 @@ func (p *Decoder) startRequest(call *openCall, r *request) {
 	default:
 		collective := event.Message{Peer: -1, Tag: -1, Bytes: r.bytes}
 		if r.role == shim.RolePrepareRooted {
-			collective.Peer = r.envelope.comm.worldRank(r.envelope.peer)
+			collective.Peer = p.comms.rootOf(r.envelope.comm, r.envelope.peer)
 		}
 		if collective.Bytes >= 0 {
 			call.sends = append(call.sends, send{Message: collective})

@@ -85,9 +85,27 @@ static int64_t sum_ranks(const struct data *data, MPI_Comm comm, enum parts part
   return sum_parts(data, 0, size);
 }
 
+uint64_t bytes_address(word address, word count, word type) {
+  int64_t size = size_of((MPI_Datatype)type, (int)count > 0);
+  if (size == 0) {
+    return 0;
+  }
+  MPI_Count start = 0;
+  MPI_Count stride = 0;
+  MPI_Count extent = 0;
+  library.Type_get_extent_x((MPI_Datatype)type, &start, &stride);
+  library.Type_get_true_extent_x((MPI_Datatype)type, &start, &extent);
+  return extent == size && (stride == size || (int)count == 1) ? address + (word)start : 0;
+}
+
+// MPI_PROC_NULL has no data. Nor has the MPI_ROOT of a gather or a scatter, whose other arguments
+// need not be valid.
+static bool has_own_data(const struct arguments *a) {
+  return (int)a->dest >= 0 || ((int)a->dest == MPI_ROOT && a->in_place_type == 0);
+}
+
 int64_t bytes_of(const struct function *function, const struct arguments *a) {
-  // With MPI_PROC_NULL or MPI_ROOT the other arguments need not be valid.
-  if (function->parts == PARTS_NONE || (int)a->dest < 0) {
+  if (function->parts == PARTS_NONE || !has_own_data(a)) {
     return -1;
   }
   struct data data = {a->count, a->counts, a->type, a->types, function->form == FORM_LARGE};

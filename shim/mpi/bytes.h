@@ -7,4 +7,7 @@
 // about a bad datatype would run an error handler.
 int64_t bytes_of(const struct function *function, const struct arguments *a);
 
+// Returns the address of a buffer of a call that has succeeded, or 0 if its datatype leaves holes.
+uint64_t bytes_address(word address, word count, word type);
+
 #endif

@@ -9,6 +9,7 @@
 
 bool calls_are_concurrent;
 static _Atomic bool has_cancelled; // until then no status needs to be asked
+static bool has_world;             // a program that uses only sessions has none
 
 struct call {
   struct arguments arguments;
@@ -24,18 +25,19 @@ static void describe_world(void) {
   library.Comm_rank(library.world, &draft.world.rank);
   library.Comm_size(library.world, &draft.world.size);
   tracing_put(&draft, MARGIN_INSIDE_REGION, NULL, 0);
+  has_world = true;
   int level;
   library.Query_thread(&level);
   calls_are_concurrent = level == MPI_THREAD_MULTIPLE;
 }
 
-static void describe_members(MPI_Comm comm) {
+static void describe_group(MPI_Comm comm, bool remote) {
   enum { BATCH = 64 }; // few, because the thread's stack may be small
   MPI_Group group;
   MPI_Group world;
   int size;
-  library.Comm_size(comm, &size);
-  library.Comm_group(comm, &group);
+  (remote ? library.Comm_remote_size : library.Comm_size)(comm, &size);
+  (remote ? library.Comm_remote_group : library.Comm_group)(comm, &group);
   library.Comm_group(library.world, &world);
   for (int next = 0; next < size;) {
     int ranks[BATCH];
@@ -45,10 +47,34 @@ static void describe_members(MPI_Comm comm) {
       ranks[count++] = next++;
     }
     library.Group_translate_ranks(group, count, ranks, world, in_world);
-    tracing_put_text(RECORD_MPI_MEMBERS, 0, in_world, count * sizeof *in_world);
+    tracing_put_text(RECORD_MPI_MEMBERS, remote, in_world, count * sizeof *in_world);
   }
   library.Group_free(&group);
   library.Group_free(&world);
+}
+
+static void describe_members(MPI_Comm comm) {
+  int has_two_groups = 0;
+  library.Comm_test_inter(comm, &has_two_groups);
+  describe_group(comm, false);
+  if (has_two_groups) {
+    describe_group(comm, true);
+  }
+}
+
+static void describe_buffers(enum mpi_role role, const struct arguments *a) {
+  union draft draft = {.record = {.kind = RECORD_MPI_BUFFERS}};
+  uint64_t address = bytes_address(a->address, a->count, a->type);
+  if (role == ROLE_EXCHANGE) { // one that replaces its buffer has no reply of its own
+    draft.buffers.sent = address;
+    draft.buffers.received =
+        a->reply_type != 0 ? bytes_address(a->reply, a->reply_count, a->reply_type) : address;
+  } else if (role == ROLE_SEND || role == ROLE_PREPARE_SEND) {
+    draft.buffers.sent = address;
+  } else {
+    draft.buffers.received = address;
+  }
+  tracing_put(&draft, MARGIN_INSIDE_REGION, NULL, 0);
 }
 
 static bool allows_overtaking(MPI_Info info) {
@@ -61,7 +87,10 @@ static bool allows_overtaking(MPI_Info info) {
 }
 
 static int32_t rank_of(int rank) {
-  return rank >= 0 ? rank : rank == MPI_ANY_SOURCE ? RANK_ANY : RANK_NONE;
+  if (rank >= 0) {
+    return rank;
+  }
+  return rank == MPI_ANY_SOURCE ? RANK_ANY : rank == MPI_ROOT ? RANK_ROOT : RANK_NONE;
 }
 
 static struct mpi_arrival arrival_of(const MPI_Status *status) {
@@ -141,13 +170,16 @@ static void describe_success(const struct call *call, union draft *draft) {
   if (role >= ROLE_RECEIVE && role <= ROLE_FETCH && a->request == 0) {
     end->arrival = arrival_of(statuses);
   }
+  if (program_offloads && (a->address | a->reply) != 0) {
+    describe_buffers(role, a);
+  }
   if (role == ROLE_MATCH) {
     end->made = HANDLE(*(MPI_Message *)a->message);
   } else if (role == ROLE_INIT) {
     describe_world();
   } else if (a->new_comm != 0 && *(MPI_Comm *)a->new_comm != library.no_comm) {
     end->made = HANDLE(*(MPI_Comm *)a->new_comm);
-    if (role == ROLE_CREATE) {
+    if (role == ROLE_CREATE && has_world) {
       describe_members(*(MPI_Comm *)a->new_comm);
     }
   }
@@ -176,17 +208,11 @@ static void end_with_no_span(void) {
   tracing_put(&draft, MARGIN_TO_END, NULL, 0);
 }
 
-// Whether later message ids rest on the call, so that it is recorded during a pause too.
-static bool keeps_counts(enum mpi_role role) {
-  return role != ROLE_PLAIN && role != ROLE_ROOTED && role != ROLE_PROBE && role != ROLE_SPAWN &&
-         role != ROLE_OPEN_SESSION && role != ROLE_FINALIZE;
-}
-
 void call_record_poll(int function, const void *code, struct arguments arguments,
                       struct answers answers, uint64_t started, int error) {
   struct call call = {arguments, answers, &functions[function], code, started == 0};
   polls_end_runs();
-  if ((!call.paused || keeps_counts(call.function->role)) && begin(&call)) {
+  if (begin(&call)) {
     end(&call, started, error);
   }
 }
@@ -241,7 +267,8 @@ static int trace(const struct call *call, word *words, void *next) {
   if (role == ROLE_CANCEL) {
     has_cancelled = true;
   }
-  bool begun = (!call->paused || keeps_counts(role)) && begin(call);
+  // Calls are recorded during a pause too, since later ids and the numbers of steps rest on them.
+  bool begun = begin(call);
   if (begun && !completes_requests(role)) {
     put_requests(&call->answers);
   }

@@ -17,6 +17,8 @@ struct arguments {
   // The calling rank's data. Counts and types are arrays, with one entry for each part.
   word buffer, count, counts, type, types;
   word in_place_count, in_place_counts, in_place_type, in_place_types; // if buffer is MPI_IN_PLACE
+  // The buffer of a point-to-point message, and what an exchange receives into.
+  word address, reply, reply_count, reply_type;
   word one, total, requests;      // the requests given: one, or an array
   word flag, done, index, status; // the answers; the last two may be arrays
   word request, message, new_comm, old_comm, info;

@@ -5,16 +5,17 @@
 
 #include "../memory/layout.h"
 
-// Each comment gives the record's code, payload and text. A call is a BEGIN, any REQUEST or
-// MEMBERS records, and an END, all on one ring.
+// Each comment gives the record's code, payload and text. A call is a BEGIN, any REQUEST,
+// MEMBERS or BUFFERS records, and an END, all on one ring.
 enum mpi_record_kind {
   RECORD_MPI_FUNCTION = RECORD_FIRST_MPI, // enum mpi_role; text: the next function's name
   RECORD_MPI_WORLD,                       // enum mpi_sight; struct mpi_world
   RECORD_MPI_BEGIN,                       // the function's number; struct mpi_begin
   RECORD_MPI_REQUEST,                     // whether it was cancelled; struct mpi_request
-  RECORD_MPI_MEMBERS,                     // text: world ranks of a new communicator, as int32_t
+  RECORD_MPI_MEMBERS,                     // 1 for a remote group; text: its world ranks, as int32_t
   RECORD_MPI_END,                         // the return code; struct mpi_end; text: the error
   RECORD_MPI_POLLS,                       // the function's number; struct mpi_polls
+  RECORD_MPI_BUFFERS,                     // struct mpi_buffers
 };
 
 enum mpi_record_flags {
@@ -65,7 +66,7 @@ enum mpi_sight {
   SIGHT_RIVALS,    // some or none, since it opened a second library with the same functions
 };
 
-enum { RANK_ANY = -1, RANK_NONE = -2, TAG_ANY = -1 };
+enum { RANK_ANY = -1, RANK_NONE = -2, RANK_ROOT = -3, TAG_ANY = -1 };
 
 struct mpi_world {
   uint64_t world;
@@ -94,6 +95,11 @@ struct mpi_arrival {
 struct mpi_request {
   uint64_t handle;
   struct mpi_arrival arrival; // means something only for a receive that was completed
+};
+
+// Where a call's messages lie. An address is 0 unless the data follows it without holes.
+struct mpi_buffers {
+  uint64_t sent, received;
 };
 
 struct mpi_end {

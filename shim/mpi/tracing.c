@@ -2,12 +2,14 @@
 
 #include "functions.h"
 #include "library.h"
+#include "module.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
 
 const struct plugin_host *host;
+bool program_offloads;
 _Atomic bool has_gap;
 THREAD_LOCAL word omptel_internal_mpi_frame;
 
@@ -37,6 +39,12 @@ void tracing_stand_aside(enum mpi_sight sight) {
   host = NULL;
 }
 
+static bool find_offload_runtime(const struct module *module, void *unused) {
+  (void)unused;
+  program_offloads = module_symbol(module, "omp_target_alloc") != NULL;
+  return program_offloads;
+}
+
 static void start(void) {
   enum tracer tracer = library_open();
   if (tracer == TRACER_NONE) {
@@ -46,6 +54,7 @@ static void start(void) {
   if (host == NULL) {
     return;
   }
+  modules_visit(find_offload_runtime, NULL);
   for (const struct function *f = functions; f < functions + FUNCTIONS; f++) {
     tracing_put_text(RECORD_MPI_FUNCTION, f->role, f->name, strlen(f->name));
   }

@@ -11,6 +11,9 @@
 // NULL while calls are only to be passed on.
 extern const struct plugin_host *host;
 
+// Whether the program can offload. Only then do the addresses of messages tell anything.
+extern bool program_offloads;
+
 // A record was lost, so the sidecar's counts are off for good. The libraries share it.
 extern EXPORTED _Atomic bool has_gap __asm__("omptel_internal_mpi_has_gap");
 
@@ -28,6 +31,7 @@ union draft {
       struct mpi_world world;
       struct mpi_begin begin;
       struct mpi_request request;
+      struct mpi_buffers buffers;
       struct mpi_end end;
       struct mpi_polls polls;
     };

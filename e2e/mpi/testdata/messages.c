@@ -241,12 +241,23 @@ static void communicators(void) {
   }
 }
 
+static void swap_byte(int peer, MPI_Comm on) {
+  MPI_Send(out, 1, MPI_CHAR, peer, 0, on);
+  MPI_Recv(in[0], ROOM, MPI_CHAR, peer, 0, on, MPI_STATUS_IGNORE);
+}
+
 static void intercommunicator(void) {
-  MPI_Comm half, between;
+  MPI_Comm half, between, copy, pair, merged;
   MPI_Comm_split(comm, rank % 2, 0, &half);
   MPI_Intercomm_create(half, 0, comm, 1 - rank % 2, 0, &between);
-  MPI_Send(out, 1, MPI_CHAR, rank / 2, 0, between);
-  MPI_Recv(in[0], ROOM, MPI_CHAR, rank / 2, 0, between, MPI_STATUS_IGNORE);
+  MPI_Comm_dup(between, &copy);
+  MPI_Comm_split(between, rank / 2, 0, &pair);
+  MPI_Intercomm_merge(between, rank % 2, &merged);
+  swap_byte(rank / 2, between);
+  swap_byte(rank / 2, copy);
+  swap_byte(0, pair);
+  swap_byte((rank / 2) + (rank % 2 ? 0 : 2), merged);
+  MPI_Bcast(in[0], 5, MPI_CHAR, rank == 0 ? MPI_ROOT : rank == 2 ? MPI_PROC_NULL : 0, between);
 }
 
 static void *exchange_on_thread(void *number) {
