@@ -88,7 +88,7 @@ func (f *folder) draft(e *totals.Entry) {
 	case totals.CallShape, totals.PollShape:
 		call := event.Call{
 			Timing: timing, Function: e.Name, Site: e.Site, Polls: sum.Polls, PollTime: sum.Busy,
-			Message: event.Message{Peer: e.Peer, Tag: -1, Bytes: -1},
+			Message: event.Message{Peer: e.Peer, Tag: -1, Bytes: -1}, Listening: e.Listening, Continued: e.Continued,
 		}
 		if e.HasBytes {
 			call.Message.Bytes = sum.Bytes

@@ -147,6 +147,7 @@ func (h *Histograms) addOwn(e *Entry, sum *Sum, timing *event.Timing) {
 		m.time = h.series(e.Site, labels)
 	}
 	switch {
+	case e.Continued: // only its bytes count
 	case e.Shape == PollShape:
 		h.addSum(m.time, sum.Polls, sum.Busy)
 	case e.Shape != StepShape || timing.Repeats == 0: // else AddSteps has counted them

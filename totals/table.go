@@ -39,6 +39,8 @@ type Key struct {
 	Kind                       event.Kind
 	Shape                      Shape
 	Nowait, Incomplete, Failed bool
+	// Listening and Continued are an MPI call's.
+	Listening, Continued bool
 }
 
 // Sum is what some events amount to. Times are nanoseconds.
@@ -113,6 +115,7 @@ func (t *Table) OfRegion(r *event.Region) *Entry {
 // OfCall returns the entry for AddCall.
 func (t *Table) OfCall(c *event.Call) *Entry {
 	key := Key{Site: c.Site, Name: c.Function, Shape: CallShape, Peer: c.Message.Peer, Failed: c.Error != ""}
+	key.Listening, key.Continued = c.Listening, c.Continued
 	if c.Polls > 0 {
 		key.Shape = PollShape
 	}
@@ -153,8 +156,9 @@ func (t *Table) AddRegion(e *Entry, r *event.Region, folded bool) {
 // AddCall is AddRegion for an MPI call.
 func (t *Table) AddCall(e *Entry, c *event.Call, folded bool) {
 	sum := Sum{Bytes: max(c.Message.Bytes, 0) * c.Times(), Polls: c.Polls}
-	if sum.Count, sum.Busy = c.Amount(); c.Polls > 0 {
-		sum.Busy = c.PollTime
+	sum.Count, sum.Busy = c.Amount()
+	if c.Count == 0 {
+		sum.Busy = c.OwnTime()
 	}
 	e.HasBytes = e.HasBytes || c.Message.Bytes >= 0
 	t.add(e, &sum, &c.Timing, c.End, folded)

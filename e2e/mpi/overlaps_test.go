@@ -54,3 +54,12 @@ func TestStepsAndCollectivesKeepTheirNumbersThroughAPause(t *testing.T) {
 		expect.Equal(t, "the collective in a step's trace", call.Attributes.Text(spans.KeyMeetingID), other.Attributes.Text(spans.KeyMeetingID))
 	}
 }
+
+func TestStartallIsOneCallHoweverManyItSends(t *testing.T) {
+	const rounds, sends = 5000, 4
+	folder := t.TempDir()
+	runOverlaps(t, "startall").Env("OMPTEL_FILE="+folder+"/", "OMPTEL_SPAN_RATE=10").MustRun()
+	run, _ := reportOn(t, folder)
+	expect.Equal(t, "calls, and whether some were folded", []any{run.MPI["MPI_Startall"].Count, run.Folded > 0}, []any{2 * rounds, true})
+	expect.Equal(t, "messages", fmt.Sprint(run.Messages), fmt.Sprintf("[{0 0 %d %[1]d} {1 1 %[1]d %[1]d}]", rounds*sends))
+}

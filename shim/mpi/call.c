@@ -63,7 +63,7 @@ static void describe_members(MPI_Comm comm) {
 }
 
 static void describe_buffers(enum mpi_role role, const struct arguments *a) {
-  union draft draft = {.record = {.kind = RECORD_MPI_BUFFERS}};
+  union draft draft = {.record = {.looping = LOOPING, .kind = RECORD_MPI_BUFFERS}};
   uint64_t address = bytes_address(a->address, a->count, a->type);
   if (role == ROLE_EXCHANGE) { // one that replaces its buffer has no reply of its own
     draft.buffers.sent = address;
