@@ -102,7 +102,7 @@ func openTerminal(t *testing.T) (keyboard, terminal *os.File) {
 
 func TestIgnoredSignalsAndLimitsAreInherited(t *testing.T) {
 	t.Parallel()
-	const script = `trap '' HUP INT TSTP; ulimit -Sn 512; exec "$@" grep -hE '^Sig(Ign|Blk)|open files' /proc/self/status /proc/self/limits`
+	const script = `trap '' HUP INT QUIT PIPE TERM USR1 TSTP; ulimit -Sn 512; exec env --block-signal=TERM,USR2,CHLD "$@" grep -hE '^Sig(Ign|Blk)|open files' /proc/self/status /proc/self/limits`
 	want := testkit.Command(t, "sh", "-c", script, "sh").MustRun()
 	got := testkit.Command(t, "sh", "-c", script, "sh", testkit.Omptel(t), "run", "--file", "trace.jsonl").MustRun()
 	if got.Stdout != want.Stdout {

@@ -52,14 +52,17 @@ func Run(path string, args []string, patience time.Duration) (Outcome, error) {
 	if err := os.Setenv(addressVariable, links.address); err != nil {
 		return Outcome{}, err
 	}
-	signals := catchSignals()
+	before := inheritedSignals()
+	signals := catchSignals(before)
 	defer signals.release()
 
 	// Descriptors above the three that were not opened by us, such as PMI's, pass through as well.
-	links.program, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
-		Env:   os.Environ(),
-		Files: []uintptr{0, 1, 2},
-		Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, // the one signal that cannot be passed on
+	withSignalMask(before.blocked, func() {
+		links.program, err = syscall.ForkExec(path, args, &syscall.ProcAttr{
+			Env:   os.Environ(),
+			Files: []uintptr{0, 1, 2},
+			Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, // the one signal that cannot be passed on
+		})
 	})
 	if err != nil {
 		return Outcome{}, &os.PathError{Op: "exec", Path: path, Err: err}

@@ -29,7 +29,7 @@ type relay struct {
 }
 
 // catchSignals is called before the program starts, so that no signal falls in between.
-func catchSignals() *relay {
+func catchSignals(before inherited) *relay {
 	r := &relay{caught: make(chan os.Signal, lastSignal), children: make(chan os.Signal, 1)}
 	// The job-control signals stop this process too, and the others here concern it alone.
 	own := []syscall.Signal{
@@ -39,9 +39,8 @@ func catchSignals() *relay {
 	for number := syscall.Signal(1); number <= lastSignal; number++ {
 		switch {
 		case slices.Contains(own, number) || number > syscall.SIGSYS && number <= realTimeMin:
-		case signal.Ignored(number):
-			// The program inherits that, as from nohup. It holds for SIGHUP and SIGINT: the Go
-			// runtime has replaced the action of the others before main, and does not tell.
+		case before.ignores(number):
+			signal.Ignore(number) // for the program to inherit, as from nohup
 			r.ignored = append(r.ignored, number)
 		default:
 			signal.Notify(r.caught, number)
