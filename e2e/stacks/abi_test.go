@@ -42,3 +42,13 @@ func TestAProgramWithTheStandardABIOfMPI(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeCountCallByIntelsFortranNameHasItsCallersLine(t *testing.T) {
+	t.Parallel()
+	const source = "testdata/large_send.c"
+	mpi, collector := testkit.MPICH4, testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	mpi.Run(t, 1, mpi.Compile(t, source, mpi.Compile(t, source, "-DBINDING", "-shared", "-fPIC"))).To(collector).MustRun()
+	if send := collector.Spans().Named("MPI_Send_c").Only(t); send.Attributes.Int("code.line.number") != 14 {
+		t.Errorf("the send has %v", send.Attributes)
+	}
+}

@@ -11,6 +11,7 @@
 
 #include "tracing.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
@@ -29,7 +30,10 @@ struct survey {
   struct module own;
   uint64_t linked;  // the number of modules at start, which every module looks in first
   uint64_t checked; // place + unloaded is no less than this in a module that is new
+  uint64_t opened;  // place + unloaded of the module that a dlopen under way has named, or 0
 };
+
+static struct survey latest = {.at_start = true};
 
 static bool note_mpi(const struct module *module, void *state) {
   struct survey *survey = state;
@@ -108,6 +112,9 @@ static bool find_rival(const struct module *module, void *state) {
     return false;
   }
   survey->checked = module->place + module->unloaded + 1;
+  if (!survey->at_start && survey->opened == 0) {
+    survey->opened = module->place + module->unloaded;
+  }
   if (survey->at_start) {
     survey->linked = module->place + 1;
     survey->own = module_holds(module, survey) ? *module : survey->own;
@@ -118,21 +125,51 @@ static bool find_rival(const struct module *module, void *state) {
   return false;
 }
 
-// The program and its libraries were bound before we could hide anything. This gives their weak
-// references to hidden wrappers the values that they would have had.
+struct unbinding {
+  const struct module *own;
+  uint64_t first; // place + unloaded of the first module to look at
+  // The module that dlopen has named, as a handle for dlsym. NULL at start.
+  void *opened;
+};
+
+// A wrapper is shown to all modules, but an MPI that was opened with local symbols only to those
+// that need it. This asks the dynamic linker what a module that is being opened would have found.
+static bool is_out_of_reach(const char *name, void *opened) {
+  bool is_global = dlsym(RTLD_DEFAULT, "PMPI_Initialized") != NULL; // which has no wrapper
+  bool is_reached = is_global || dlsym(opened, name) != NULL;
+  dlerror(); // the program must not find our failures there
+  return !is_reached;
+}
+
+static void *without_wrapper(const struct unbinding *job, const char *name, void *wrapper) {
+  if (job->opened == NULL ? module_address(job->own, name) != NULL
+                          : !is_out_of_reach(name, job->opened)) {
+    return wrapper;
+  }
+  struct search search = {.name = name};
+  modules_visit(find_elsewhere, &search);
+  return search.place < latest.linked ? search.address : NULL;
+}
+
+// Gives weak references that have found a wrapper the values that they would have had, if those
+// are not MPI's. The program and its libraries were bound before we could hide anything.
 static bool unbind_weak(const struct module *module, void *state) {
-  const struct module *own = state;
+  const struct unbinding *job = state;
+  if (module->place + module->unloaded < job->first) {
+    return false;
+  }
   for (const struct relocations *r = module->relocations; r < module->relocations + 2; r++) {
     for (size_t i = 0; r->first != NULL && i < r->bytes / sizeof *r->first; i++) {
       const ElfW(Sym) *symbol = &module->symbols[ELF64_R_SYM(r->first[i].r_info)];
       const char *name = module->names + symbol->st_name;
       void **slot = (void **)(module->base + r->first[i].r_offset);
-      if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && is_mpi_name(name) &&
-          module_holds(own, *slot) && module_address(own, name) == NULL &&
-          module_allow_writes(module, (void *)slot, sizeof *slot, true)) {
-        struct search search = {.name = name};
-        modules_visit(find_elsewhere, &search);
-        *slot = search.address;
+      if (ELF64_ST_BIND(symbol->st_info) != STB_WEAK || !is_mpi_name(name) ||
+          !module_holds(job->own, *slot)) {
+        continue;
+      }
+      void *value = without_wrapper(job, name, *slot);
+      if (value != *slot && module_allow_writes(module, (void *)slot, sizeof *slot, true)) {
+        *slot = value;
         module_allow_writes(module, (void *)slot, sizeof *slot, false);
       }
     }
@@ -146,7 +183,7 @@ static bool update_if_omptel(const struct module *module, void *state) {
   if (is_omptel(module)) {
     show_or_hide(module, survey);
     if (survey->at_start) {
-      modules_visit(unbind_weak, (void *)module);
+      modules_visit(unbind_weak, &(struct unbinding){.own = module});
     }
   }
   return false;
@@ -155,30 +192,50 @@ static bool update_if_omptel(const struct module *module, void *state) {
 static bool update(const struct module *first, void *unused) {
   (void)first;
   (void)unused;
-  static struct survey survey = {.at_start = true};
-  uintptr_t before = survey.digest;
+  uintptr_t before = latest.digest;
   bool had_rivals = omptel_internal_mpi_rivals;
-  survey.count = 0;
-  survey.digest = 0;
-  modules_visit(note_mpi, &survey);
-  modules_visit(find_rival, &survey);
-  if (survey.at_start || survey.digest != before || omptel_internal_mpi_rivals != had_rivals) {
-    modules_visit(update_if_omptel, &survey);
+  latest.count = 0;
+  latest.digest = 0;
+  modules_visit(note_mpi, &latest);
+  modules_visit(find_rival, &latest);
+  if (latest.at_start || latest.digest != before || omptel_internal_mpi_rivals != had_rivals) {
+    modules_visit(update_if_omptel, &latest);
   }
-  survey.at_start = false;
+  latest.at_start = false;
   return true;
 }
 
-static void do_nothing(void) {}
+// In glibc, a module's handle is its link map.
+static bool unbind_from_opened(const struct module *module, void *unused) {
+  (void)unused;
+  if (module->place + module->unloaded < latest.opened) {
+    return false;
+  }
+  struct unbinding job = {&latest.own, latest.opened, NULL};
+  if (dladdr1(module->symbols, &(Dl_info){0}, &job.opened, RTLD_DL_LINKMAP) != 0) {
+    modules_visit(unbind_weak, &job);
+  }
+  return true;
+}
+
+// Each new module's _init calls this: after all of them are bound, and before their constructors.
+static void after_binding(void) {
+  int saved_errno = errno;
+  if (latest.opened != 0 && latest.count > 0) {
+    modules_visit(unbind_from_opened, NULL);
+  }
+  latest.opened = 0;
+  errno = saved_errno;
+}
 
 // At start the first module's _init calls this, before any constructor. From then on it is the
-// resolver. Its answer is not NULL, which a module that binds lazily would call.
+// resolver. Its answer is what the _init of later modules calls.
 EXPORTED void *hook(void) __asm__(HOOK);
 void *hook(void) {
   int saved_errno = errno;
   modules_visit(update, NULL); // as a visit, for its lock
   errno = saved_errno;
-  return (void *)do_nothing;
+  return (void *)after_binding;
 }
 
 // A program that is built for gprof has a hook of its own.
