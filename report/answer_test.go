@@ -215,3 +215,19 @@ func TestAFileHasOneName(t *testing.T) {
 		expect.Equal(t, names[0], slices.Compact(got), want)
 	}
 }
+
+func TestManySitesGiveTheirAnswerInTheFirstScreen(t *testing.T) {
+	var ranks []*trace
+	for rank := range int64(4) {
+		tr := profiled(newTrace("run", rank))
+		tr.call("MPI_Init", 1, 200*ms)
+		for at := 2; at < 152; at++ {
+			if tr.kernel(at, ms); at == 97 {
+				tr.kernel(at, time.Second)
+			}
+		}
+		ranks = append(ranks, tr.finish())
+	}
+	screen := strings.Split(textOf(t, reportOf(t, ranks...), 10), "\n")[:12]
+	expect.Contains(t, words(strings.Join(screen, " ")), "goes to kernels", "the kernel at app.c:97, in `main`", "Try first")
+}

@@ -294,3 +294,45 @@ func TestASendThatIsLateThoughTheWorkIsEven(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRankThatOthersWaitForInTheNextStepIsTheCauseOfBoth(t *testing.T) {
+	var ranks []*trace
+	for rank := range int64(2) {
+		tr := profiled(newTrace("run", rank))
+		for step := 1; step <= 20; step++ {
+			tr.step()
+			tr.call("MPI_Barrier", 5, ms+slow(0, 2*time.Second, between(8, 8))(int(rank), step))
+			tr.kernel(9, 100*ms+slow(1, 2*time.Second, between(7, 7))(int(rank), step))
+		}
+		ranks = append(ranks, tr.finish())
+	}
+	run := reportOf(t, ranks...).Runs[0]
+	for _, step := range run.Steps.Slow[:2] {
+		cause := step.Different[0]
+		expect.Equal(t, fmt.Sprint("the cause of step ", step.Step), []int64{cause.Line, *cause.Rank, cause.Step}, []int64{9, 1, 7})
+	}
+	expect.Equal(t, "findings", headings(run.Findings), []string{"incident line 9 on rank 1 in step 7"})
+}
+
+func TestALateSenderIsEstimatedFromTheStepsThatWereKept(t *testing.T) {
+	w := newWorld(2)
+	for range 8 {
+		w.compute(0, 40*ms)
+		w.send(0, 1)
+		w.compute(1, 40*ms)
+		w.barrier()
+	}
+	// The same again, as sums.
+	folded := attributes{"omptel.folded.count": 8, "omptel.folded.duration": int64(320 * ms)}
+	for rank, call := range []struct {
+		name string
+		line int
+	}{{"MPI_Barrier", 50}, {"MPI_Recv", 201}} {
+		w.compute(rank, 320*ms)
+		w.call(rank, call.name, w.ranks[rank].now+320*ms, line(call.line), folded)
+	}
+	run := w.end(t)
+	expect.Equal(t, "findings", headings(run.Findings), []string{"late_sender line 100"})
+	expect.Equal(t, "estimated", run.Findings[0].Estimated, true)
+	nearly(t, "the saving", run.Saving, 640*ms)
+}

@@ -10,7 +10,7 @@ import (
 func (p *process) cost(a *activity, total Total) Cost {
 	switch {
 	case p.timedByDevice(a):
-		total.Time = 0
+		total.Time = Duration(p.workOf(a).lostShare * float64(total.Time))
 	case a.kind.IsDeviceSide():
 		total = Total{Time: p.deviceTime(a, total.Time)}
 	case a.kind == event.Delete: // counted with its alloc

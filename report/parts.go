@@ -93,6 +93,10 @@ func (p *process) parts(row *Process, costs map[lineKey]*Cost, busy Duration) Pa
 	}
 	used := parts.fit(busy, StartingAndExiting)
 	used += parts.fit(busy-used, InKernels, CopyingToDevice, CopyingFromDevice, CopyingBetweenDevices, Allocating, InRuntime, InMPI)
+	if row.UnknownTime > 0 && row.UnknownTime == row.HostTime {
+		parts[Unknown] = row.WallTime - used
+		return parts
+	}
 	parts[Unknown] = row.UnknownTime
 	used += parts.fit(row.WallTime-used, Unknown)
 

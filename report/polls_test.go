@@ -40,3 +40,9 @@ func TestEveryPollIsACall(t *testing.T) {
 	must(t, err)
 	expect.Contains(t, string(encoded), `"MPI_Test":{"count":5,"bytes":0,"seconds":0.003,"polls":3000,"poll_runs":3}`)
 }
+
+func TestWaitingBetweenPollsIsMPIInAnApplicationSpan(t *testing.T) {
+	const stored = `{"time":2000,"spans":[{"name":"waits","count":1,"time":1000,"mpi":100,"polling":850},{"name":"works","count":1,"time":900,"mpi":10}]}`
+	tree := reportOf(t, single().with(format2).end(attributes{"omptel.profile": stored})).Runs[0].SpanTree
+	expect.Equal(t, "MPI and host code", []report.Duration{tree[0].MPI, tree[0].Host, tree[1].MPI, tree[1].Host}, []report.Duration{950, 50, 10, 890})
+}

@@ -33,23 +33,23 @@ type tally struct {
 // process is all that is kept of one process's spans.
 type process struct {
 	*saved.Process
-	shared             *interned
-	window             saved.Window
-	spans, foldedSpans int64
-	tallies            map[*activity]*tally
-	application        map[string]Total
-	deviceTypes        map[int64]string
-	kernels, copies    deviceWork
-	coverage           coverage
-	found              map[findingKey]*found
-	teams              map[*activity]*Team // of parallel regions
-	polls              map[*activity]Polls
-	measured           *measured
-	listened           Duration
-	profileWasCut      bool
-	stepSpans          stepSpans
-	polling            map[Key]pollWait
-	bySymbol           kernelTallies
+	shared                   *interned
+	window                   saved.Window
+	spans, foldedSpans       int64
+	tallies                  map[*activity]*tally
+	application              map[string]Total
+	deviceTypes              map[int64]string
+	kernels, copies, memsets deviceWork
+	coverage                 coverage
+	found                    map[findingKey]*found
+	teams                    map[*activity]*Team // of parallel regions
+	polls                    map[*activity]Polls
+	measured                 *measured
+	listened                 Duration
+	profileWasCut            bool
+	stepSpans                stepSpans
+	polling                  map[Key]pollWait
+	bySymbol                 kernelTallies
 
 	// From the process span.
 	ended, incomplete bool

@@ -28,10 +28,6 @@ type Steps struct {
 	Slow []SlowStep `json:"slow"`
 	// Times is in the order of the steps.
 	Times []StepTime `json:"-"`
-	// Usual is the mean without the first and the last step, which hold warm-up and output.
-	Usual Duration `json:"-"`
-	// Once has each rank's extra time in those two, by part.
-	Once []HostPart `json:"-"`
 	// Extra has each rank's extra time in its slowest steps, by part.
 	Extra []Difference `json:"-"`
 	// Scatter is the Spread without what is periodic or a trend.
@@ -193,7 +189,7 @@ func (h HostPart) isWaiting() bool { return strings.HasPrefix(h.Kind, "MPI_") ||
 // stepTimes returns nil for a run without steps.
 func stepTimes(processes []*process) *Steps {
 	var result Steps
-	var medians, means, spreads, usuals, scatters []int64
+	var medians, means, spreads, scatters []int64
 	slow := map[int64]*SlowStep{}
 	for _, p := range processes {
 		steps, extras := p.steps()
@@ -201,7 +197,7 @@ func stepTimes(processes []*process) *Steps {
 			continue
 		}
 		medians, means, spreads = append(medians, steps.Median), append(means, steps.Mean), append(spreads, steps.Spread)
-		usuals, scatters = append(usuals, mean(innerTimes(&steps))), append(scatters, scatter(&steps))
+		scatters = append(scatters, scatter(&steps))
 		result.addTimes(&steps)
 		result.SlowCount = max(result.SlowCount, steps.SlowCount)
 		for i, one := range steps.Slowest {
@@ -211,9 +207,6 @@ func stepTimes(processes []*process) *Steps {
 				part := p.difference(extra)
 				step.add(Difference{part, p.rank(), step.Step})
 				result.Extra = append(result.Extra, Difference{part, p.rank(), step.Step})
-				if one.Step == steps.First || one.Step == steps.First+uint64(steps.Count)-1 {
-					result.Once = append(result.Once, part)
-				}
 			}
 		}
 	}
@@ -221,7 +214,7 @@ func stepTimes(processes []*process) *Steps {
 		return nil
 	}
 	result.Median, result.Mean, result.Spread = Duration(median(medians)), Duration(median(means)), Duration(median(spreads))
-	result.Usual, result.Scatter = Duration(median(usuals)), Duration(median(scatters))
+	result.Scatter = Duration(median(scatters))
 	for _, step := range slow {
 		explained := *step
 		explained.Different = causes(step, slow[step.Step-1], step.Time-result.Median)

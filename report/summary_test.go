@@ -421,3 +421,21 @@ func TestTheUserAndTheJobAreShown(t *testing.T) {
 	must(t, err)
 	expect.Contains(t, string(encoded), `"user":"ada","job":{"scheduler":"slurm","id":"77","account":"physics","partition":"gpu"}`)
 }
+
+func TestLaunchesWhoseDeviceSpansWereLostKeepTheHostsTime(t *testing.T) {
+	tr := single().with(format2)
+	for i := range 4 {
+		if tr.launch(9, 10*ms); i == 0 {
+			tr.at("kernel", 0, 8*ms, line(9), attributes{"omp.operation": "kernel", "omp.device.num": 0})
+		}
+	}
+	run := reportOf(t, tr.end(attributes{"omptel.lost.device_spans": 3})).Runs[0]
+	expect.Equal(t, "kernels", []any{run.Total.Kernels.Time, run.TimeSource}, []any{report.Duration(38 * ms), report.MixedClocks})
+}
+
+func TestAMemsetThatTheDeviceTimedCountsOnce(t *testing.T) {
+	tr, device := single().with(format2), attributes{"omp.device.num": 0}
+	tr.operation("memset", 10*ms, line(9), device)
+	tr.at("memset", 0, 8*ms, line(9), device, attributes{"omp.operation": "device_memset"})
+	expect.Equal(t, "time", reportOf(t, tr.end()).Runs[0].Total.Time, report.Duration(8*ms))
+}

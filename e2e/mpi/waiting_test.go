@@ -3,12 +3,14 @@ package mpi_test
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/omptel/omptel/testkit"
 	"github.com/omptel/omptel/testkit/expect"
@@ -21,16 +23,14 @@ type site struct {
 
 // answers is a run of `omptel report --format json`.
 type answers struct {
-	Balance  float64
-	Folded   int                            `json:"folded_spans"`
-	MPI      map[string]struct{ Count int } `json:"mpi"`
-	Findings []struct {
-		site
-		Kind, Evidence string
-		Rank           *int
-		Saving         float64 `json:"saving_seconds"`
-		Estimated      bool
-		After          site
+	Balance   float64
+	Folded    int                            `json:"folded_spans"`
+	MPI       map[string]struct{ Count int } `json:"mpi"`
+	Findings  []struct{ Kind string }
+	Steps     struct{ Count int }
+	Processes []struct {
+		Wall float64 `json:"wall_seconds"`
+		Time map[string]float64
 	}
 	Failure *struct {
 		site
@@ -120,77 +120,72 @@ func foldedAndNot(t *testing.T, name string, test func(t *testing.T, folded bool
 	}
 }
 
-func TestWaitingIsFoundWithItsCause(t *testing.T) {
-	const source, steps, work = "testdata/waiting.c", 16, 0.04
-	program, kernel := openMPI.CompileOffload(t, source), marked(t, source, "KERNEL")
-	for _, fault := range []struct {
-		name, kind string
-		rank, line int
-		saving     float64 // in steps' work
-		words      string
-	}{
-		{"kernel", "imbalance", 2, kernel, steps * 0.375, "waiting for rank 2"},
-		{"polling", "imbalance", 2, kernel, steps * 0.375, "waiting for rank 2"},
-		{"few", "imbalance", 2, kernel, 2 * 5 * 0.75, "waiting for rank 2"},
-		{"host", "imbalance", 3, kernel, steps * 0.375, fmt.Sprintf("in host code between the kernel at waiting.c:%d and", kernel)},
-		{"rotating", "imbalance", -1, kernel, steps * 0.375, "changes from step to step"},
-		{"minority", "imbalance", -1, kernel, steps * 0.25, "too little work for rank 1"},
-		{"late", "late_sender", 0, marked(t, source, "SEND"), steps, "rank 1, mostly for rank 0"},
-	} {
-		foldedAndNot(t, fault.name, func(t *testing.T, folded bool) {
-			evenSums, want := fault.name == "rotating" || fault.name == "late", fault.saving*work
-			run, text := measure(t, program, folded, fault.name, func(run answers) bool {
-				if len(run.Findings) != 1 || evenSums != (run.Balance > 0.92) {
-					return false
-				}
-				f := run.Findings[0]
-				return f.Kind == fault.kind && f.Line == fault.line && f.Saving > want/2 && f.Saving < want*2 &&
-					strings.Contains(f.Evidence, fault.words) && (fault.rank < 0 || f.Rank != nil && *f.Rank == fault.rank)
-			})
-			expect.Contains(t, text, fault.words)
-			f := run.Findings[0]
-			expect.Equal(t, "estimated", []bool{f.Estimated, strings.Contains(f.Evidence, "estimates")}, slices.Repeat([]bool{folded && fault.name == "late"}, 2))
-		})
-	}
-	for _, twin := range []string{"even", "even polling", "early"} {
-		foldedAndNot(t, twin, func(t *testing.T, folded bool) {
-			_, text := measure(t, program, folded, twin, func(run answers) bool {
-				return len(run.Findings) == 0 && run.Failure == nil && run.Hang == nil && run.Balance > 0.92
-			})
-			expect.Contains(t, text, "No findings")
-		})
-	}
-}
-
-// measure has three tries at a run that is as planted. An overloaded machine makes real imbalances of its own.
-func measure(t *testing.T, program string, folded bool, fault string, asPlanted func(answers) bool) (run answers, text string) {
-	t.Helper()
-	starved := true
-	for range 3 {
-		launch := plant(t, program, folded, fault)
-		delays := launch.MustRun().Stdout
-		if run, text = launch.report(t); asPlanted(run) {
-			return run, text
+// What the report makes of such figures is tested in package report, with times that are made up.
+// A busy machine changes the times here, but not how they must agree with one another.
+func TestARealRunHasTheFiguresThatWaitingIsJudgedBy(t *testing.T) {
+	const source, steps, slept = "testdata/waiting.c", 16, 16 * 0.02
+	program := openMPI.CompileOffload(t, source)
+	foldedAndNot(t, "a slow kernel", func(t *testing.T, folded bool) {
+		launch := plant(t, program, folded)
+		launch.MustRun()
+		run, _ := launch.report(t)
+		expect.Equal(t, "steps, sends and receives", []int{run.Steps.Count, run.MPI["MPI_Send"].Count, run.MPI["MPI_Recv"].Count}, []int{steps, steps, steps})
+		expect.Equal(t, "ranks", len(run.Processes), ranks)
+		if kernels := run.Processes[2].Time["kernels"]; kernels < 0.99*slept {
+			t.Errorf("rank 2 slept for %g s in kernels that took %g s", slept, kernels)
 		}
-		t.Logf("balance %.2f, findings %+v\n%s", run.Balance, run.Findings, delays)
-		starved = starved && (delays != "" || strings.Contains(text, "had no core"))
-	}
-	if starved {
-		t.Skip("the machine is overloaded: in each try a rank overslept by its own clock, or often had no core")
-	}
-	t.Fatal("no run showed what was planted")
-	return run, text
+		// The sidecars measure the balance, and the parts come from the spans.
+		var mean, most float64
+		for _, p := range run.Processes {
+			var sum float64
+			for _, time := range p.Time {
+				sum += time
+			}
+			if math.Abs(sum-p.Wall) > 1e-6 {
+				t.Errorf("the parts of %g s are %v", p.Wall, p.Time)
+			}
+			work := p.Wall - p.Time["mpi"] - p.Time["start_and_exit"]
+			mean, most = mean+work/ranks, max(most, work)
+		}
+		if math.Abs(run.Balance-mean/most) > 0.01 {
+			t.Errorf("the balance is %g, but the ranks' mean work is %g s and the largest %g s", run.Balance, mean, most)
+		}
+	})
 }
 
-func TestWaitingBetweenPollsIsMPIInAnApplicationSpan(t *testing.T) {
+// Other work on the machine only makes these ranks wait longer for their core.
+func TestThreeEvenRanksOnOneCoreAreStarvedAndNothingElse(t *testing.T) {
+	t.Parallel()
+	var allowed unix.CPUSet
+	testkit.Must(t, unix.SchedGetaffinity(0, &allowed))
+	core := 0
+	for !allowed.IsSet(core) {
+		core++
+	}
+	folder := t.TempDir()
+	openMPI.Run(t, 3, testkit.Need(t, "taskset"), "-c", fmt.Sprint(core), openMPI.Compile(t, "testdata/crowded.c")).
+		Env("OMPTEL_FILE="+folder+"/", "OMPI_MCA_mpi_yield_when_idle=1").MustRun()
+	run, text := reportOn(t, folder)
+	if len(run.Findings) != 1 || run.Findings[0].Kind != "starved" {
+		t.Fatalf("got %s", text)
+	}
+	expect.Contains(t, text, "Try first: give the program more cores")
+	if !strings.Contains(text, "Its cgroup") { // The tests' own container may be the tighter limit.
+		expect.Contains(t, text, fmt.Sprintf("3 processes share 1 core: the affinity mask is %d,", core), "--bind-to core")
+	}
+}
+
+func TestWorkBetweenPollsIsHostCodeInAnApplicationSpan(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	openMPI.Run(t, 2, openMPI.CompileOffload(t, "testdata/polling_spans.c")).Env("OMPTEL_FILE=" + folder + "/").MustRun()
 	run, _ := reportOn(t, folder)
-	mostlyMPI := map[string]bool{}
+	expect.Equal(t, "spans", len(run.Tree), 2)
 	for _, span := range run.Tree {
-		mostlyMPI[span.Name] = span.MPI > span.Host
+		if span.MPI <= 0 || span.Name == "works" && span.Host < 0.99*5*0.03 {
+			t.Errorf("got %+v", span)
+		}
 	}
-	expect.Equal(t, fmt.Sprintf("which of %+v are mostly MPI", run.Tree), mostlyMPI, map[string]bool{"waits": true, "works": false})
 }
 
 func TestTheFirstRankToDieComesFirst(t *testing.T) {

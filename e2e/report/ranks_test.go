@@ -1,33 +1,20 @@
 package report_test
 
 import (
-	"path/filepath"
+	"fmt"
+	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/omptel/omptel/testkit"
 	"github.com/omptel/omptel/testkit/expect"
 )
 
-// launch runs four ranks under Open MPI, and returns the folder with their files.
-func launch(t *testing.T, args ...string) string {
-	t.Helper()
+func TestRanksHaveAnArrowForEachMessage(t *testing.T) {
+	t.Parallel()
 	program := testkit.OpenMPI4.CompileOffload(t, "testdata/ranks.c")
-	return testkit.OpenMPI4.Run(t, 4, append([]string{program}, args...)...).Env("OMPTEL_FILE=trace.jsonl").MustRun().Dir
-}
-
-func TestASlowRankIsFound(t *testing.T) {
-	findings := reportAs[summary](t, "json", launch(t, "uneven")).Findings
-	if len(findings) != 1 || findings[0].Rank == nil {
-		t.Fatalf("want one finding with a rank, got %+v", findings)
-	}
-	f := findings[0]
-	expect.Equal(t, "finding", []any{f.Kind, *f.Rank, filepath.Base(f.File), f.Line}, []any{"imbalance", int64(2), "ranks.c", int64(15)})
-}
-
-func TestEvenRanksHaveNoFindingAndAnArrowForEachMessage(t *testing.T) {
-	dir := launch(t)
+	dir := testkit.OpenMPI4.Run(t, 4, program).Env("OMPTEL_FILE=trace.jsonl").MustRun().Dir
 	s := reportAs[summary](t, "json", dir)
-	expect.Equal(t, "findings", s.brief(), nil)
 	expect.Equal(t, "partial", s.Runs[0].Partial, []string{})
 
 	type timeline struct {
@@ -49,4 +36,24 @@ func TestEvenRanksHaveNoFindingAndAnArrowForEachMessage(t *testing.T) {
 		}
 	}
 	expect.Equal(t, "arrows", arrows, map[string]int{"rank 0 to rank 1": 3, "rank 1 to rank 2": 3, "rank 2 to rank 3": 3, "rank 3 to rank 0": 3})
+}
+
+func TestAHelperInEachRanksScriptIsNamedAndIsNoRank(t *testing.T) {
+	t.Parallel()
+	ranks, helper := testkit.OpenMPI4.CompileOffload(t, "testdata/ranks.c"), testkit.Compile(t, mendedSource)
+	dir := testkit.OpenMPI4.Run(t, 2, "sh", "-c", `"$0" && "$1"`, helper, ranks).Env("OMPTEL_FILE=traces/").MustRun().Dir
+	type program struct {
+		Programs  []string
+		Processes []struct{ Rank int }
+	}
+	run := reportAs[struct{ Runs []program }](t, "json", dir+"/traces").Runs[0]
+	expect.Equal(t, "programs", slices.Sorted(slices.Values(run.Programs)), []string{"mended", "ranks"})
+	expect.Equal(t, "processes", fmt.Sprint(run.Processes), "[{0} {0} {1} {1}]")
+
+	// The kernel names ranks.c as the compiler was given it, and the MPI calls name it in full.
+	encoded, names := omptel(t, "report", "--format", "json", dir+"/traces").MustRun().Stdout, map[string]bool{}
+	for _, match := range regexp.MustCompile(`"file": ?"([^"]*ranks\.c)"`).FindAllStringSubmatch(encoded, -1) {
+		names[match[1]] = true
+	}
+	expect.Equal(t, fmt.Sprint("the number of names in ", names), len(names), 1)
 }

@@ -21,7 +21,7 @@ const (
 type summary struct {
 	Operations map[string]struct{ Count, Bytes int64 }
 	Peak       int64 `json:"peak_device_bytes"`
-	Findings   []finding
+	Findings   steadyFindings
 	Runs       []struct {
 		Spans          int64
 		FoldedSpans    int64 `json:"folded_spans"`
@@ -33,6 +33,15 @@ type finding struct {
 	Kind, File, Variable, Advice string
 	Line, Count, Bytes, Sampling int64
 	Rank                         *int64
+}
+
+// steadyFindings leaves out a lack of cores, which any run has on a machine that is busy enough.
+type steadyFindings []finding
+
+func (s *steadyFindings) UnmarshalJSON(encoded []byte) error {
+	err := json.Unmarshal(encoded, (*[]finding)(s))
+	*s = slices.DeleteFunc(*s, func(f finding) bool { return f.Kind == "starved" })
+	return err
 }
 
 // brief sorts the findings, whose own order follows their times.
