@@ -13,6 +13,7 @@ import (
 func notes(run *Run, processes []*process) []string {
 	all := []string{
 		noteOnFirst(firstDeadFirst(run.Failure, processes), (*process).abnormalEnd),
+		noteOnFirst(firstDeadFirst(run.Failure, processes), (*process).failedAllocation),
 		lossNote(run.Lost),
 		clockNote(run),
 		sourceNote(run),

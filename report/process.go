@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/omptel/omptel/analysis/devices"
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
@@ -56,6 +57,7 @@ type process struct {
 	exitSignal        string
 	exitCode          int64
 	peak              int64
+	deviceUses        []devices.Use
 	devicePeaks       map[int64]int64
 	lost              map[string]int64
 	waste             waste
@@ -141,7 +143,7 @@ func (p *process) addOperation(span *saved.Span) {
 }
 
 func (p *process) addEnd(span *saved.Span) {
-	p.ended, p.incomplete = true, span.Incomplete
+	p.ended, p.incomplete, p.deviceUses = true, span.Incomplete, span.DeviceUses()
 	p.waste, p.inMPI = readWaste(span), Duration(span.Int(spans.KeyMPIWaited))
 	p.peak, p.exitCode, p.exitSignal = span.Int(spans.KeyPeakBytes), span.Int(spans.KeyExitCode), span.Text(spans.KeyExitSignal)
 	for key := range span.Keys() {

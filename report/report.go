@@ -132,6 +132,7 @@ type Device struct {
 	Number          int64  `json:"device"`
 	Type            string `json:"type,omitempty"`
 	PeakDeviceBytes int64  `json:"peak_device_bytes"`
+	DeviceUse
 	Cost
 }
 

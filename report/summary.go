@@ -117,6 +117,7 @@ func (s *summary) addProcess(p *process) {
 	if row.UnknownTime = p.unknownTime(row.HostTime); row.UnknownTime < row.HostTime { // missing calls would pass for polling
 		row.PollingTime = min(p.findPolling(), row.HostTime-row.UnknownTime)
 	}
+	s.addDeviceUses(p)
 	for number, peak := range p.devicePeaks {
 		device := entry(s.devices, number)
 		device.PeakDeviceBytes = max(device.PeakDeviceBytes, peak)

@@ -96,7 +96,7 @@ func (v runView) NoFindings() string {
 	if v.HoldsNoFindings {
 		return "These files are too old to hold findings."
 	}
-	return "No findings."
+	return "No findings." + v.smallWaste()
 }
 
 // TrivialFindings is one sentence on those that WordedFindings leaves out, or nothing.
