@@ -17,14 +17,17 @@ type RankID struct {
 // Ranks returns what a sum over the processes is to be divided by for the mean. It is 1 unless all
 // belong to ranks of one launch.
 func (r *Run) Ranks() int64 {
-	ranks := map[RankID]bool{}
-	for _, p := range r.Processes {
+	var ranks int64
+	var last RankID
+	for _, p := range r.Processes { // They are in the order of their ranks.
 		if r.Launches > 1 || p.Rank == nil {
 			return 1
 		}
-		ranks[RankID{p.World, *p.Rank}] = true
+		if id := (RankID{p.World, *p.Rank}); ranks == 0 || id != last {
+			ranks, last = ranks+1, id
+		}
 	}
-	return int64(max(1, len(ranks)))
+	return max(1, ranks)
 }
 
 // programs names those of the processes, the one that ran longest first.

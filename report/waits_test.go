@@ -358,3 +358,12 @@ func TestNestedCallsAndTheSendsOfAStartallCountOnce(t *testing.T) {
 	expect.Equal(t, "messages", run.Messages[0].Count, 2)
 	expect.Equal(t, "time in MPI and outside", []report.Duration{run.Total.MPI.Time, run.HostTime}, []report.Duration{1002e6, 500e6})
 }
+
+func TestWaitingThatAPauseHidesIsNoWork(t *testing.T) {
+	w := newWorld(2)
+	w.compute(0, 2*time.Second)
+	w.compute(1, time.Second)
+	w.call(1, "MPI_Recv", w.ranks[0].now)
+	run := w.end(t, attributes{"omptel.paused.duration": int64(time.Second)}, attributes{})
+	expect.Equal(t, "findings", headings(run.Findings), nil)
+}

@@ -121,7 +121,7 @@ type Imbalance struct {
 func (j *judge) findImbalance(late []*LateSender) {
 	ranks := slices.SortedStableFunc(slices.Values(j.ranks), bySteadyWork)
 	slow, usual := ranks[len(ranks)-1], mean(ranks, (*rank).steadyWork)
-	found := &Imbalance{Slow: slow.Process, Saving: slow.steadyWork() - usual - unevenEnds(ranks), Running: j.Running}
+	found := &Imbalance{Slow: slow.Process, Saving: slow.steadyWork() - usual - unevenEnds(ranks) - unevenPauses(ranks), Running: j.Running}
 	coreDelay := j.coreDelay(slow)
 	if cost, estimated := j.changingCost(late); j.matters(cost) && (cost > 2*found.Saving || !j.matters(found.Saving)) {
 		// Where one rank has most of a cost that only the meetings show to matter, it is still the slow one.
@@ -154,6 +154,12 @@ func unevenEnds(ranks []*rank) int64 {
 	}
 	byTime := func(a, b *rank) int { return cmp.Compare(a.running, b.running) }
 	return slices.MaxFunc(ranks, byTime).running - slices.MinFunc(ranks, byTime).running
+}
+
+// unevenPauses is by how much the ranks' pauses differ. Waiting during a pause is not seen, and looks like work.
+func unevenPauses(ranks []*rank) int64 {
+	byPause := func(a, b *rank) int { return cmp.Compare(a.paused, b.paused) }
+	return slices.MaxFunc(ranks, byPause).paused - slices.MinFunc(ranks, byPause).paused
 }
 
 // changingCost is the wall time that is lost to whichever rank is slowest before each meeting, or
