@@ -76,7 +76,7 @@ func New(options Options) *Exporter {
 	}
 	largest, buffers := int64(batchBytes), 16
 	if options.SendsLittle() {
-		largest, buffers = smallBatchBytes, 2
+		largest, buffers = smallBatchBytes, maxUploads+2
 	}
 	orders := make(chan order, 4)
 	e := &Exporter{

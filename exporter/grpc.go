@@ -91,6 +91,7 @@ func (t *grpcTransport) connect() (*grpcConnection, error) {
 		grpc.WithUserAgent(userAgent),
 		grpc.WithDisableServiceConfig(), // spares a DNS query before the first request
 		grpc.WithWriteBufferSize(t.writeBytes),
+		grpc.WithStaticConnWindowSize(64 << 10), // replies are tiny, and gRPC would ping after each to tune this
 		grpc.WithUnaryInterceptor(markUnconnected),
 	}
 	if t.collector.Host != "" {

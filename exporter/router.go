@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
+	coltracepb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	commonpb "go.opentelemetry.io/proto/otlp/common/v1"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/omptel/omptel/awake"
 	"github.com/omptel/omptel/spans"
@@ -40,7 +42,9 @@ type router struct {
 	client  *client // nil without a collector
 	health  health
 	uploads []*upload
-	results chan *upload
+	// Each uploader goroutine takes from jobs and gives to results.
+	jobs, results chan *upload
+	uploaders     int
 	// cutoff is zero until Close. Then it is when to stop waiting for the collector.
 	cutoff time.Time
 }
@@ -61,11 +65,15 @@ func newRouter(options Options, ledger *ledger, buffers bufferPool) *router {
 		ledger:  ledger,
 		buffers: buffers,
 		notices: notices{Options: options, ledger: ledger, began: time.Now()},
+		jobs:    make(chan *upload, maxUploads),
 		results: make(chan *upload, maxUploads),
 	}
 	r.spool = spool{dir: options.SpoolDir, off: options.NoSpool, ledger: ledger, notices: &r.notices}
 	if options.Collector != nil {
 		r.client = newClient(options.Collector, options.SendsLittle())
+		// Protobuf builds its tables at the first request. A short program would wait for that at its exit.
+		proto.Size(&coltracepb.ExportTraceServiceRequest{ResourceSpans: wrapEncoded(nil, "", nil)})
+		proto.Size(&coltracepb.ExportTraceServiceResponse{})
 	}
 	if options.File != "" {
 		r.file = &traceFile{wanted: options.File, path: options.File, pid: options.PID, ledger: ledger, notices: &r.notices}
@@ -215,10 +223,19 @@ func (r *router) startUploads(ctx context.Context, now time.Time) {
 			u.batch = r.backlog.pop()
 		}
 		r.uploads = append(r.uploads, u)
-		go func() {
-			u.outcome = r.attempt(ctx, u)
-			r.results <- u
-		}()
+		if r.uploaders < len(r.uploads) {
+			r.uploaders++
+			go r.runUploader(ctx)
+		}
+		r.jobs <- u
+	}
+}
+
+// runUploader lasts for many uploads, since growing a new goroutine's stack costs as much as a request.
+func (r *router) runUploader(ctx context.Context) {
+	for u := range r.jobs {
+		u.outcome = r.attempt(ctx, u)
+		r.results <- u
 	}
 }
 
@@ -233,12 +250,16 @@ func (r *router) attempt(ctx context.Context, u *upload) outcome {
 		}
 		return r.client.uploadTraces(ctx, traces)
 	}
-	// Encoded fields ride through the OTLP client as unknown ones.
-	scope := &tracepb.ScopeSpans{Scope: &commonpb.InstrumentationScope{Name: spans.ScopeName, Version: r.options.Version}}
-	scope.ProtoReflect().SetUnknown(u.batch.encoded)
+	return r.client.upload(ctx, request{spans: wrapEncoded(u.resource, r.options.Version, u.batch.encoded)})
+}
+
+// wrapEncoded makes a request of fields that are already encoded. They ride through the OTLP client as unknown ones.
+func wrapEncoded(resourceField []byte, version string, spanFields []byte) []*tracepb.ResourceSpans {
+	scope := &tracepb.ScopeSpans{Scope: &commonpb.InstrumentationScope{Name: spans.ScopeName, Version: version}}
+	scope.ProtoReflect().SetUnknown(spanFields)
 	resource := &tracepb.ResourceSpans{ScopeSpans: []*tracepb.ScopeSpans{scope}}
-	resource.ProtoReflect().SetUnknown(u.resource)
-	return r.client.upload(ctx, request{spans: []*tracepb.ResourceSpans{resource}})
+	resource.ProtoReflect().SetUnknown(resourceField)
+	return []*tracepb.ResourceSpans{resource}
 }
 
 func (r *router) conclude(u *upload) {
@@ -289,6 +310,7 @@ func (r *router) finished(now time.Time) bool {
 }
 
 func (r *router) shutDown() {
+	close(r.jobs)
 	for len(r.uploads) > 0 {
 		r.conclude(<-r.results)
 	}

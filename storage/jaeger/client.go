@@ -24,9 +24,6 @@ const (
 // Client speaks to one Jaeger.
 type Client struct{ base *url.URL }
 
-// pagePath is what follows the base in an address that was copied from the browser.
-var pagePath = regexp.MustCompile(`/(search|trace/[0-9a-f]+|api(/v3)?(/traces)?)/?$`)
-
 // New takes the address of Jaeger's UI. A user and password in it are sent as basic authentication.
 func New(address string) (*Client, error) {
 	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
@@ -36,6 +33,8 @@ func New(address string) (*Client, error) {
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("--jaeger needs an http or https URL, such as http://localhost:16686") // the address may hold a password
 	}
+	// This is what follows the base in an address that was copied from the browser.
+	pagePath := regexp.MustCompile(`/(search|trace/[0-9a-f]+|api(/v3)?(/traces)?)/?$`)
 	return &Client{&url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: pagePath.ReplaceAllString(base.Path, "")}}, nil
 }
 

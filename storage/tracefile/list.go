@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -41,11 +41,19 @@ func Find(paths []string, warn func(line string)) ([]string, error) {
 	return f.files, nil
 }
 
-var (
-	traceName = regexp.MustCompile(`(?i)\.(jsonl|json|ndjson)(\.(gz|xz|zst|zstd|bz2|lz4|lzma|zip|7z|br|z))?$`)
-	// The first release gave these names to the ranks' files under `--file traces/`.
-	bareRank = regexp.MustCompile(`^\.\d+$`)
-)
+// namedLikeTrace also holds for a trace that was packed by any of the usual tools.
+func namedLikeTrace(path string) bool {
+	path = strings.ToLower(path)
+	if packing := filepath.Ext(path); slices.Contains(strings.Fields(".gz .xz .zst .zstd .bz2 .lz4 .lzma .zip .7z .br .z"), packing) {
+		path = strings.TrimSuffix(path, packing)
+	}
+	return slices.Contains([]string{".jsonl", ".json", ".ndjson"}, filepath.Ext(path))
+}
+
+// hidden is false for ".0" and its like, which the first release wrote for the ranks under `--file traces/`.
+func hidden(name string) bool {
+	return strings.HasPrefix(name, ".") && strings.Trim(name[1:], "0123456789") != ""
+}
 
 type finder struct {
 	warn  func(line string)
@@ -75,14 +83,14 @@ func (f *finder) walk(dir string) error {
 		return named(dir, err)
 	}
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") && !bareRank.MatchString(entry.Name()) {
+		if hidden(entry.Name()) {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())
 		info, err := os.Stat(path)
 		switch {
 		case err != nil: // a link that leads nowhere
-			if traceName.MatchString(path) && f.admits(path) {
+			if namedLikeTrace(path) && f.admits(path) {
 				f.add(path)
 			}
 		case info.Mode().IsRegular() && f.isTraceFile(path):
@@ -117,7 +125,7 @@ func (f *finder) isTraceFile(path string) bool {
 	switch {
 	case bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte("{")) && bytes.Contains(head, []byte(`"resourceSpans"`)):
 		return true
-	case !traceName.MatchString(path):
+	case !namedLikeTrace(path):
 		return false
 	case err != nil && !errors.Is(err, errPacked):
 		return true // it may be one, so reading it must fail aloud

@@ -12,6 +12,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -263,13 +264,16 @@ var (
 	errPacked      = errors.New("unpack it first")
 	errNoSpansKey  = errors.New(`not OTLP JSON: it has no "resourceSpans"`)
 
-	jaegerEnvelope = regexp.MustCompile(`^\{\s*"result"\s*:\s*(\{)\s*"resourceSpans"\s*:\s*\[\s*\{`)
+	// It is compiled when first used, since every sidecar's start pays for what a package does at once.
+	jaegerEnvelope = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\{\s*"result"\s*:\s*(\{)\s*"resourceSpans"\s*:\s*\[\s*\{`)
+	})
 )
 
 func parse(document []byte) (ptrace.Traces, error) {
 	// A download can be large, so its usual form is unwrapped in place. The parser stops at the
 	// end of the inner object.
-	if at := jaegerEnvelope.FindSubmatchIndex(document[:min(len(document), headBytes)]); at != nil {
+	if at := jaegerEnvelope().FindSubmatchIndex(document[:min(len(document), headBytes)]); at != nil {
 		document = document[at[2]:]
 	}
 	traces, err := (&ptrace.JSONUnmarshaler{}).UnmarshalTraces(document)
