@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// longestGap is the most that one stop adds to the clock.
-const beat, longestGap = 100 * time.Millisecond, 200 * time.Millisecond
+const (
+	// beat is slow, because waking is most of what an idle sidecar costs.
+	beat = 250 * time.Millisecond
+	// longestGap is the most that one stop adds to the clock.
+	longestGap = beat + 100*time.Millisecond
+)
 
 var clock struct {
 	sync.Mutex
@@ -36,8 +40,8 @@ func Now() time.Time {
 	return clock.now
 }
 
-// OnBeat sets the function that is called ten times a second, when the clock wakes the process
-// anyway: waking is most of what an idle one costs. It must not block.
+// OnBeat sets the function that is called four times a second, when the clock wakes the process
+// anyway. It must not block.
 func OnBeat(f func()) {
 	clock.onBeat.Store(&f)
 	Now()

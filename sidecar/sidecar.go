@@ -25,7 +25,7 @@ const maxThreads = 4
 func Run(executable, version string, warn func(format string, args ...any)) error {
 	reader, err := shim.Attach()
 	if err != nil {
-		return fmt.Errorf("only libomptel.so of this release can start the exporter: %w", err)
+		return fmt.Errorf("only libomptel.so of this release can start the sidecar: %w", err)
 	}
 	awake.OnBeat(reader.Pulse)
 	detachFromProgram()
