@@ -14,6 +14,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/omptel/omptel/awake"
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/spans"
 	"github.com/omptel/omptel/testkit"
@@ -281,6 +282,27 @@ func TestBurstBeyondMemoryWaitsInTheSpoolAndArrives(t *testing.T) {
 		t.Errorf("got %v, and it said %q", receiver.Totals(), said)
 	}
 	expect.Equal(t, "spool files left", len(r.spoolFiles()), 0)
+}
+
+func TestFullBacklogWaitsOnlyForAQuickCollector(t *testing.T) {
+	for name, c := range map[string]struct{ quick, answers, queued bool }{
+		"quick":            {quick: true, answers: true, queued: true},
+		"slow":             {answers: true},
+		"quick, then hung": {quick: true},
+	} {
+		r := newRouter(Options{}, &ledger{}, nil)
+		r.quick, r.uploaders = c.quick, maxUploads
+		full := func() *batch { return &batch{encoded: make([]byte, batchBytes)} }
+		for r.backlog.push(full()) {
+			continue
+		}
+		r.uploads = []*upload{{batch: full(), began: awake.Now()}}
+		if c.answers {
+			r.uploads[0].began = awake.Now().Add(time.Hour) // so that a busy machine cannot make it late
+			r.results <- r.uploads[0]
+		}
+		expect.Equal(t, name+": queued", r.enqueue(t.Context(), full()), c.queued)
+	}
 }
 
 func TestClosingSpansFitUnderTheDiskLimit(t *testing.T) {

@@ -21,6 +21,9 @@ const (
 	maxUploads = 4
 	// spoolRate is a low guess at the encoded bytes a second that can be moved to the spool.
 	spoolRate = 150 << 20
+	// quickUpload is about the CPU time that it takes to write maxUploads batches to the spool and
+	// to read them back. If a collector answers sooner than this, waiting for it is the cheaper way.
+	quickUpload = 100 * time.Millisecond
 )
 
 // router decides where each batch goes, and owns every file.
@@ -39,8 +42,10 @@ type router struct {
 	spoolFails bool
 	backlog    backlog
 
-	client  *client // nil without a collector
-	health  health
+	client *client // nil without a collector
+	health health
+	// quick says that the last upload was accepted within quickUpload.
+	quick   bool
 	uploads []*upload
 	// Each uploader goroutine takes from jobs and gives to results.
 	jobs, results chan *upload
@@ -105,7 +110,7 @@ func (r *router) run(orders <-chan order) {
 		timer.Reset(r.idleTime(now))
 		select {
 		case o := <-orders:
-			r.obey(o)
+			r.obey(ctx, o)
 			if !o.deadline.IsZero() {
 				closed = o.done
 			}
@@ -119,14 +124,14 @@ func (r *router) run(orders <-chan order) {
 	closed()
 }
 
-func (r *router) obey(o order) {
+func (r *router) obey(ctx context.Context, o order) {
 	now := awake.Now()
 	r.notices.closing = r.notices.closing || o.done != nil
 	if o.identity != r.identity {
 		r.assume(o.identity)
 	}
 	if b := o.batch; b.spans > 0 {
-		r.route(&b)
+		r.route(ctx, &b)
 		r.publish(now)
 		r.ledger.wait(-len(b.encoded), -b.spans)
 	}
@@ -143,7 +148,7 @@ func (r *router) obey(o order) {
 }
 
 // route takes a new batch.
-func (r *router) route(b *batch) {
+func (r *router) route(ctx context.Context, b *batch) {
 	if r.file != nil {
 		r.lines.convert(b.encoded)
 		if err := r.file.write(r.lines.text, b.spans, b.stage); err != nil {
@@ -153,9 +158,26 @@ func (r *router) route(b *batch) {
 	switch {
 	case r.client == nil && r.file != nil:
 		r.buffers.put(b.encoded)
-	case r.client == nil, !r.backlog.push(b):
+	case r.client == nil, !r.enqueue(ctx, b):
 		r.spoolOrLose(b, r.client != nil)
 	}
+}
+
+// enqueue puts a batch in the backlog, or returns false if that is full and the collector is not quick.
+func (r *router) enqueue(ctx context.Context, b *batch) bool {
+	for !r.backlog.push(b) {
+		if !r.quick || len(r.uploads) == 0 {
+			return false
+		}
+		select {
+		case u := <-r.results:
+			r.conclude(u)
+			r.startUploads(ctx, awake.Now())
+		case <-time.After(r.uploads[0].began.Add(quickUpload).Sub(awake.Now())):
+			r.quick = false
+		}
+	}
+	return true
 }
 
 // publish tells the caller's goroutine whether spans go to disk, and how many are about to.
@@ -267,7 +289,9 @@ func (r *router) conclude(u *upload) {
 	if u.batch != nil {
 		u.outcome.rejected = min(u.outcome.rejected, u.batch.spans)
 	}
-	r.health.observe(u.outcome, u.began, awake.Now())
+	now := awake.Now()
+	r.quick = u.outcome.verdict == accepted && now.Sub(u.began) < quickUpload
+	r.health.observe(u.outcome, u.began, now)
 	r.notices.observe(u.outcome)
 	switch verdict := u.outcome.verdict; {
 	case verdict == accepted && u.batch != nil:
