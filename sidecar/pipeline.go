@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/analysis"
+	"github.com/omptel/omptel/analysis/devices"
 	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/event"
@@ -26,6 +27,7 @@ type pipeline struct {
 	stepLine *mapping.StepLine // nil unless a line begins the steps
 	totals   *totals.Table
 	analysis *analysis.Analysis
+	devices  *devices.Recorder
 	profile  *profile.Recorder
 	builder  *spans.Builder
 	exporter *exporter.Exporter
@@ -54,7 +56,7 @@ const (
 func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter, announce func(line string)) *pipeline {
 	recorder := profile.New(reader.Start())
 	p := &pipeline{
-		reader: reader, totals: totals.New(), analysis: analysis.New(), profile: recorder, exporter: out,
+		reader: reader, totals: totals.New(), analysis: analysis.New(), devices: devices.New(reader.Start()), profile: recorder, exporter: out,
 		beat: newBeat(cfg), announce: announce, seldom: cfg.OutliersOnly && cfg.File == "",
 	}
 	options := spans.Options{
@@ -77,7 +79,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		h.Lengths = reader.Lengths
 	}
 	p.mapper = mapping.New(mapping.Options{
-		Handler: event.Handlers{&p.waits, &p.cores, p.analysis, recorder, p.builder, controls{p: p, cfg: cfg}},
+		Handler: event.Handlers{&p.waits, &p.cores, p.analysis, p.devices, recorder, p.builder, controls{p: p, cfg: cfg}},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged, StepLine: p.stepLine,
 	})
 	if cfg.Content {
@@ -184,7 +186,8 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 		p.analysis.Lose()
 	}
 	p.builder.SendFindings(p.analysis.Revise(true), p.reader.Now())
-	attributes := slices.Concat(p.sendWaits(), p.cores.attributes(end.exited), end.attributes, spans.WasteAttributes(p.analysis.Waste()))
+	uses := p.devices.Finish(p.mapper.Process().End)
+	attributes := slices.Concat(p.sendWaits(), p.cores.attributes(end.exited), end.attributes, spans.WasteAttributes(p.analysis.Waste()), spans.DeviceAttributes(uses))
 	if untraced != "" {
 		attributes = append(attributes, spans.List(spans.KeyUntraced, untraced))
 	}
@@ -196,7 +199,7 @@ func (p *pipeline) finish(end programEnd, deadline time.Time) (lost string) {
 		attributes = append(attributes, spans.Int(spans.KeyLostPrefix+cause.Key, count))
 		phrases = append(phrases, fmt.Sprintf("%d %s", count, cause.Phrase))
 	}
-	p.contents = p.builder.Finish(analysis.Leaks(summary.Unfreed), summary.Peaks, attributes, end.failure)
+	p.contents = p.builder.Finish(analysis.Leaks(summary.Unfreed), summary.Peaks, attributes, devices.Explain(end.failure, uses))
 	p.meter.closeWithExporter(p.exporter, p.reader.Now(), p.mapper, deadline)
 	slices.Sort(phrases)
 	return strings.Join(phrases, "; ")
