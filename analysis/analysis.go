@@ -71,6 +71,7 @@ type Analysis struct {
 	detectors []detector
 	unused    *unused
 	content   *content
+	origins   origins
 	blind     blindSpots
 	shown     []int    // how many of a region's operations were observed, by its slot
 	clocks    []clocks // by the item that allocated
@@ -88,8 +89,12 @@ type findingKey struct {
 // New returns an Analysis for one process.
 func New() *Analysis {
 	a := &Analysis{reported: map[findingKey]Finding{}}
-	a.unused, a.content = &unused{blind: &a.blind}, &content{blind: &a.blind}
-	a.detectors = []detector{&repeatedMappings{hot: map[hostRange]struct{}{}, content: a.content}, &smallTransfers{}, a.unused, a.content}
+	a.origins.runs = map[construct]*int64{}
+	a.unused, a.content = &unused{blind: &a.blind}, &content{blind: &a.blind, origins: &a.origins}
+	a.detectors = []detector{
+		&repeatedMappings{hot: map[hostRange]struct{}{}, content: a.content, origins: &a.origins},
+		&repeatedAllocs{origins: &a.origins}, &smallTransfers{}, a.unused, a.content,
+	}
 	return a
 }
 
@@ -98,6 +103,7 @@ func (a *Analysis) HostDone(r *event.Region) {
 	shown := pool.At(&a.shown, r.Slot)
 	a.observe(r, r.Operations[*shown:])
 	*shown = 0
+	a.origins.countRun(r)
 }
 
 // Surplus implements event.Handler. The operations that the region holds came first.
@@ -131,6 +137,7 @@ func (a *Analysis) Region(r *event.Region) {
 }
 
 func (a *Analysis) observe(r *event.Region, operations []event.Operation) {
+	a.origins.observe(r, operations)
 	for _, d := range a.detectors {
 		d.observe(r, operations)
 	}
@@ -166,13 +173,18 @@ var elsewhere = &event.Item{}
 
 // findings returns those that save most first.
 func (a *Analysis) findings() (all []Finding) {
+	a.origins.relate()
 	for _, d := range a.detectors {
 		all = append(all, d.findings()...)
 	}
 	all = onePerCause(a.content.withStays(all))
 	restrictToTwins(all, a.unused.items)
 	for i := range all {
-		if f := &all[i]; f.Origin != nil {
+		f := &all[i]
+		if f.Item.Map.Has(event.MapByMapper) && f.Kind != SmallTransfers {
+			f.Advice = noEdit(f.Item, byMapper)
+		}
+		if f.Origin != nil {
 			// On a GPU the host's time for a copy includes waiting for the kernel before it.
 			if c := pool.At(&a.clocks, f.Origin.Index); c.host > 0 {
 				scale := float64(c.device) / float64(c.host)

@@ -71,6 +71,12 @@ func TestRepeatedMappings(t *testing.T) {
 		},
 		"scratch space": {20, func(p *program, _ uint64) {
 			p.run(p.op(event.Alloc, "u", 1<<20, 2000), kernel, p.op(event.Delete, "u", 1<<20, 2000))
+		}, []string{"repeated_allocation u: 20, 40000 B"}},
+		"scratch space by hand": {20, func(p *program, _ uint64) {
+			p.run(p.op(event.Alloc, "", 0, 2000), kernel, p.op(event.Delete, "", 0, 2000))
+		}, []string{"repeated_allocation : 20, 40000 B"}},
+		"many buffers by hand, all alive at once": {40, func(p *program, i uint64) {
+			p.run(p.op([]event.Kind{event.Alloc, event.Delete}[i/20], "", 0, 2000), kernel)
 		}, nil},
 		"allocated by hand": {20, func(p *program, _ uint64) {
 			p.run(p.op(event.Alloc, "", 0, 2000), p.op(event.ToDevice, "", 1<<20, 2000), kernel, p.op(event.Delete, "", 1<<20, 2000))

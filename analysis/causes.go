@@ -10,7 +10,8 @@ import (
 
 // precedence says which kind is heard first on an item. The wider advice comes first.
 var precedence = map[string]int{
-	RepeatedMapping: -5, SmallTransfers: -4, UnusedAllocation: -3, DuplicateTransfer: -2, RoundTrip: -2, OversizedTransfer: -2, UnusedTransfer: -1,
+	RepeatedMapping: -5, SmallTransfers: -4, UnusedAllocation: -3, RepeatedAllocation: -2,
+	DuplicateTransfer: -2, RoundTrip: -2, OversizedTransfer: -2, UnusedTransfer: -1,
 }
 
 // onePerCause drops each finding that an earlier one's advice mends, counts or would make unsafe.
@@ -35,7 +36,7 @@ func onePerCause(all []Finding) (kept []Finding) {
 		switch f.Kind {
 		case SmallTransfers, UnusedAllocation:
 			whole[f.Origin] = true
-		case RepeatedMapping:
+		case RepeatedMapping, RepeatedAllocation:
 			mapped[f.Origin] = true
 		}
 		for _, origin := range f.covers {

@@ -46,6 +46,7 @@ type copies struct {
 	// first counts those that had nothing to be compared with, and unknown those that could not be.
 	first, unknown int64
 	changes        *changes
+	extent
 }
 
 type contentLine struct {
@@ -84,6 +85,7 @@ type contentLine struct {
 type content struct {
 	on      bool
 	blind   *blindSpots
+	origins *origins
 	kernels kernelTimes
 	history history
 	lines   []*contentLine // by item
@@ -111,6 +113,10 @@ func (d *content) observe(r *event.Region, operations []event.Operation) {
 			d.kernels.note(r.Device, op)
 		}
 		if op.Item == nil || op.Runtime {
+			continue
+		}
+		if isDescriptor(op) {
+			d.count(op)
 			continue
 		}
 		switch device, side := sideOf(op); op.Kind {
@@ -168,14 +174,20 @@ func (d *content) replace(side deviceRange, keepEqual bool) (equal *mirror) {
 	return equal
 }
 
-func (d *content) copied(how event.Kind, op *event.Operation, device int32, side deviceRange) {
-	var duplicate, roundTrip bool
+// count adds a copy to the totals.
+func (d *content) count(op *event.Operation) (duplicate, roundTrip bool) {
 	if op.Content != nil {
 		d.hashed++
-		duplicate, roundTrip = d.history.note(op)
-	} else if op.Bytes > 0 {
+		return d.history.note(op)
+	}
+	if op.Bytes > 0 && (op.Kind == event.ToDevice || op.Kind == event.FromDevice) {
 		d.unhashed += op.Times()
 	}
+	return false, false
+}
+
+func (d *content) copied(how event.Kind, op *event.Operation, device int32, side deviceRange) {
+	duplicate, roundTrip := d.count(op)
 	line, sends := d.line(op.Item), op.Kind == event.ToDevice
 	c := &line.fetches
 	if sends {
@@ -195,6 +207,7 @@ func (d *content) copied(how event.Kind, op *event.Operation, device int32, side
 	}
 
 	key := mirrorKey{op.HostSide(), op.Bytes, device}
+	c.add(mappedRange{device, key.host, key.host + key.bytes})
 	last, remapped := d.replace(side, true), false
 	if last == nil {
 		last, remapped = d.freed[key], true

@@ -34,12 +34,12 @@ func (d *content) finding(line *contentLine) (f Finding, ok bool) {
 		f.Advice, f.reliesOn = line.dropSends(), line.reliesOn
 	case isMost(fetches.needless.Count, fetches.all.Count) && fetches.returned+fetches.repeated > 0:
 		f = fetches.needlessFinding("brought the host bytes that it already had")
-		f.Advice = line.dropFetches(line.origin == nil || d.line(line.origin).changed)
-	case trusted && sends.narrowing() != nil:
-		f = line.oversized(sends, "to")
+		f.Advice = d.dropFetches(line)
+	case trusted && d.mayNarrow(line, sends):
+		f = d.oversized(line, sends, "to")
 		f.reliesOn = line.reliesOn
-	case fetches.narrowing() != nil:
-		f = line.oversized(fetches, "from")
+	case d.mayNarrow(line, fetches):
+		f = d.oversized(line, fetches, "from")
 	default:
 		return f, false
 	}
@@ -80,6 +80,8 @@ func (line *contentLine) dropSends() string {
 	c := &line.sends
 	var advice string
 	switch always := c.needless.Count == c.all.Count; {
+	case isMapping(c.how) && line.allocates():
+		return noEdit(line.item, "the line also fills new buffers, and those copies must stay")
 	case isMapping(c.how) && always && line.fetches.all.Count > 0:
 		advice = "Write `map(always, from: {item})` in place of `always, tofrom` at {site}."
 	case isMapping(c.how) && always:
@@ -88,6 +90,8 @@ func (line *contentLine) dropSends() string {
 		advice = "Send {name} only when the host has changed it: put `target update to({item}) if(changed)` before {site}, in place of its `always, to`."
 	case always:
 		advice = "Remove " + directive(c.how, "to") + " at {site}: the device has these bytes already."
+	case c.needless.Count+c.first == c.all.Count && c.several:
+		advice = "Run " + directive(c.how, "to") + " at {site} only once for each array or section that it sends, when the host has filled that: later passes sent the same bytes."
 	case c.needless.Count+c.first == c.all.Count:
 		advice = "Run " + directive(c.how, "to") + " at {site} only once, when the host has filled {name}: later passes sent the same bytes."
 	default:
@@ -96,28 +100,57 @@ func (line *contentLine) dropSends() string {
 	return wordsFor(line.item).say(line.ifUnwritten(advice))
 }
 
-func (line *contentLine) dropFetches(kernelsWrite bool) string {
+func (d *content) dropFetches(line *contentLine) string {
 	c, w := &line.fetches, wordsFor(line.item)
 	why := ": the host has these bytes already."
-	if c.repeated == 0 && isMapping(c.how) && !kernelsWrite {
+	if c.repeated == 0 && isMapping(c.how) && line.origin != nil && !d.line(line.origin).changed {
 		why = ": no kernel changed {name}."
 	}
-	switch always, sends := c.needless.Count == c.all.Count, line.sends.all.Count > 0; {
-	case !isMapping(c.how) && always:
+	allNeedless := c.needless.Count == c.all.Count
+	switch {
+	case !isMapping(c.how) && allNeedless:
 		return w.say("Remove " + directive(c.how, "from") + " at {site}" + why)
 	case !isMapping(c.how):
 		return w.say("Run " + directive(c.how, "from") + " at {site} only when either side has changed {name}, as with `if(changed)`.")
-	case !always:
-		return w.say("Fetch {name} at {site} only when either side has changed it: use `target update from({item}) if(changed)` " +
-			"inside a `target data` region, in place of the map's `from`.")
-	case sends && line.buffers.Count == 0:
-		return w.say("Write `map(always, to: {item})` in place of `always, tofrom` at {site}" + why)
-	case sends:
-		return w.say("Write `map(to: {item})` in place of `tofrom` at {site}" + why)
-	case c.how == event.TargetExitData && line.buffers.Count == 0:
-		return w.say("Write `map(release: {item})` in place of `from` at {site}" + why)
 	}
-	return w.say("Write `map(alloc: {item})` in place of `from` at {site}" + why)
+
+	old, withoutFrom := "from", "alloc"
+	switch sends := line.sends.all.Count > 0; {
+	case sends && (line.item.Map.Has(event.MapAlways) || !line.allocates()):
+		old, withoutFrom = "always, tofrom", "always, to"
+	case sends:
+		old, withoutFrom = "tofrom", "to"
+	case c.how == event.TargetExitData && !line.allocates():
+		withoutFrom = "release"
+	}
+	const seldom = "Fetch {name} only when either side has changed it. "
+	switch {
+	case allNeedless:
+		return w.say(retype(line.item, old, withoutFrom) + why)
+	case !line.allocates():
+		return w.say(seldom + retype(line.item, old, withoutFrom) + ", and put `target update from({item}) if(changed)` where that copy was.")
+	case line.item.Map.Has(event.MapAlways) || d.origins.findsItMapped(d.origins.of(line.origin)):
+		return noEdit(line.item, foundMapped)
+	}
+	return w.say(seldom + "Put `target data map(" + withoutFrom + ": {item})` around the construct at {site} alone, " +
+		"and end that region with `target update from({item}) if(changed)`.")
+}
+
+// allocates says that the line makes the buffers that it copies. A struct's members share a buffer.
+func (line *contentLine) allocates() bool {
+	return line.origin == line.item || line.origin != nil && line.origin.Site != nil && line.origin.Site == line.item.Site
+}
+
+// mayNarrow says whether a line's copies are oversized, and whether a part of them can be named.
+func (d *content) mayNarrow(line *contentLine, c *copies) bool {
+	if c.narrowing() == nil || c.varies {
+		return false
+	}
+	if !isMapping(c.how) || !line.allocates() {
+		return true
+	}
+	origin := d.origins.of(line.origin)
+	return origin.isSteady() && !origin.item.Map.Has(event.MapPrivate) && !origin.holdsPointers && !d.origins.findsItMapped(origin)
 }
 
 func (c *copies) narrowing() *narrowing {
@@ -127,7 +160,7 @@ func (c *copies) narrowing() *narrowing {
 	return c.changes.narrowing()
 }
 
-func (line *contentLine) oversized(c *copies, direction string) Finding {
+func (d *content) oversized(line *contentLine, c *copies, direction string) Finding {
 	n, w := c.narrowing(), wordsFor(line.item)
 	advice := "Copy only {bytes} of {name} at {site}"
 	switch remapped := direction == "to" && line.remapped > 0; {
@@ -137,12 +170,12 @@ func (line *contentLine) oversized(c *copies, direction string) Finding {
 		advice += ": change the offsets and the length of the `omp_target_memcpy`."
 	case c.how == event.TargetUpdate:
 		advice += ": write {updates}."
+	case line.origin == nil || line.item.Map.Has(event.MapAlways) && !line.allocates():
+		advice += ": remove its `always`, and replace the map's copies with {updates}" + line.otherUpdate(direction) + "."
 	default:
-		advice += ": put `target data map(alloc: {item})` around the loop, and replace the map's copies with {updates}"
-		if other := map[string]string{"to": "from", "from": "to"}[direction]; line.sends.all.Count > 0 && line.fetches.all.Count > 0 {
-			advice += " and `target update " + other + "({item})`"
-		}
-		advice += "." + othersNeedAlways
+		advice += ": put `target data map(alloc: {held})` around the loop, and replace the map's copies with {updates}" + line.otherUpdate(direction) + "."
+		held, notes := holding(line.item, d.origins.of(line.origin))
+		advice, w = advice+othersNeedAlways+notes, w.with("{held}", held)
 	}
 	if c.how != event.NoRegion && isBareName(line.item) {
 		advice += " If {name} is a struct, name the members in those bytes."
@@ -162,6 +195,14 @@ func (line *contentLine) oversized(c *copies, direction string) Finding {
 	}
 }
 
+// otherUpdate names the update that stands in for a map's copies in the other direction, if it has any.
+func (line *contentLine) otherUpdate(direction string) string {
+	if line.sends.all.Count == 0 || line.fetches.all.Count == 0 {
+		return ""
+	}
+	return " and `target update " + map[string]string{"to": "from", "from": "to"}[direction] + "({item})`"
+}
+
 // refine fits the advice for a repeated mapping to what its copies held, where that is known.
 func (d *content) refine(f *Finding) {
 	if !d.on {
@@ -172,31 +213,35 @@ func (d *content) refine(f *Finding) {
 	if origin.refiller != nil {
 		line = d.line(origin.refiller)
 	}
-	sends, allocating := &line.sends, origin.buffers.timeOf(f.Count-1)
-	switch {
-	case origin.manyRefillers || sends.unknown > 0 || origin.fetches.unknown > 0:
+	sends, allocating, mapped := &line.sends, origin.buffers.timeOf(f.Count-1), d.origins.of(f.Origin)
+	const allocateOnce = "Allocate {name} once, with `target data map(alloc: {held})` around the loop."
+	var advice string
+	switch members := f.Item.Map.Has(event.MapMembers); {
+	case origin.manyRefillers && !members || sends.unknown > 0 || origin.fetches.unknown > 0:
 		return
-	case d.trustsSends(line) && sends.narrowing() != nil:
-		narrow := line.oversized(sends, "to")
-		f.Evidence, f.Advice, f.Saving, f.Change = f.Evidence+" "+narrow.Evidence, narrow.Advice, allocating+narrow.Saving, narrow.Change
-		f.reliesOn = line.reliesOn
-	case sends.all.Count > 0 && line.remapped == 0, sends.all.Count == 0 && origin.newsFetcher == nil, sends.all.Count > 0 && !isMapping(sends.how):
+	case !members && d.trustsSends(line) && d.mayNarrow(line, sends):
+		narrow := d.oversized(line, sends, "to")
+		f.Evidence, f.Saving, f.Change = f.Evidence+" "+narrow.Evidence, allocating+narrow.Saving, narrow.Change
+		f.Advice, f.reliesOn = narrow.Advice+d.caveats(line, narrow.Advice), line.reliesOn
 		return
-	case origin.lastFetches.Count > 0 && origin.newsFetcher == nil:
-		f.Evidence += " The host changed it between mappings, and no kernel did."
-		f.Advice = w.say("Allocate {name} once, with `target data map(alloc: {item})` around the loop. " +
-			"Write `map(always, to: {item})` at {site}, which need not copy it back." + othersNeedAlways)
-		f.Saving = allocating + origin.lastFetches.Time
+	case sends.all.Count > 0 && line.remapped == 0 && mapped.isSteady(), sends.all.Count == 0 && origin.newsFetcher == nil,
+		sends.all.Count > 0 && !isMapping(sends.how), d.origins.findsItMapped(mapped):
+		return
+	case origin.lastFetches.Count > 0 && origin.newsFetcher == nil && !members:
+		f.Evidence += " No kernel changed it, so it need not be copied back."
+		advice, f.Saving = allocateOnce+mapped.keepCopying(false), allocating+origin.lastFetches.Time
 	default:
-		f.Evidence += " It changed between mappings, so the copies must stay."
-		f.Advice = w.say("Allocate {name} once, with `target data map(alloc: {item})` around the loop, and add `always` to each clause there that copies it.")
-		f.Saving = allocating
+		if mapped.isSteady() {
+			f.Evidence += " It changed between mappings, so the copies must stay."
+		}
+		advice, f.Saving = allocateOnce+mapped.keepCopying(true), allocating
 	}
+	if advice += othersNeedAlways; f.Item.Map.Has(event.MapPrivate) {
+		advice = ifNoKernelWrites("", advice)
+	}
+	f.Advice = w.inRegion(advice, f.Item, mapped)
 	f.Advice += d.caveats(line, f.Advice)
 }
-
-// othersNeedAlways goes with each new `target data`, inside which a map clause no longer copies.
-const othersNeedAlways = " Any other clause inside that copies it needs `always`."
 
 // caveats come last, so that the report can tell the same advice on ranks with different devices.
 func (d *content) caveats(line *contentLine, advice string) string {

@@ -98,6 +98,17 @@ func (t *ranges[T]) take(r deviceRange) []piece[T] {
 	return t.found
 }
 
+// putRest puts back what is left of a taken piece once a range is cut out. It returns the bytes that were cut.
+func (t *ranges[T]) putRest(p piece[T], cut deviceRange) int64 {
+	if p.start < cut.start {
+		t.put(deviceRange{p.buffer, p.start, cut.start}, p.value)
+	}
+	if p.end > cut.end {
+		t.put(deviceRange{p.buffer, cut.end, p.end}, p.value)
+	}
+	return int64(min(p.end, cut.end) - max(p.start, cut.start))
+}
+
 func (t *ranges[T]) clear() {
 	if t.few = t.few[:0]; t.hasMore() {
 		t.more.Clear(true)

@@ -9,7 +9,7 @@ import (
 	"github.com/omptel/omptel/text/units"
 )
 
-// This file finds host ranges that one line maps, copies and frees again and again.
+// This file finds host ranges that one line maps and frees again and again.
 
 const (
 	// arrayBytes is the size below which mapping again is a matter of small transfers. Thresholds
@@ -48,6 +48,7 @@ type mappingLine struct {
 	lastHost, lastBytes, lastRange uint64
 	// allocating is the time of allocs whose host range will show only at their first copy.
 	allocating int64
+	allocated  Cost
 }
 
 // repeatedMappings follows the ranges in use in a small table. When one leaves that, it is kept
@@ -61,6 +62,7 @@ type repeatedMappings struct {
 	// One range in 1<<halvings is sampled.
 	halvings uint
 	content  *content
+	origins  *origins
 }
 
 func (d *repeatedMappings) observe(r *event.Region, operations []event.Operation) {
@@ -100,6 +102,7 @@ func (line *mappingLine) begin(alloc *event.Operation) {
 	if start >= end || 4*(end-start) < 3*alloc.Bytes {
 		line.lastRange = alloc.Host
 	}
+	line.allocated.add(costOf(alloc), 1)
 	line.item, line.lastHost, line.lastBytes = alloc.Origin, alloc.Host, alloc.Bytes
 }
 
@@ -177,24 +180,45 @@ func (d *repeatedMappings) findings() (found []Finding) {
 		f := Finding{Kind: RepeatedMapping, Item: line.item, Origin: line.item, Cost: line.exact}
 		f.add(exact[i], 1)
 		f.add(estimated[i], 1)
-		if f.Bytes == 0 || f.Item == nil {
+		if f.Count == 0 || f.Item == nil {
 			continue
 		}
 		if estimated[i].Count > 0 && d.halvings > 0 {
 			f.Sampling = 1 << d.halvings
 		}
-		f.Evidence = mappedAgain(f.Cost)
-		f.Advice = fmt.Sprintf("Map %s once, in a `target data` region around the loop, and use `target update` where the other side needs new values.", subject(f.Item))
-		if line.lastHost == 0 {
-			f.Advice = "Call `omp_target_alloc` once, before the loop, and copy only when the other side needs new values."
-		}
 		f.Saving = f.timeOf(max(f.Count-ranges[i], 0))
-		general := f.Advice
-		d.content.refine(&f)
-		f.general = f.Advice == general
+		if f.Bytes > 0 {
+			d.word(&f)
+		} else if line.lastHost != 0 {
+			d.origins.of(f.Item).wordAllocation(&f, line.allocated)
+		} else {
+			continue
+		}
 		found = append(found, f)
 	}
 	return found
+}
+
+func (d *repeatedMappings) word(f *Finding) {
+	line, w := d.origins.of(f.Item), wordsFor(f.Item)
+	f.Evidence = mappedAgain(f.Cost) + line.sizes()
+	switch obstacle := line.obstacle(); {
+	case d.lines[f.Item.Index].lastHost == 0:
+		f.Advice = "Call `omp_target_alloc` once, before the loop" + line.withLargestSize() + ", and copy only when the other side needs new values."
+	case obstacle != "":
+		f.Advice = noEdit(f.Item, obstacle)
+		return
+	case f.Item.Map.Has(event.MapPrivate):
+		f.Advice = w.with("{clause}", clauseAt(f.Item, "to")).inRegion(ifNoKernelWrites("", "Write {clause}. Then map {held} once, "+
+			"in a `target data` region around the loop, and use `target update to` where the host has changed it."), f.Item, line)
+	case f.Item.Variable == "":
+		f.Advice = "Map the data once, in a `target data` region around the loop, and use `target update` where the other side needs new values."
+	default:
+		f.Advice = w.inRegion("Map {held} once, in a `target data` region around the loop, and use `target update` where the other side needs new values.", f.Item, line)
+	}
+	general := f.Advice
+	d.content.refine(f)
+	f.general = f.Advice == general
 }
 
 func mappedAgain(c Cost) string {

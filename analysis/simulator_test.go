@@ -71,7 +71,7 @@ func (g *generator) statements(depth int) (list []*statement) {
 			s.start = g.IntN(blocks)
 			s.end = s.start + 1 + g.IntN(blocks-s.start)
 		}
-		s.item = &event.Item{Site: &event.Site{File: "p.c", Line: len(g.lines) + 1}, Variable: fmt.Sprint("a", s.array), Index: len(g.lines)}
+		s.item = &event.Item{Site: &event.Site{File: "p.c", Line: len(g.lines) + 1}, Variable: fmt.Sprint("a", s.array), Index: len(g.lines), Map: event.MapKnown}
 		g.lines = append(g.lines, s)
 		if s.verb <= dataRegion && depth < 3 {
 			s.body = g.statements(depth + 1)
@@ -285,7 +285,7 @@ func (m *machine) emit(op event.Operation) {
 }
 
 func (m *machine) show(kind event.Kind, s *statement) {
-	m.region.Kind, m.region.Device, m.region.Repeats = kind, int32(s.device), m.repeats
+	m.region.Kind, m.region.Device, m.region.Site, m.region.Repeats = kind, int32(s.device), s.item.Site, m.repeats
 	m.HostDone(&m.region)
 	m.region.Operations = m.region.Operations[:0]
 }

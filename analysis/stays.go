@@ -33,6 +33,10 @@ func (d *content) refillOf(origin *contentLine) *contentLine {
 	c := &line.sends
 	// The runtime packs small firstprivate variables into a buffer that has no name and cannot be mapped.
 	packed := line.item.Variable == "" && c.all.Bytes < arrayBytes*c.all.Count
+	// Equal copies of one range say nothing of what happened to it as part of another.
+	if !d.origins.of(origin.item).isSteady() {
+		return nil
+	}
 	if isMapping(c.how) && (packed || line != origin) || line.origin != origin.item || !d.trustsSends(line) ||
 		!isMost(c.needless.Count, c.all.Count) || c.needless.Count+c.first != c.all.Count {
 		return nil
@@ -145,26 +149,53 @@ func (d *content) advise(s *stay, needless Cost) (advice string, saving int64) {
 		saving -= needless.timeOf(regions)
 	}
 
+	lines, obstacle := d.originsOf(s, len(kept) > 0)
+	if obstacle != "" {
+		return noEdit(first.item, obstacle), saving
+	}
 	stretch, around := s.extent()
 	advice = "Keep {name} on the device {stretch}: put "
 	switch {
 	case first.sends.how == event.NoRegion:
 		advice += "one `omp_target_alloc` and `omp_target_free` around " + around + ", and run the `omp_target_memcpy` at {site} only to fill it."
 	case fetchesNews:
-		advice += "`target data map(tofrom: {item})` around " + around + ", once the host has filled it. Where the host uses it in between, " +
+		advice += "`target data map(tofrom: {held})` around " + around + ", once the host has filled it. Where the host uses it in between, " +
 			"add `target update from({item})` before, and `to` after a change."
 	case len(kept) > maxListed:
-		advice += "`target data map(to: {item})` around " + around + ", once the host has filled it. " +
-			"Add `always` to each clause inside that copies it, but for the `to` at {refills}."
+		advice += "`target data map(to: {held})` around " + around + ", once the host has filled it. " +
+			"Give each directive inside that copies it a `map(always, ...)` clause for it, but for the `to` at {refills}."
 	case len(kept) > 0:
-		advice += "`target data map(to: {item})` around " + around + ", once the host has filled it. Write {kept}." + othersNeedAlways
+		advice += "`target data map(to: {held})` around " + around + ", once the host has filled it. Write {kept}." + othersNeedAlways
+	case first.item.Map.Has(event.MapPrivate):
+		advice += "`target data map(to: {held})` around " + around + ", once the host has filled it. Write {kept}." + othersNeedAlways
+		kept = []string{clauseAt(first.item, "to")}
 	default:
-		advice += "`target data map(to: {item})` around " + around + ", once the host has filled it." + othersNeedAlways
+		advice += "`target data map(to: {held})` around " + around + ", once the host has filled it." + othersNeedAlways
 	}
 	advice, readers := d.ifNotWritten(s, fetchesNews, advice)
-	advice = wordsFor(first.item).with("{stretch}", stretch).with("{kept}", listOf(kept)).
-		with("{refills}", sitesOf(s.refills)).with("{readers}", sitesOf(readers)).say(advice)
+	w := wordsFor(first.item).with("{stretch}", stretch).with("{kept}", listOf(kept)).
+		with("{refills}", sitesOf(s.refills)).with("{readers}", sitesOf(readers))
+	if first.sends.how == event.NoRegion {
+		advice = w.say(advice)
+	} else {
+		advice = w.inRegion(advice, first.item, lines...)
+	}
 	return advice + d.caveats(first, advice), saving
+}
+
+// originsOf also says why no region can be put around the stay, if that is so.
+func (d *content) originsOf(s *stay, needsAlways bool) (lines []*origin, obstacle string) {
+	for _, each := range s.origins {
+		line := d.origins.of(each.item)
+		lines, obstacle = append(lines, line), cmp.Or(obstacle, line.obstacle())
+		switch {
+		case len(s.origins) > 1 && line.item.Map.Has(event.MapPrivate):
+			obstacle = cmp.Or(obstacle, "{name} is `firstprivate` on one of several lines that copy it")
+		case needsAlways && d.origins.findsItMapped(line):
+			obstacle = cmp.Or(obstacle, foundMapped)
+		}
+	}
+	return lines, obstacle
 }
 
 // keptClauses is empty unless the host's bytes are seen to be used inside the region. Then one copy
@@ -182,7 +213,7 @@ func (s *stay) keptClauses() (clauses []string) {
 		return nil
 	}
 	keep := func(direction string, item *event.Item) {
-		clauses = append(clauses, wordsFor(item).say("`map(always, "+direction+": {item})` at {site}"))
+		clauses = append(clauses, clauseAt(item, "always, "+direction))
 	}
 	for _, origin := range s.origins {
 		if sendsNews(origin) && origin.newsFetcher == origin.item {

@@ -155,7 +155,7 @@ func listing(list []*statement, indent string) (text string) {
 type source struct{ lines []*statement }
 
 func (src *source) add(s *statement) *statement {
-	s.item = &event.Item{Site: &event.Site{File: "p.c", Line: len(src.lines) + 1}, Variable: "a", Index: len(src.lines)}
+	s.item = &event.Item{Site: &event.Site{File: "p.c", Line: len(src.lines) + 1}, Variable: "a", Index: len(src.lines), Map: event.MapKnown}
 	s.mapped, s.end, src.lines = true, blocks, append(src.lines, s)
 	return s
 }

@@ -200,14 +200,9 @@ func (state *idleDevice) add(side deviceRange, op *event.Operation) {
 // overwrite cuts a range out of the idle copies, and judges those of which nothing is left.
 func (d *unused) overwrite(state *idleDevice, side deviceRange, op *event.Operation) {
 	for _, p := range state.copies.take(side) {
-		if p.start < side.start {
-			state.copies.put(deviceRange{p.buffer, p.start, side.start}, p.value)
-		}
-		if p.end > side.end {
-			state.copies.put(deviceRange{p.buffer, side.end, p.end}, p.value)
-		}
 		c := &state.idle[p.value]
-		if c.left -= int64(min(p.end, side.end) - max(p.start, side.start)); c.left == 0 {
+		c.left -= state.copies.putRest(p, side)
+		if c.left == 0 {
 			d.judge(state, p.value, op)
 		}
 	}

@@ -219,6 +219,8 @@ const (
 	MapByMapper
 	// MapMembers says that it is a struct of which the clauses name only members.
 	MapMembers
+	// MapDescriptor says that a small descriptor goes by the same name, as with a Fortran allocatable.
+	MapDescriptor
 )
 
 // Has says whether any of the parts is set.

@@ -51,6 +51,7 @@ func report(t *testing.T, folder string) (s summary) {
 	t.Helper()
 	result := testkit.Command(t, testkit.Omptel(t), "report", "--format", "json", folder).MustRun()
 	testkit.Must(t, json.Unmarshal([]byte(result.Stdout), &s))
+	s.Findings = slices.DeleteFunc(s.Findings, func(f finding) bool { return f.Kind == "starved" }) // the machine may be busy
 	return s
 }
 

@@ -41,9 +41,9 @@ var edits = map[string]func(e *edit, match []string){
 		e.lines[e.at] = ""
 		e.before(m[1])
 	},
-	"with `(target data .*?)` around the loop, and add `always`": func(e *edit, m []string) {
+	"with `(target data .*?)` around the loop\\. Write `(map.*?)`": func(e *edit, m []string) {
 		e.before(m[1])
-		e.replace(`map\(`, "map(always, ")
+		e.replace(`map\(.*\)`, m[2])
 	},
 	"only bytes 0 to ([\\d,]+) of .* the length of the `omp_target_memcpy`": func(e *edit, m []string) {
 		last, _ := strconv.Atoi(strings.ReplaceAll(m[1], ",", ""))

@@ -67,6 +67,9 @@ func (items *Items) MapType(name string) (mapType event.MapType) {
 	var start, end uint64
 	for i := range items.list {
 		if each := &items.list[i]; each.name == name {
+			if end != 0 && (each.start >= end || each.end <= start) {
+				mapType |= event.MapDescriptor
+			}
 			mapType, start, end = mapType|each.mapType, each.start, each.end
 		}
 	}
