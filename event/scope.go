@@ -37,10 +37,12 @@ type Scope struct {
 	Attributes        []Attribute
 	DroppedAttributes uint32
 
-	// Site, Threads and Wait are a parallel region's: Wait sums its threads' time at barriers.
+	// Site, Threads and Wait are a parallel region's: Wait sums its threads' time spent waiting.
 	Site    *Site
 	Threads int32
 	Wait    int64
+	// WaitIsEstimate says that some of Wait comes from a sample of short regions.
+	WaitIsEstimate bool
 
 	// References counts what keeps the scope from being handed over. It is the decoders'.
 	References int

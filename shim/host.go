@@ -9,6 +9,12 @@ const (
 // ParallelRingBits is how many low bits of a Parallel's ID give the ring that began it.
 const ParallelRingBits = 9
 
+// After a thread's first ExactRegions, the wait of a region under ShortRegionTicks is an estimate.
+const (
+	ExactRegions     = 10000
+	ShortRegionTicks = 1 << 15
+)
+
 // Parallel is the payload of RecordParallel and RecordJoin.
 type Parallel struct {
 	ID, Code, Location, WaitTicks uint64

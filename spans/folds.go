@@ -99,6 +99,7 @@ func (f *folder) draft(e *totals.Entry) {
 		span = d.call(&call)
 	case totals.ParallelShape:
 		scope.Kind, scope.Site, scope.Threads, scope.Wait = event.ParallelScope, e.Site, e.Threads, sum.Wait
+		scope.WaitIsEstimate = sum.WaitIsEstimate
 		span = d.scope(&scope, "")
 	case totals.StepShape:
 		scope.Kind = event.StepScope

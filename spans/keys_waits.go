@@ -20,6 +20,9 @@ const (
 	// KeyListening is on the calls and notices of a thread that listens for messages while its rank goes on.
 	KeyListening = "omptel.listening"
 
+	// KeyWaitEstimated says that some of a parallel region's wait comes from a sample.
+	KeyWaitEstimated = "omp.wait.estimated"
+
 	// These list "PEER:COUNT:BYTES" and "LARGEST:COUNT:BYTES".
 	KeySentByPeer = "mpi.sent.by_peer"
 	KeySentBySize = "mpi.sent.by_size"

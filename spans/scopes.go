@@ -141,7 +141,7 @@ func (d *draft) scope(s *event.Scope, name string) *Span {
 		span.Name = d.names.ofKind(event.Parallel, "", s.Site, s.Count > 0)
 		span.addText(KeyOperation, event.Parallel.String())
 		span.addNumber(KeyThreads, uint64(max(s.Threads, 0)))
-		span.addInt(KeyWaitDuration, s.Wait)
+		span.addTeamWait(s)
 		span.addInferred(span.addSite(s.Site))
 	} else {
 		span.addText(KeyRole, scopeRoles[s.Kind])

@@ -39,6 +39,13 @@ func (d *draft) addWaiting(span *Span, c *event.Call) {
 	}
 }
 
+func (s *Span) addTeamWait(region *event.Scope) {
+	s.addInt(KeyWaitDuration, region.Wait)
+	if region.WaitIsEstimate {
+		s.add(True(KeyWaitEstimated))
+	}
+}
+
 // SendOpen says that something has been open until now, or that it has ended at last. The span is
 // no operation, so the real one is still the only one that counts.
 func (b *Builder) SendOpen(open *event.Open, now int64, ended bool) {

@@ -46,8 +46,9 @@ type Key struct {
 // Sum is what some events amount to. Times are nanoseconds.
 type Sum struct {
 	Count, Busy, Bytes int64
-	// Polls counts the polls of MPI calls, and Wait is the time of parallel regions' threads at barriers.
-	Polls, Wait int64
+	// Polls counts the polls of MPI calls, and Wait is the time of parallel regions' threads spent waiting.
+	Polls, Wait    int64
+	WaitIsEstimate bool
 }
 
 // Entry is the totals of one key.
@@ -166,7 +167,7 @@ func (t *Table) AddCall(e *Entry, c *event.Call, folded bool) {
 
 // AddScope is AddRegion for a step, an application span or a parallel region.
 func (t *Table) AddScope(e *Entry, s *event.Scope, folded bool) {
-	t.add(e, &Sum{Count: s.Times(), Busy: s.End - s.Start, Wait: s.Wait}, &s.Timing, s.End, folded)
+	t.add(e, &Sum{Count: s.Times(), Busy: s.End - s.Start, Wait: s.Wait, WaitIsEstimate: s.WaitIsEstimate}, &s.Timing, s.End, folded)
 }
 
 func (t *Table) add(e *Entry, sum *Sum, timing *event.Timing, end int64, folded bool) {
@@ -185,6 +186,7 @@ func (t *Table) add(e *Entry, sum *Sum, timing *event.Timing, end int64, folded 
 	}
 	e.Start, e.End = min(e.Start, timing.Start), max(e.End, end)
 	u.Count, u.Busy, u.Bytes, u.Polls, u.Wait = u.Count+sum.Count, u.Busy+sum.Busy, u.Bytes+sum.Bytes, u.Polls+sum.Polls, u.Wait+sum.Wait
+	u.WaitIsEstimate = u.WaitIsEstimate || sum.WaitIsEstimate
 }
 
 // TakeUnsent calls send for each entry that has unsent events. Send must move the entry's Operations out.

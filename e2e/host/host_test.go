@@ -43,7 +43,7 @@ func withoutOffload(t *testing.T, source string, flags ...string) string {
 func TestTimeAndWaitAreWhatTheProgramMeasures(t *testing.T) {
 	t.Parallel()
 	all, result := trace(t, command(t, withoutOffload(t, "testdata/loops.c")))
-	if lines := strings.Count(result.Stdout, "\n"); lines != 3 || result.Stderr != "" {
+	if lines := strings.Count(result.Stdout, "\n"); lines != 4 || result.Stderr != "" {
 		t.Fatal(result)
 	}
 	for text := range strings.Lines(result.Stdout) {
@@ -141,5 +141,29 @@ func TestMPICallsOfEveryThreadAreChildren(t *testing.T) {
 		if children := all.Children(region); len(children.Named("MPI_Barrier")) != 2 {
 			t.Errorf("a region has %v", children)
 		}
+	}
+}
+
+func TestOnlyShortRegionsHaveAnEstimatedWait(t *testing.T) {
+	t.Parallel()
+	const exact = 10_000
+	all, result := trace(t, command(t, withoutOffload(t, "testdata/short.c")).Env("OMPTEL_SPAN_RATE=unlimited"))
+	regions := all.Operation("parallel")
+	if estimated := len(regions.With(spans.KeyWaitEstimated, true)); estimated == 0 || estimated > len(regions)-exact {
+		t.Errorf("%d of %d regions have an estimate", estimated, len(regions))
+	}
+	waited, err := strconv.ParseFloat(strings.TrimSpace(result.Stdout), 64)
+	testkit.Must(t, err)
+	long := regions.With(spans.KeyThreads, 2).Only(t).Attributes
+	if long.Has(spans.KeyWaitEstimated) || float64(long.Int(spans.KeyWaitDuration)) < waited/2 {
+		t.Errorf("the program waited %.0f ns in the long region, which has %v", waited, long)
+	}
+}
+
+func TestStepsAtAParallelRegionGoOnDuringAPause(t *testing.T) {
+	t.Parallel()
+	all, _ := trace(t, command(t, withoutOffload(t, "testdata/many.c"), "5").Env("OMPTEL_STEP=many.c:9", "OMPTEL_START=paused"))
+	if len(all.Role(spans.RoleStep)) != 5 || len(all.Operation("parallel")) != 0 {
+		t.Error(all)
 	}
 }

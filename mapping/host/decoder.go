@@ -24,7 +24,6 @@ type Decoder struct {
 func (d *Decoder) Consume(e *shim.Entry) {
 	record := shim.PayloadOf[shim.Parallel](&e.Record)
 	switch region := d.open[record.ID%uint64(len(d.open))]; {
-	case e.Flags&shim.FlagQuiet != 0: // it only begins a step
 	case e.Kind == shim.RecordParallel && e.Flags&shim.FlagBegin != 0:
 		d.CloseThread(e.Ring, e.Nanos, false)
 		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, d.Sources.Site(record.Location, record.Code),
@@ -39,8 +38,20 @@ func (d *Decoder) Consume(e *shim.Entry) {
 		region.Threads = max(e.Code, 0)
 		wait := d.Nanos(e.Time) - d.Nanos(e.Time-record.WaitTicks)
 		region.Wait = max(0, min(wait, int64(region.Threads)*(e.Nanos-region.Start)))
+		region.WaitIsEstimate = d.isSampled(region, e)
 		d.end(e.Ring, event.Timing{End: e.Nanos})
 	}
+}
+
+// isSampled says whether the library has only estimated the wait of a region that ends. A sum of
+// regions counts as estimated unless they were long enough for any short ones not to matter.
+func (d *Decoder) isSampled(region *event.Scope, end *shim.Entry) bool {
+	const negligible = 100
+	if int64(region.ID>>shim.ParallelRingBits)+region.Repeats <= shim.ExactRegions {
+		return false
+	}
+	short := d.Nanos(end.Time) - d.Nanos(end.Time-shim.ShortRegionTicks)
+	return (end.Nanos-region.Start)/region.Times() < short*min(region.Times(), negligible)
 }
 
 // CloseThread ends, as incomplete, the region that is still open on a ring.

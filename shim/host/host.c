@@ -1,5 +1,5 @@
 // Each outermost parallel region is two records from the thread that begins it. The team's other
-// threads need no ring: they leave their time at barriers where that thread collects it.
+// threads need no ring: they leave their time spent waiting where that thread collects it.
 #include "host.h"
 
 #include "../memory/pause.h"
@@ -13,23 +13,40 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { MAX_TEAM = 4096, PREFETCHED_THREADS = 16 };
+enum { MAX_TEAM = 4096, MAX_NESTED_WAITS = 61, SITE_BITS = 6 };
+
+// Of the short regions at a site, one in so many has its wait collected. It is a prime, which few
+// patterns of work fall in step with.
+enum { SAMPLE_STRIDE = 31 };
 
 // A region's data word tells its team what they are in: nothing, a region that is not recorded,
 // or the id of the outermost region. `outermost` is added for that region's own team.
 static const uint64_t unrecorded = 1ULL << 62;
 static const uint64_t outermost = 1ULL << 63;
 
-// One thread's time at the barriers of one region.
-struct barrier_time {
-  _Alignas(64) _Atomic uint64_t ticks;
+// One thread's waits in one region: at barriers, and at the taskwaits and taskgroups of its tasks.
+struct member {
+  _Alignas(128) _Atomic uint64_t ticks;
   _Atomic uint64_t waiting_since; // or 0
   _Atomic uint64_t region;
+  // The tasks whose waits are open, and from which the thread has gone on to run another.
+  const ompt_data *left[MAX_NESTED_WAITS];
 };
 
-// By ring, for the teams of that ring's thread. Regions use each thread's two entries in turn, so
-// that it can take back the cache line that was read last time before it needs it.
-static struct barrier_time (*teams[MAX_RINGS])[2];
+// The latest short regions at one site whose waits were collected. Older ones count for less.
+struct sample {
+  const void *code;
+  unsigned skips_left;
+  float wait, length;
+};
+
+struct team {
+  struct sample samples[1 << SITE_BITS];
+  struct member members[MAX_TEAM];
+};
+
+// By ring, for the teams of that ring's thread.
+static struct team *teams[MAX_RINGS];
 static struct {
   _Alignas(64) uint64_t count;
 } regions_begun[MAX_RINGS];
@@ -41,12 +58,14 @@ static int (*get_task_info)(int level, int *flags, ompt_data **task, void *frame
 THREAD_LOCAL bool host_in_kernel;
 
 static THREAD_LOCAL struct {
-  uint64_t inside;           // as a data word, without `outermost`
-  unsigned depth;            // of the regions that this thread began
-  unsigned own_depth;        // at which it began the outermost, or 0
-  unsigned team_size;        // of that one
-  struct barrier_time *time; // NULL unless it is in the team of a recorded region
-  const ompt_data *waiting_task;
+  uint64_t inside;       // as a data word, without `outermost`
+  unsigned depth;        // of the regions that this thread began
+  unsigned own_depth;    // at which it began the outermost, or 0
+  unsigned team_size;    // of that one
+  const void *code;      // and where
+  uint64_t began;        // and when
+  struct member *member; // NULL unless it is in the team of a recorded region
+  unsigned waits;        // that are open, one inside the other
   const void *fork_code; // these two are of the call that is about to begin a region
   const char *fork_location;
 } self;
@@ -85,22 +104,12 @@ static inline uint64_t told_to_team(const ompt_data *word) {
   return words_find(key_of(parent));
 }
 
-static inline struct barrier_time *time_of(uint64_t id, unsigned thread) {
-  return &teams[id % (1 << PARALLEL_RING_BITS)][thread][(id >> PARALLEL_RING_BITS) % 2];
-}
-
-static inline void prefetch_to_write(const void *address) {
-#ifdef __x86_64__ // the builtin would only read, unless built for a newer processor
-  __asm__("prefetchw %0" : : "m"(*(const char *)address));
-#else
-  __builtin_prefetch(address, 1);
-#endif
-}
+static inline struct team *team_of(uint64_t id) { return teams[id % (1 << PARALLEL_RING_BITS)]; }
 
 __attribute__((noinline, cold)) static bool make_team(unsigned ring) {
   int saved_errno = errno;
-  void *team = mmap(NULL, MAX_TEAM * sizeof **teams, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void *team =
+      mmap(NULL, sizeof **teams, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   errno = saved_errno;
   teams[ring] = team != MAP_FAILED ? team : NULL;
   return teams[ring] != NULL;
@@ -124,28 +133,68 @@ static uint64_t record_begin(const void *code, const char *location) {
     return unrecorded;
   }
   uint64_t id = ++regions_begun[writer->index].count << PARALLEL_RING_BITS | writer->index;
-  record_parallel(writer, writer_now(writer), FLAG_BEGIN, 0,
+  self.code = code;
+  self.began = writer_now(writer);
+  record_parallel(writer, self.began, FLAG_BEGIN, 0,
                   (struct parallel){id, (uintptr_t)code, label, 0});
   return id;
 }
 
 // LLVM ends a thread's wait at the last barrier only when it next needs that thread. So those
 // waits are still open here, and end with the region.
-static void record_end(uint64_t id) {
-  struct writer *writer = writer_current();
-  if (!writer_has_space(writer, 1, MARGIN_TO_END)) {
-    return;
-  }
-  uint64_t now = writer_now(writer);
-  struct parallel parallel = {.id = id};
+static uint64_t collect_wait(uint64_t id, uint64_t now) {
+  uint64_t wait = 0;
   for (unsigned i = 0; i < self.team_size && i < MAX_TEAM; i++) {
-    const struct barrier_time *time = time_of(id, i);
-    uint64_t since = get(&time->waiting_since);
-    if (get(&time->region) == id) {
-      parallel.wait_ticks += get(&time->ticks) + (since != 0 && since < now ? now - since : 0);
+    const struct member *member = &team_of(id)->members[i];
+    uint64_t since = get(&member->waiting_since);
+    if (get(&member->region) == id) {
+      wait += get(&member->ticks) + (since != 0 && since < now ? now - since : 0);
     }
   }
-  record_parallel(writer, now, FLAG_END, (int32_t)self.team_size, parallel);
+  return wait;
+}
+
+// Collecting takes a cache line from each other core, which costs as much as a very short region.
+// So most of those are taken to wait for the same share of their time as a sample did.
+static uint64_t wait_of(uint64_t id, uint64_t now) {
+  uint64_t length = now - self.began;
+  if (length >= SHORT_REGION_TICKS || id >> PARALLEL_RING_BITS <= EXACT_REGIONS) {
+    return collect_wait(id, now);
+  }
+  struct sample *sample =
+      &team_of(id)->samples[(uintptr_t)self.code * 0x9e3779b97f4a7c15 >> (64 - SITE_BITS)];
+  if (sample->code != self.code) {
+    *sample = (struct sample){.code = self.code};
+  } else if (sample->skips_left > 0) {
+    sample->skips_left--;
+    return (uint64_t)(int64_t)(sample->wait / sample->length * (float)(int64_t)length);
+  }
+  uint64_t wait = collect_wait(id, now);
+  sample->skips_left = SAMPLE_STRIDE - 1;
+  sample->wait = (0.875F * sample->wait) + (float)wait;
+  sample->length = (0.875F * sample->length) + (float)(length + 1);
+  return wait;
+}
+
+static void record_end(uint64_t id) {
+  struct writer *writer = writer_current();
+  if (writer_has_space(writer, 1, MARGIN_TO_END)) {
+    uint64_t now = writer_now(writer);
+    record_parallel(writer, now, FLAG_END, (int32_t)self.team_size,
+                    (struct parallel){.id = id, .wait_ticks = wait_of(id, now)});
+  }
+}
+
+// Steps that a line begins go on during a pause.
+__attribute__((noinline)) static void record_paused_site(const void *code, const char *location) {
+  struct writer *writer = writer_current();
+  if (writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
+    struct record record = {.looping = LOOPING, .kind = RECORD_PAUSED_SITE};
+    record.region = (struct region){.id = RECORD_PARALLEL,
+                                    .code = (uintptr_t)code,
+                                    .location = source_note_directive(writer, code, location)};
+    writer_put(writer, &record, MARGIN_TO_BEGIN, NULL, 0);
+  }
 }
 
 static void on_parallel_begin(const ompt_data *task, const void *frame, ompt_data *word,
@@ -170,8 +219,12 @@ static void on_parallel_begin(const ompt_data *task, const void *frame, ompt_dat
   }
   self.own_depth = self.depth;
   self.team_size = 0;
-  self.inside =
-      is_paused() ? unrecorded : record_begin(location != NULL ? self.fork_code : code, location);
+  code = location != NULL ? self.fork_code : code;
+  bool paused = is_paused();
+  if (paused && pause_keeps_sites) {
+    record_paused_site(code, location);
+  }
+  self.inside = paused ? unrecorded : record_begin(code, location);
   tell_team(task, word, self.inside | outermost);
 }
 
@@ -189,17 +242,16 @@ static void on_parallel_end(ompt_data *word, const ompt_data *task, int flags, c
     record_end(self.inside);
   }
   self.inside = self.own_depth = 0;
-  self.time = NULL;
-  self.waiting_task = NULL;
+  self.member = NULL;
+  self.waits = 0;
 }
 
 static inline void start_timing(unsigned index) {
   if (self.inside != unrecorded && index < MAX_TEAM) {
-    self.time = time_of(self.inside, index);
-    prefetch_to_write(time_of(self.inside + (1 << PARALLEL_RING_BITS), index));
-    set(&self.time->region, self.inside);
-    set(&self.time->ticks, 0);
-    set(&self.time->waiting_since, 0);
+    self.member = &team_of(self.inside)->members[index];
+    set(&self.member->region, self.inside);
+    set(&self.member->ticks, 0);
+    set(&self.member->waiting_since, 0);
   }
 }
 
@@ -218,8 +270,8 @@ static void on_implicit_task(int endpoint, const ompt_data *word, const ompt_dat
   }
   uint64_t value = told_to_team(word);
   self.inside = value & ~outermost;
-  self.time = NULL;
-  self.waiting_task = NULL;
+  self.member = NULL;
+  self.waits = 0;
   if (value & outermost) {
     start_timing(index);
   }
@@ -228,41 +280,52 @@ static void on_implicit_task(int endpoint, const ompt_data *word, const ompt_dat
   }
 }
 
+static inline void start_waiting(void) { set(&self.member->waiting_since, clock_ticks(uses_tsc)); }
+
 static inline void stop_waiting(void) {
-  uint64_t since = get(&self.time->waiting_since);
+  uint64_t since = get(&self.member->waiting_since);
   if (since != 0) {
-    set(&self.time->waiting_since, 0);
-    set(&self.time->ticks, get(&self.time->ticks) + (clock_ticks(uses_tsc) - since));
+    set(&self.member->waiting_since, 0);
+    set(&self.member->ticks, get(&self.member->ticks) + (clock_ticks(uses_tsc) - since));
   }
+}
+
+static inline bool is_timed(void) {
+  return self.member != NULL && self.depth == self.own_depth && !host_in_kernel;
 }
 
 static void on_wait(int kind, int endpoint, const ompt_data *word, const ompt_data *task,
                     const void *code) {
-  (void)code;
-  if (self.time == NULL || self.depth != self.own_depth || host_in_kernel ||
-      (kind >= OMPT_SYNC_TASKWAIT && kind <= OMPT_SYNC_REDUCTION)) {
+  (void)task, (void)code;
+  if (!is_timed() || kind == OMPT_SYNC_REDUCTION) {
     return;
   }
-  self.waiting_task = endpoint == FLAG_BEGIN ? task : NULL;
   if (endpoint == FLAG_BEGIN) {
-    set(&self.time->waiting_since, clock_ticks(uses_tsc));
-  } else if (word != NULL && kind != OMPT_SYNC_LAST_BARRIER) { // else the region is over
+    self.waits++;
+    start_waiting();
+    return;
+  }
+  self.waits -= self.waits > 0;
+  if (word != NULL && kind != OMPT_SYNC_LAST_BARRIER) { // else the region is over
     stop_waiting();
-  } else if (self.depth > 0) { // record_end comes soon
-    for (unsigned i = 1; i < self.team_size && i < PREFETCHED_THREADS; i++) {
-      __builtin_prefetch(time_of(self.inside, i));
-    }
   }
 }
 
+// A waiting task is known by the first switch away from it, since LLVM gives a taskgroup's wait
+// only a copy of the task's word.
 void host_switch_task(const ompt_data *prior, const ompt_data *next) {
-  if (self.waiting_task == NULL) {
+  if (self.waits == 0 || !is_timed()) {
     return;
   }
-  if (next == self.waiting_task) {
-    set(&self.time->waiting_since, clock_ticks(uses_tsc));
-  } else if (prior == self.waiting_task) {
+  const ompt_data **left =
+      self.waits <= MAX_NESTED_WAITS ? &self.member->left[self.waits - 1] : NULL;
+  if (get(&self.member->waiting_since) != 0) {
     stop_waiting();
+    if (left != NULL) {
+      *left = prior;
+    }
+  } else if (left != NULL && *left == next) {
+    start_waiting();
   }
 }
 

@@ -12,7 +12,7 @@ extern THREAD_LOCAL bool host_in_kernel;
 void host_register(ompt_set_callback set, ompt_lookup lookup, const void *in_runtime);
 // Starts to read the compiler's description of each directive.
 void host_intercept(const void *in_runtime);
-// A thread that runs a task at a barrier does not wait.
+// A thread that runs a task at a barrier, taskwait or taskgroup does not wait.
 void host_switch_task(const ompt_data *prior, const ompt_data *next);
 
 #endif

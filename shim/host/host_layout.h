@@ -11,11 +11,15 @@ enum host_record_kind {
 // A region's id ends in the index of the ring that began it.
 enum { PARALLEL_RING_BITS = 9 };
 
+// A thread's first regions, and all that are not short, have their exact wait. Of the others most
+// have an estimate.
+enum { EXACT_REGIONS = 10000, SHORT_REGION_TICKS = 1 << 15 };
+
 struct parallel {
   uint64_t id;
   uint64_t code;
   uint64_t location;
-  uint64_t wait_ticks; // at its end: the time at barriers, summed over the team
+  uint64_t wait_ticks; // at its end: the time spent waiting, summed over the team
 };
 
 _Static_assert(MAX_RINGS <= 1 << PARALLEL_RING_BITS, "a ring's index does not fit");

@@ -1,5 +1,5 @@
-// Parallel regions that time themselves. Each prints its line, its time and its threads' time at
-// barriers, in nanoseconds. Threads sleep, so that a busy machine changes little.
+// Parallel regions that time themselves. Each prints its line, its time and its threads' time spent
+// waiting, in nanoseconds. Threads sleep, so that a busy machine changes little.
 #include <omp.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -45,6 +45,12 @@ static void with_barrier(void) {
   show(line, start);
 }
 
+static void nap_in_task(int microseconds) {
+  double before = omp_get_wtime();
+  usleep(microseconds);
+  waited[omp_get_thread_num()] -= omp_get_wtime() - before;
+}
+
 // A thread that runs a task at the barrier is not waiting.
 static void with_tasks(void) {
   double start = omp_get_wtime();
@@ -53,10 +59,48 @@ static void with_tasks(void) {
   {
     for (int i = 0; omp_get_thread_num() == 0 && i < THREADS + 1; i++) {
 #pragma omp task
+      nap_in_task(300 * MS);
+    }
+    arrived[omp_get_thread_num()] = omp_get_wtime();
+  }
+  show(line, start);
+}
+
+// A task that sleeps on another thread than the one that waits for it. The waiter is a task too.
+static void await_a_sleeper(int in_group) {
+  static _Atomic int has_begun;
+  has_begun = 0;
+#pragma omp taskgroup
+  {
+#pragma omp task
+    {
+      has_begun = 1;
+      nap_in_task(300 * MS);
+    }
+    double spinning = omp_get_wtime();
+    while (!has_begun) {
+      usleep(MS);
+    }
+    waited[omp_get_thread_num()] -= omp_get_wtime() - spinning;
+#pragma omp task // which the waiting thread may run itself
+    nap_in_task(50 * MS);
+    if (!in_group) {
+#pragma omp taskwait
+    }
+  }
+}
+
+static void with_waits_for_tasks(void) {
+  double start = omp_get_wtime();
+  int line = __LINE__ + 1;
+#pragma omp parallel num_threads(THREADS)
+  {
+    if (omp_get_thread_num() == 0) {
+#pragma omp task
       {
-        double before = omp_get_wtime();
-        usleep(300 * MS);
-        waited[omp_get_thread_num()] -= omp_get_wtime() - before;
+        await_a_sleeper(0);
+        await_a_sleeper(1);
+        nap_in_task(100 * MS);
       }
     }
     arrived[omp_get_thread_num()] = omp_get_wtime();
@@ -70,4 +114,5 @@ int main(void) {
   uneven();
   with_barrier();
   with_tasks();
+  with_waits_for_tasks();
 }
