@@ -162,7 +162,7 @@ func TestFindingsThatCameOrWent(t *testing.T) {
 	}
 	c, text := comparisonOf(t, run(0, "mended"), run(2, "spoilt"))
 	expect.Equal(t, "findings", []int{len(c.Findings.New), len(c.Findings.Gone)}, []int{1, 1})
-	expect.Contains(t, text, "New findings - repeated mapping of spoilt at /src/app.c:11", "gone - repeated mapping of mended at /src/app.c:9")
+	expect.Contains(t, text, "New findings 1. repeated mapping of spoilt at /src/app.c:11", "gone 1. repeated mapping of mended at /src/app.c:9")
 }
 
 func TestAParallelRegionIsALineOfItsFunction(t *testing.T) {
@@ -179,7 +179,7 @@ func TestAParallelRegionIsALineOfItsFunction(t *testing.T) {
 	c, text := comparisonOf(t, run(10, 2*ms), run(20, 7*ms))
 	lost := report.Duration(100 * ms)
 	expect.Equal(t, "the change", []any{c.Lines[0].Line, c.Lines[0].Change, c.Functions[0].Change, c.Activities[0].Name, c.Activities[0].Change},
-		[]any{int64(9), lost, lost, compare.HostActivity, lost})
+		[]any{int64(9), lost, lost, compare.ParallelActivity, lost})
 	expect.Contains(t, text, "It lost 100 ms in the parallel region at app.c:9 (main). Each")
 }
 

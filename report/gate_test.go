@@ -139,3 +139,16 @@ func TestSeveralRunsTellAChangeFromNoise(t *testing.T) {
 	expect.Contains(t, verdict(t, tooFew, "5"), "refused: a test of the wall time needs 4 runs on each side, and there are 5 and 3")
 	expect.Equal(t, "counts need no test", verdict(t, tooFew, "copied=0"), "passed")
 }
+
+func TestRunsThatWereStarvedDifferentlyGetAWarning(t *testing.T) {
+	run := func(id string, wait time.Duration) *report.Run {
+		w := baseWorkload()
+		w.host, w.end = 2*time.Second+wait, attributes{"omptel.core_wait.duration": int64(wait), "omptel.core_use.duration": int64(2 * time.Second)}
+		return w.run(t, id)
+	}
+	c := compare.Runs(run("before", 10*ms), run("after", 6*time.Second))
+	expect.Contains(t, comparisonText(t, c), "starved differently: the earlier waited 10.0 ms for cores, and the later 6.00 s", "New findings 1. starved")
+	expect.Contains(t, verdict(t, c, "5"), "wall time grew", "starved of cores differently")
+	expect.Equal(t, "gates on the program itself", verdict(t, c, "findings", "copied=0"), "passed")
+	expect.Equal(t, "starved alike", compare.Runs(run("before", 6*time.Second), run("after", 6100*ms)).StarvedDifferently, false)
+}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
@@ -104,12 +103,12 @@ func (b tab) emulate(media, theme string) {
 	must(b.t, err)
 }
 
-// show opens a page at both widths, the wider last, and requires that all of it can be seen. With
+// show opens a page at three widths, the widest last, and requires that all of it can be seen. With
 // OMPTEL_TEST_SCREENSHOTS it saves pictures in that folder.
 func (b tab) show(name string, page []byte) {
 	b.t.Helper()
 	address := "file://" + saveAs(b.t, "page.html", page)
-	for _, width := range []int64{375, 1400} {
+	for _, width := range []int64{360, 1280, 1920} {
 		_, err := chromedp.Call(b.ctx, emulation.SetDeviceMetricsOverride, emulation.SetDeviceMetricsOverrideParams{Width: width, Height: 900, DeviceScaleFactor: 1})
 		must(b.t, err)
 		must(b.t, chromedp.Do(b.ctx, chromedp.Navigate(address)))
@@ -117,11 +116,19 @@ func (b tab) show(name string, page []byte) {
 		expect.Equal(b.t, where+"elements made by names", b.texts("b"), []string{})
 		expect.Equal(b.t, where+"what is cut off", evaluate[[]string](b, `[...document.querySelectorAll("html, section, .scroll, .legend, .plot")]
 			.filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.outerHTML.slice(0, 200))`), []string{})
+		expect.Equal(b.t, where+"values that broke from their units", evaluate[[]string](b, `[...document.querySelectorAll(".value, td.number:not(.pair)")].filter(e => {
+			const range = document.createRange();
+			range.selectNodeContents(e.firstChild);
+			return range.getClientRects().length > 1;
+		}).map(e => e.textContent)`), []string{})
+		if width > 1000 {
+			expect.Equal(b.t, where+"tables that became cards", b.texts(".cards th:first-child"), []string{})
+		}
 		expect.Equal(b.t, where+"charts that are blank, or whose labels are cut off", evaluate[[]string](b, `Object.values(Chart.instances).filter(c => {
 			const a = c.chartArea, pixels = c.ctx.getImageData(a.left, a.top, a.width, a.height).data;
 			const coloured = pixels.filter((red, i) => i % 4 == 0 && pixels[i + 3] == 255 && Math.abs(red - pixels[i + 2]) > 12).length;
 			c.ctx.font = Chart.helpers.toFont(Chart.defaults.font).string;
-			return coloured < 100 || c.scales.y.ticks.some(tick => c.ctx.measureText(tick.label).width > a.left);
+			return coloured < 100 || c.scales.y.ticks.flatMap(tick => tick.label).some(line => c.ctx.measureText(line).width > a.left || /^MPI_\w*…/.test(line));
 		}).map(c => c.canvas.closest("section").className)`), []string{})
 		if folder := os.Getenv("OMPTEL_TEST_SCREENSHOTS"); folder != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
@@ -165,10 +172,10 @@ func TestPageInABrowser(t *testing.T) {
 	b.emulate("", "dark")
 	ranks := hostileRanks(ms)
 	b.show("partial", pageOf(t, ranks[0].end(), ranks[1].end(attributes{"omptel.untraced": []any{"offload"}})))
-	expect.Equal(t, "names", b.texts("h1, .findings h3 code:first-of-type, .application td:first-child"), []string{hostileName, hostileName, hostileName})
+	expect.Equal(t, "names", b.texts("h1, .findings h4 code:first-of-type, .application td:first-child"), []string{hostileName, hostileName, hostileName})
 	expect.Equal(t, "the first section", b.texts("section:first-of-type.partial code"), []string{"omptel run", "omptel doctor"})
-	expect.Equal(t, "the order", evaluate[[]string](b, `[...document.querySelectorAll("section")].slice(1, 6).map(e => e.className)`),
-		[]string{"answer", "findings", "timeline", "ranks", "time"})
+	expect.Equal(t, "the order", evaluate[[]string](b, `[...document.querySelectorAll("section")].slice(1, 5).map(e => e.className)`),
+		[]string{"answer", "findings", "timeline", "time"})
 	expect.Contains(t, strings.Join(b.texts(".time td:first-child"), ", "), "Host code, Unknown")
 	expect.Contains(t, b.texts(".lines figcaption")[0], "the 12 lines with the most time, of 45")
 	expect.Equal(t, "chart labels", evaluate[[]string](b, `Chart.getChart(document.querySelector(".variables canvas")).data.labels`),
@@ -228,20 +235,13 @@ func TestTimelineOfAThousandRanksZooms(t *testing.T) {
 	b.show("thousand", pageOf(t, traces...))
 	expect.Equal(t, "who talks to whom", len(b.texts(".messages canvas")), 1)
 
-	const chart = `Chart.getChart(document.querySelector(".timeline canvas"))`
-	mouse := func(kind input.DispatchMouseEventType, button input.MouseButton, at time.Duration, rank int) {
-		point := evaluate[[]float64](b, fmt.Sprintf(`(c => (c.canvas.scrollIntoView(), r => [r.x + c.scales.x.getPixelForValue(%d), r.y + c.scales.y.getPixelForValue(%d)])
-			(c.canvas.getBoundingClientRect()))(%s)`, at, rank, chart))
-		_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: kind, Button: button, X: point[0], Y: point[1], ClickCount: 1})
-		must(t, err)
-	}
-	mouse("mousePressed", "left", 10*ms, slow-10)
-	mouse("mouseReleased", "left", 20*ms, slow+10)
-	for rank, want := range map[int]string{slow: "submit: 9 ms\nKernels 100%", slow + 1: "MPI_Allreduce: 6 ms\nMPI 100%"} {
-		mouse("mouseMoved", "none", 16*ms, rank)
+	b.mouse("mousePressed", "left", 10*ms, slow-10)
+	b.mouse("mouseReleased", "left", 20*ms, slow+10)
+	for rank, want := range map[int]string{slow: "kernel main at app.c:7: 9 ms\nKernels 100%", slow + 1: "MPI_Allreduce at app.c:8: 6 ms\nMPI 100%"} {
+		b.mouse("mouseMoved", "none", 16*ms, rank)
 		expect.Contains(t, b.texts(".timeline .tip")[0], fmt.Sprintf("rank %d at", rank), want)
 	}
-	const milliseconds = `Math.round((` + chart + `.scales.x.max - ` + chart + `.scales.x.min) / 1e6)`
+	const milliseconds = `Math.round((` + timelineChart + `.scales.x.max - ` + timelineChart + `.scales.x.min) / 1e6)`
 	expect.Equal(t, "after a drag", evaluate[int](b, milliseconds), 10)
 	b.click(`.zoom [title="Zoom out"]`)
 	expect.Equal(t, "after zooming out", evaluate[int](b, milliseconds), 30)

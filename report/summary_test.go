@@ -316,11 +316,11 @@ func TestTextShowsTheCostliestRows(t *testing.T) {
 	}
 	text := textOf(t, reportOf(t, tr.end()), 2)
 	expect.Contains(t, text, `
-By source line
+By source line (2 of 5)
   Line     What       Time  Calls  Kernels
   app.c:5  target  5.00 ms      1  5.00 ms
   app.c:4  target  4.00 ms      1  4.00 ms
-  ... and 3 more`, "No findings.")
+`, "No findings.")
 }
 
 func TestFoldersAreShownOnlyToTellFilesApart(t *testing.T) {
@@ -351,7 +351,7 @@ func TestLinesAreSummedByFunctionAndFile(t *testing.T) {
 	expect.Equal(t, "functions", brief(r.Runs[0].Functions),
 		[]string{"/src/app.c main 4 4.03ms 3.015ms 1\n", "/src/app.c halo 2 2ms 1ms 0\n", "/src/io.c main 2 2µs 1µs 0\n"})
 	expect.Equal(t, "files", brief(r.Runs[0].Files), []string{"/src/app.c  6 6.03ms 4.015ms 1\n", "/src/io.c  2 2µs 1µs 0\n"})
-	expect.Contains(t, words(textOf(t, r, 0)), "By function Function Mean Largest Rank", "app.c:11 MPI_Send 2.00 ms 3.00 ms 1", "app.c:10 target 15.0 µs 15.0 µs 0 0.5% u")
+	expect.Contains(t, words(textOf(t, r, 0)), "By function Function Mean Largest Largest on", "app.c:11 MPI_Send 2.00 ms 3.00 ms rank 1", "app.c:10 target 15.0 µs 15.0 µs rank 0 0.5% u")
 }
 
 func words(text string) string { return strings.Join(strings.Fields(text), " ") }

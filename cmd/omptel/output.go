@@ -18,7 +18,9 @@ const defaultReportRows = 10
 type reportOutput struct {
 	format, path string
 	top          int
-	table        string // only report has this flag
+	// brief says that --top was not given.
+	brief bool
+	table string // only report has this flag
 }
 
 func (o *reportOutput) addFlags(cmd *cobra.Command, formats string) {
@@ -27,6 +29,7 @@ func (o *reportOutput) addFlags(cmd *cobra.Command, formats string) {
 	flags.StringVarP(&o.path, "output", "o", "", "write to `FILE`, not to standard output")
 	flags.IntVar(&o.top, "top", defaultReportRows, "show at most `N` rows in each table of text, or all if 0")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
+		o.brief = !flags.Changed("top")
 		if o.top < 0 {
 			return fmt.Errorf("--top is %d: give a number of rows, or 0 for all", o.top)
 		}

@@ -53,6 +53,8 @@ exporter writes, gzipped or not, and whole runs from Jaeger.`,
 		},
 	}
 	output.addFlags(cmd, reportFormats)
+	top := cmd.Flags().Lookup("top")
+	top.Usage, top.DefValue = "show every table, with at most `N` rows, or all rows if 0 (default: a summary of two screens)", "0"
 	cmd.Flags().StringVar(&output.table, "table", "", "write the table `NAME` as csv: "+flat.Names)
 	cmd.Flags().StringVar(&input.jaeger, "jaeger", "", "read the run from the Jaeger whose web page is at `URL`")
 	cmd.Flags().StringVar(&input.run, "run", "", "report only on the run with this `ID`")
@@ -69,6 +71,9 @@ func writeReport(stdout io.Writer, input reportInput, output reportOutput) error
 	switch output.chosenFormat() {
 	case "text":
 		render = func(w io.Writer) error { return view.Text(w, builder.Report(), output.top) }
+		if output.brief {
+			render = func(w io.Writer) error { return view.Brief(w, builder.Report()) }
+		}
 	case "json":
 		render = func(w io.Writer) error { return writeJSON(w, builder.Report()) }
 	case "html":

@@ -41,7 +41,7 @@ func printRunReport(files []string, start time.Time) {
 	})
 	if err == nil {
 		fmt.Fprintln(os.Stderr)
-		err = view.Text(os.Stderr, builder.Report(), defaultReportRows)
+		err = view.Brief(os.Stderr, builder.Report())
 	}
 	if err != nil {
 		warn("there is no report: %v", err)

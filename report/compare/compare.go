@@ -53,7 +53,7 @@ func isUnfinished(run *report.Run) bool {
 
 func describe(run *report.Run) Run {
 	r := Run{ID: run.ID, Service: run.Service, Start: run.Start, Ranks: run.Ranks() + run.MissingRanks, Partial: run.Partial, Report: run}
-	r.Unfinished = isUnfinished(run)
+	r.Unfinished, r.CoreWait = isUnfinished(run), run.CoreWait
 	if run.Steps != nil {
 		r.Steps = run.Steps.Count
 	}
@@ -81,25 +81,7 @@ func (r Run) candidates() (all []*candidate) {
 	return all
 }
 
-// The names in Activities, and in a Line's Parts. HostActivity is the time that no line has.
-const (
-	KernelActivity     = "Kernels"
-	CopyActivity       = "Copies"
-	AllocationActivity = "Allocating and freeing"
-	RuntimeActivity    = "Runtime and waiting"
-	MPIActivity        = "MPI"
-	HostActivity       = "Host code"
-)
-
-var activities = map[string]func(report.Cost) report.Duration{
-	KernelActivity:     func(c report.Cost) report.Duration { return c.Kernels.Time },
-	CopyActivity:       func(c report.Cost) report.Duration { return c.Transfers().Time },
-	AllocationActivity: func(c report.Cost) report.Duration { return c.Allocations.Time },
-	RuntimeActivity:    func(c report.Cost) report.Duration { return c.Runtime },
-	MPIActivity:        func(c report.Cost) report.Duration { return c.MPI.Time },
-}
-
-// compareLines goes on to the host's time between them, and sums by function, call and activity.
+// compareLines also sums them by function and by MPI call.
 func (c *comparer) compareLines() {
 	all := Pair[[]*candidate]{c.Runs.Before.candidates(), c.Runs.After.candidates()}
 	match(all, c.steps)
@@ -111,8 +93,7 @@ func (c *comparer) compareLines() {
 		lines[all.After[i]] = &c.after.Lines[i]
 	}
 
-	functions, calls, sums := map[saved.Site]*Difference{}, map[string]*Difference{}, map[string]*Difference{}
-	excused := c.WallTime.After - c.WallTime.Before - c.Change // by the steps, and not yet found in a line
+	functions, calls := map[saved.Site]*Difference{}, map[string]*Difference{}
 	add := func(at point, was *saved.Site, before, after *candidate) {
 		before.once = c.onceAt[before.Site]
 		growth := c.growth(before.amount, after.amount)
@@ -122,15 +103,9 @@ func (c *comparer) compareLines() {
 		line.Calls.After += c.Runs.After.uncounted(costs.After.Cost)
 		line.Parts = c.parts(costs, growth)
 		c.Lines, c.pairedLines = append(c.Lines, line), append(c.pairedLines, costs)
-		if at.construct != report.Parallel { // which is host code
-			excused -= line.excused()
-		}
 		entry(functions, c.after.FunctionOf(at.Site)).add(line.Difference)
 		if costs.Before.MPI.Count+costs.After.MPI.Count > 0 {
 			entry(calls, at.construct).add(line.Difference)
-		}
-		for _, part := range line.Parts {
-			entry(sums, part.Name).add(part.Difference)
 		}
 	}
 	c.Lines = []Line{}
@@ -148,17 +123,6 @@ func (c *comparer) compareLines() {
 			add(before.point, nil, before, &candidate{})
 		}
 	}
-	polling := difference(c.Runs.Before.mean(c.before.PollingTime, 0, 0), c.Runs.After.mean(c.after.PollingTime, 0, 0), 1)
-	c.compareHost()
-	for _, part := range c.Host {
-		if part.Kind == report.Polling {
-			polling.Change, excused = polling.Change-part.excused(), excused-part.excused()
-		}
-	}
-	entry(sums, MPIActivity).add(polling)
-	host := difference(c.Runs.Before.mean(c.before.HostTime-c.before.PollingTime, 0, 0), c.Runs.After.mean(c.after.HostTime-c.after.PollingTime, 0, 0), 1)
-	host.Change -= excused
-	sums[HostActivity] = &host
 
 	c.Functions = []Line{}
 	for _, site := range slices.SortedFunc(maps.Keys(functions), saved.Site.Compare) {
@@ -166,16 +130,7 @@ func (c *comparer) compareLines() {
 	}
 	largestFirst(c.Lines)
 	largestFirst(c.Functions)
-	c.MPI, c.Activities = byName(calls), byName(sums)
-}
-
-// parts splits a line's difference by activity.
-func (c *comparer) parts(line Pair[*report.Line], growth float64) []Named {
-	parts := map[string]*Difference{}
-	for name, timeOf := range activities {
-		parts[name] = new(difference(c.Runs.Before.mean(timeOf(line.Before.Cost), 0, 0), c.Runs.After.mean(timeOf(line.After.Cost), 0, 0), growth))
-	}
-	return byName(parts)
+	c.MPI = byName(calls)
 }
 
 // later returns the later run's site for one of the earlier's. A site that is gone is told from a new one on its line.

@@ -32,6 +32,8 @@ type Comparison struct {
 
 	SameRun           bool `json:"same_run"`
 	DifferentPrograms bool `json:"different_programs"`
+	// StarvedDifferently says that waiting for cores may explain a change in time.
+	StarvedDifferently bool `json:"starved_differently"`
 
 	// Totals goes by the keys of the Measures.
 	Totals map[string]Total `json:"totals"`
@@ -59,12 +61,13 @@ func (t *Test) HasEnoughRuns() bool { return min(t.Runs.Before, t.Runs.After) >=
 
 // Run tells one run from the other.
 type Run struct {
-	ID      string    `json:"id"`
-	Service string    `json:"service"`
-	Start   time.Time `json:"start"`
-	Ranks   int64     `json:"ranks"` // all that ran, or 1 for a program without ranks
-	Steps   int64     `json:"steps"`
-	Partial []string  `json:"partial"`
+	ID       string          `json:"id"`
+	Service  string          `json:"service"`
+	Start    time.Time       `json:"start"`
+	Ranks    int64           `json:"ranks"` // all that ran, or 1 for a program without ranks
+	Steps    int64           `json:"steps"`
+	CoreWait report.Duration `json:"core_wait_seconds"`
+	Partial  []string        `json:"partial"`
 	// Unfinished says that a process failed, hung or has not ended.
 	Unfinished bool        `json:"unfinished"`
 	Report     *report.Run `json:"-"`

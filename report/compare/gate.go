@@ -68,7 +68,11 @@ func (g Gate) Judge(c *Comparison) (failures []string, err error) {
 		}
 		isNoise := limit.measure.Key == wall && c.Test != nil && !c.Test.wallTimesDiffer
 		if 100*float64(total.After-total.Before) > limit.percent*float64(total.Before) && !isNoise {
-			failures = append(failures, limit.failure(total))
+			failure := limit.failure(total)
+			if limit.measure.Key == wall && c.StarvedDifferently {
+				failure += "; note that the runs were starved of cores differently"
+			}
+			failures = append(failures, failure)
 		}
 	}
 	if g.NoNewFinding {
@@ -79,7 +83,9 @@ func (g Gate) Judge(c *Comparison) (failures []string, err error) {
 			return nil, err
 		}
 		for _, f := range c.Findings.New {
-			failures = append(failures, "there is a new finding: "+describeFinding(f))
+			if f.Kind != report.Starved { // That is a fault of the machine or the launch, and not of the program.
+				failures = append(failures, "there is a new finding: "+describeFinding(f))
+			}
 		}
 	}
 	return failures, nil

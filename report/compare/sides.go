@@ -25,15 +25,25 @@ func Sides(before, after []*report.Run) *Comparison {
 	c := newComparer(Pair[[]*report.Run]{before, after})
 	c.SameRun = SameRun(c.before, c.after)
 	c.DifferentPrograms = slices.ContainsFunc(slices.Concat(before, after), func(run *report.Run) bool { return !sameProgram(c.before, run) })
+	c.StarvedDifferently = starvedDifferently(c.before, c.after)
 	c.compareWallTimes()
 	if len(before)+len(after) > 2 {
 		c.testWallTimes()
 	}
 	c.compareLines()
+	c.compareHost()
+	c.compareActivities()
 	c.compareTotals()
 	c.compareVariables()
 	c.compareFindings()
 	return c.Comparison
+}
+
+// starvedDifferently asks that a run was starved, and that the runs' waits differ by a twentieth of the shorter run.
+func starvedDifferently(before, after *report.Run) bool {
+	isStarved := func(f report.Finding) bool { return f.Kind == report.Starved }
+	difference := max(before.CoreWait-after.CoreWait, after.CoreWait-before.CoreWait)
+	return slices.ContainsFunc(slices.Concat(before.Findings, after.Findings), isStarved) && 20*difference > min(before.WallTime, after.WallTime)
 }
 
 func wallTime(run *report.Run) int64 { return int64(run.WallTime) }

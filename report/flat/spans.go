@@ -103,10 +103,13 @@ func (t *spanTable) Add(span *saved.Span) {
 	row := spanRow{
 		Process: t.indexes[span.Process], Origin: t.originOf(span), Operation: operation, Name: span.Name, Variable: span.Variable, Site: span.Site,
 		Thread: cmp.Or(span.Thread, saved.None), Device: span.Device, Peer: saved.None,
-		Start: span.Start, Duration: span.Duration, Count: span.Count, Bytes: span.Bytes, Polls: span.Int(spans.KeyMPIPolls), Folded: span.Folded,
+		Start: span.Start, Duration: span.OwnTime(), Count: span.Calls(), Bytes: span.Bytes, Polls: span.Int(spans.KeyMPIPolls), Folded: span.Folded,
 	}
 	if span.Folded {
 		row.Name = strings.TrimSuffix(row.Name, spans.FoldedSuffix)
+	}
+	if span.Listening() { // As in the report, since the rank spends that time on something else.
+		row.Duration = 0
 	}
 	if span.Has(spans.KeyMPIPeer) {
 		row.Peer = span.Int(spans.KeyMPIPeer)

@@ -25,20 +25,21 @@ func (t sumTable) Write(w io.Writer) error {
 
 func (sumTable) Close() error { return nil }
 
-const costHeader = ` launches kernel_seconds copies copy_seconds to_device_bytes from_device_bytes between_devices_bytes
-	allocations allocation_seconds runtime_seconds mpi_calls mpi_seconds mpi_bytes`
+const lineHeader = `run file line function construct calls seconds bytes largest_seconds largest_rank
+	kernel_seconds copy_seconds allocation_seconds runtime_seconds mpi_seconds` + countHeader
 
-func withCost(c report.Cost, first ...any) []any {
-	return append(first, c.Kernels.Count, c.Kernels.Time, c.Transfers().Count, c.Transfers().Time, c.ToDevice.Bytes, c.FromDevice.Bytes, c.BetweenDevices.Bytes,
-		c.Allocations.Count, c.Allocations.Time, c.Runtime, c.MPI.Count+c.Uncounted(), c.MPI.Time, c.MPI.Bytes)
+const countHeader = " launches copies to_device_bytes from_device_bytes between_devices_bytes allocations mpi_calls mpi_bytes"
+
+func withCounts(c report.Cost, first ...any) []any {
+	return append(first, c.Kernels.Count, c.Transfers().Count, c.ToDevice.Bytes, c.FromDevice.Bytes, c.BetweenDevices.Bytes,
+		c.Allocations.Count, c.MPI.Count+c.Uncounted(), c.MPI.Bytes)
 }
-
-const lineHeader = "run file line function construct calls seconds bytes largest_seconds largest_rank" + costHeader
 
 func lineRows(rows *rowWriter, run *report.Run) {
 	for _, l := range run.Lines {
-		rows.write(withCost(l.Cost, run.ID, fileOf(l.Site), lineOf(l.Site), l.Function, l.Construct, l.Calls+l.Uncounted(), l.Time,
-			l.Transfers().Bytes+l.MPI.Bytes, largest(l.Largest), orNone(l.LargestRank))...)
+		rows.write(withCounts(l.Cost, run.ID, fileOf(l.Site), lineOf(l.Site), l.Function, l.Construct, l.Calls+l.Uncounted(), l.Time,
+			l.Transfers().Bytes+l.MPI.Bytes, largest(l.Largest), orNone(l.LargestRank),
+			l.Kernels.Time, l.Transfers().Time, l.Allocations.Time, l.Runtime, l.MPI.Time)...)
 	}
 }
 
@@ -69,12 +70,16 @@ func variableRows(rows *rowWriter, run *report.Run) {
 	}
 }
 
-const rankHeader = "run world rank program host pid wall_seconds host_seconds unknown_seconds polling_seconds peak_device_bytes" + costHeader
+const rankHeader = `run world rank program host pid wall_seconds kernel_seconds copy_seconds allocation_seconds runtime_seconds
+	parallel_seconds host_seconds unknown_seconds mpi_seconds start_and_exit_seconds peak_device_bytes` + countHeader
 
+// rankRows splits each process's wall time, so that its other times add up to that.
 func rankRows(rows *rowWriter, run *report.Run) {
 	for _, p := range run.Processes {
-		rows.write(withCost(p.Cost, run.ID, p.World, orNone(p.Rank), p.Service, p.Host, p.PID,
-			p.WallTime, p.HostTime, p.UnknownTime, p.PollingTime, p.PeakDeviceBytes)...)
+		t := p.Parts
+		rows.write(withCounts(p.Cost, run.ID, p.World, orNone(p.Rank), p.Service, p.Host, p.PID, p.WallTime, t[report.InKernels],
+			t[report.CopyingToDevice]+t[report.CopyingFromDevice]+t[report.CopyingBetweenDevices], t[report.Allocating], t[report.InRuntime],
+			t[report.InParallelRegions], t[report.InHostCode], t[report.Unknown], t[report.InMPI], t[report.StartingAndExiting], p.PeakDeviceBytes)...)
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
 )
 
@@ -23,6 +25,9 @@ type Picture struct {
 type Label struct {
 	Name  string `json:"name"`
 	Layer layer  `json:"layer"`
+	// Subject is a variable, a kernel, an MPI call or an application span, as the report's tables name it.
+	Subject string     `json:"-"`
+	Site    saved.Site `json:"-"`
 }
 
 // Row is one process.
@@ -31,8 +36,8 @@ type Row struct {
 	Start   int64  `json:"start"`
 	End     int64  `json:"end"`
 	Failure string `json:"failure,omitempty"`
-	// Spans has four numbers for each: the time since the last one's start, its length, the part of
-	// that in which it was idle, and its label.
+	// Spans has five numbers for each: the time since the last one's start, its length, the part of
+	// that in which it was idle, its label, and its bytes or the number of its step.
 	Spans []int64 `json:"spans"`
 	// Shares has a byte for each bin of each layer: 255 if the layer fills the bin.
 	Shares   [painted][]byte `json:"shares"`
@@ -51,7 +56,7 @@ func (b *Builder) Pictures(offsets map[*saved.Process]int64) map[string]*Picture
 		offset := offsets[process]
 		windows[process.Run] = windows[process.Run].Join(saved.Window{Start: r.window.Start + offset, End: r.window.End + offset})
 	}
-	pictures, labels := map[string]*Picture{}, map[Label]int64{}
+	pictures, labels := map[string]*Picture{}, map[labelKey]int64{}
 	for _, process := range slices.SortedFunc(maps.Keys(b.rows), (*saved.Process).Compare) {
 		if pictures[process.Run] == nil {
 			pictures[process.Run] = &Picture{Length: max(1, windows[process.Run].Length()), Labels: []Label{}}
@@ -84,16 +89,38 @@ func nameOf(process *saved.Process) string {
 	return saved.RankName(process.Rank, process.World)
 }
 
+// labelKey is a label before its kernel's name has been made readable.
+type labelKey struct {
+	Label
+	// onlyLaunches says that the device has timed the kernels, so that the host's span is only their launch.
+	onlyLaunches bool
+}
+
+func (k labelKey) readable() Label {
+	if k.Layer != submits && k.Layer != kernels {
+		return k.Label
+	}
+	k.Subject = report.KernelName(k.Subject, k.Site)
+	k.Name = strings.TrimSpace("kernel " + k.Subject)
+	if k.onlyLaunches {
+		k.Name = "launch of " + k.Name
+	}
+	return k.Label
+}
+
 // encode puts a span before those that it encloses.
-func (p *Picture) encode(items []item, origin int64, labels map[Label]int64) []int64 {
-	slices.SortFunc(items, func(a, b item) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End)) })
-	numbers, last := make([]int64, 0, 4*len(items)), origin
+func (p *Picture) encode(items []item, origin int64, labels map[labelKey]int64) []int64 {
+	slices.SortFunc(items, func(a, b item) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(b.End, a.End), cmp.Compare(b.layer, a.layer))
+	})
+	timed := slices.ContainsFunc(items, func(it item) bool { return it.layer == kernels })
+	numbers, last := make([]int64, 0, 5*len(items)), origin
 	for _, it := range items {
-		label := Label{it.name, it.layer}
-		if _, known := labels[label]; !known {
-			labels[label], p.Labels = int64(len(p.Labels)), append(p.Labels, label)
+		key := labelKey{Label{it.name, it.layer, it.subject, it.site}, timed && it.layer == submits}
+		if _, known := labels[key]; !known {
+			labels[key], p.Labels = int64(len(p.Labels)), append(p.Labels, key.readable())
 		}
-		numbers, last = append(numbers, it.Start-last, it.Length(), max(0, it.Length()-it.time), labels[label]), it.Start
+		numbers, last = append(numbers, it.Start-last, it.Length(), max(0, it.Length()-it.time), labels[key], it.amount), it.Start
 	}
 	return numbers
 }

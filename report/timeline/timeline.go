@@ -16,14 +16,18 @@ const (
 	binBudget  = 128_000
 )
 
-// layer is what a span is drawn as. timeline.js has the same numbers.
+// layer is what a span is drawn as. timeline_paint.js has the same numbers.
 type layer uint8
 
 const (
 	submits layer = iota
 	kernels
-	transfers
-	deviceCopies
+	toDevice
+	fromDevice
+	between
+	timedToDevice // by the device's own clock, like kernels
+	timedFromDevice
+	timedBetween
 	allocations
 	regions
 	calls
@@ -53,9 +57,12 @@ type row struct {
 
 type item struct {
 	saved.Window
-	time  int64 // less than the window, for a run of polls
-	name  string
-	layer layer
+	time   int64 // less than the window, for a run of polls
+	amount int64 // the number of a step, or else bytes
+	layer  layer
+	// name is the span's. subject is its variable or its kernel's symbol.
+	name, subject string
+	site          saved.Site
 }
 
 // NewBuilder returns a Builder that has seen no span.
@@ -72,7 +79,7 @@ func (b *Builder) Add(span *saved.Span) {
 		r.stepsEnd = span.Start
 	}
 	layer, drawn := layerOf(span)
-	it := item{span.Window, span.Duration, span.Name, layer}
+	it := item{Window: span.Window, time: span.Duration, layer: layer}
 	switch {
 	case span.Role == spans.RoleProcess:
 		if r.ended = true; span.Failed() {
@@ -85,7 +92,7 @@ func (b *Builder) Add(span *saved.Span) {
 	case span.Folded, it.Length() <= r.shortest:
 		b.average(r, it, span.Count)
 	default:
-		r.items = append(r.items, it)
+		r.items = append(r.items, it.describing(span))
 		if b.kept++; b.kept > 2*spanBudget {
 			b.prune()
 		}
@@ -93,11 +100,27 @@ func (b *Builder) Add(span *saved.Span) {
 	r.window = r.window.Join(span.Window)
 }
 
+func (it item) describing(span *saved.Span) item {
+	it.name, it.subject, it.site, it.amount = span.Name, span.Variable, span.Site, span.Bytes
+	switch it.layer {
+	case steps:
+		it.name, it.amount = "step", span.Int(spans.KeyStep)
+	case submits, kernels:
+		it.subject = span.Text(spans.KeyKernelName)
+	case regions, parallels: // The span's name repeats its site.
+		it.name = strings.ReplaceAll(span.Operation, "_", " ")
+	case calls, scopes:
+		it.subject = span.Name
+	default:
+	}
+	return it
+}
+
 func (r *row) addNotice(span *saved.Span) {
 	if span.End < r.open.End {
 		return
 	}
-	r.open = item{span.Window, span.Length(), span.Name, scopes}
+	r.open = item{Window: span.Window, time: span.Length(), name: span.Name, layer: scopes}
 	switch operation := span.Text(spans.KeyOpenOperation); {
 	case span.Bool(spans.KeyOpenEnded):
 		r.open.name = ""
@@ -122,10 +145,18 @@ func layerOf(span *saved.Span) (_ layer, drawn bool) {
 		return submits, true
 	case kind == event.Kernel:
 		return kernels, true
-	case kind.IsTransfer():
-		return transfers, true
+	case kind == event.ToDevice:
+		return toDevice, true
+	case kind == event.FromDevice:
+		return fromDevice, true
+	case kind == event.BetweenDevices:
+		return between, true
+	case kind == event.DeviceCopy && span.Direction == event.HostToDevice.String():
+		return timedToDevice, true
+	case kind == event.DeviceCopy && span.Direction == event.DeviceToHost.String():
+		return timedFromDevice, true
 	case kind == event.DeviceCopy:
-		return deviceCopies, true
+		return timedBetween, true
 	case kind == event.Alloc, kind == event.Delete:
 		return allocations, true
 	case kind == event.Parallel:

@@ -20,7 +20,7 @@ func call(p *saved.Process, start, length int64) *saved.Span {
 
 // timeInCalls adds up what the page would draw.
 func timeInCalls(row Row) (time float64) {
-	for i := 0; i < len(row.Spans); i += 4 {
+	for i := 0; i < len(row.Spans); i += 5 {
 		time += float64(row.Spans[i+1] - row.Spans[i+2])
 	}
 	for i, share := range row.Shares[calls] {
@@ -71,7 +71,7 @@ func TestClocksAreAlignedAndAHungCallIsDrawn(t *testing.T) {
 	}
 	picture := b.Pictures(map[*saved.Process]int64{ranks[1]: -ahead})[""]
 	expect.Equal(t, "length", picture.Length, 1000)
-	expect.Equal(t, "rank 1", picture.Rows[1].Spans, []int64{10, 50, 0, 0, 90, 900, 0, 0})
+	expect.Equal(t, "rank 1", picture.Rows[1].Spans, []int64{10, 50, 0, 0, 0, 90, 900, 0, 1, 0})
 }
 
 func TestTheLastStepEndsAtFinalize(t *testing.T) {

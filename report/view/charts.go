@@ -43,15 +43,19 @@ type series struct {
 // charts returns the chart that goes above a table, by the table's ID.
 func (v runView) charts() map[string]*chart {
 	whole, lines, variables, ranks := timeBars(), timeBars(), byteBars(), timeBars()
-	whole.addTime("", v.ranks, v.Total, v.HostTime, v.UnknownTime, v.PollingTime)
+	whole.addTime("", v.ranks, v.Time)
 	for _, line := range v.Lines[:min(len(v.Lines), chartBars)] {
-		lines.addTime(v.lineLabel(line.Site, line.Construct), v.ranks, line.Cost, 0, 0, 0)
+		lines.addTime(v.lineLabel(line.Site, line.Construct), v.ranks, report.Parts{
+			report.InKernels: line.Kernels.Time, report.CopyingToDevice: line.ToDevice.Time, report.CopyingFromDevice: line.FromDevice.Time,
+			report.CopyingBetweenDevices: line.BetweenDevices.Time, report.Allocating: line.Allocations.Time, report.InRuntime: line.Runtime,
+			report.InMPI: line.MPI.Time,
+		})
 	}
 	for _, variable := range v.Variables[:min(len(v.Variables), chartBars)] {
 		variables.add(variableName(variable), float64(variable.ToDevice.Bytes), float64(variable.FromDevice.Bytes), float64(variable.BetweenDevices.Bytes))
 	}
 	for _, p := range v.Processes {
-		ranks.addTime(processName(p), 1, p.Cost, p.HostTime, p.UnknownTime, p.PollingTime)
+		ranks.addTime(processName(p), 1, p.Parts)
 	}
 	ranks.Upright = len(v.Processes) > chartBars
 	mean := ""
@@ -129,15 +133,16 @@ func (v runView) messageChart() *chart {
 	return &chart{Kind: "matrix", Description: "The bytes that each rank sent to each other", Data: map[string]any{"names": names, "cells": cells}}
 }
 
-func timelineChart(picture *timeline.Picture) *chart {
+func (v runView) timelineChart(picture *timeline.Picture) *chart {
 	if picture == nil {
 		return nil
 	}
-	caption := "Drag across it to zoom. Where a pixel holds several things, each has its share of the row."
+	caption := "Drag across it to zoom, and click to choose a span. By keyboard, the arrows move from span to span and row to row, " +
+		"Page Up and Page Down from step to step, Enter zooms to the span, and Escape shows all. Where a pixel holds several things, each has its share of the row."
 	if picture.Averaged > 0 {
 		caption += fmt.Sprintf(" %s folded or short operations are spread over the time around them.", units.Count(picture.Averaged))
 	}
-	return &chart{"timeline", "What each process did over time", caption, picture}
+	return &chart{"timeline", "What each process did over time", caption, map[string]any{"picture": picture, "targets": v.labelTargets(picture.Labels)}}
 }
 
 func byteBars() *bars {
@@ -146,23 +151,25 @@ func byteBars() *bars {
 	}}
 }
 
-// timeBars has its series in the order of addTime's values. MPI is last, so that the ranks' work lines up.
+var partColors = [len(report.Parts{})]string{
+	report.InKernels: "kernels", report.CopyingToDevice: "to-device", report.CopyingFromDevice: "from-device", report.CopyingBetweenDevices: "between",
+	report.Allocating: "allocating", report.InRuntime: "runtime", report.InParallelRegions: "parallel", report.InHostCode: "host",
+	report.Unknown: "quiet", report.InMPI: "mpi", report.StartingAndExiting: "ends",
+}
+
+// timeBars has a series for each report.Part. MPI comes after the work, so that the ranks' work lines up.
 func timeBars() *bars {
-	return &bars{Unit: "seconds", Series: slices.Concat(
-		[]series{{Name: "Kernels", Color: "kernels"}},
-		byteBars().Series,
-		[]series{{Name: "Allocating", Color: "allocating"}, {Name: "Runtime", Color: "runtime"}},
-		[]series{{Name: "Host code", Color: "host"}, {Name: "Unknown", Color: "quiet"}, {Name: "MPI", Color: "mpi"}},
-	)}
+	b := &bars{Unit: "seconds"}
+	for part, name := range partNames {
+		b.Series = append(b.Series, series{Name: name, Color: partColors[part]})
+	}
+	return b
 }
 
 // addTime adds the mean of a sum over some ranks.
-func (b *bars) addTime(label string, ranks report.Duration, cost report.Cost, host, unknown, polling report.Duration) {
+func (b *bars) addTime(label string, ranks report.Duration, sums report.Parts) {
 	var means []float64
-	for _, sum := range []report.Duration{
-		cost.Kernels.Time, cost.ToDevice.Time, cost.FromDevice.Time, cost.BetweenDevices.Time,
-		cost.Allocations.Time, cost.Runtime, host - unknown - polling, unknown, cost.MPI.Time + polling,
-	} {
+	for _, sum := range sums {
 		means = append(means, (sum / ranks).Seconds())
 	}
 	b.add(label, means...)

@@ -45,15 +45,20 @@ function valueAxis(unit) {
   return { grid: { color: color("rule") }, ticks: { includeBounds: false, maxTicksLimit: 8, maxRotation: 0, autoSkipPadding: 12, callback: (value) => format(value, unit) } };
 }
 
-// fitted keeps both ends of a label: a line's number is at the end, a variable's name at the start.
+// fitted gives a label's lines. A label that is too wide is broken at its last space, as between a call and
+// its line. What is still too wide keeps both ends: a line's number is at the end, a variable's name at the start.
 function fitted(chart, label) {
   chart.ctx.font = Chart.helpers.toFont(Chart.defaults.font).string;
-  const letters = [...label];
-  for (let keep = letters.length - 1; keep > 3 && chart.ctx.measureText(label).width > 0.4 * chart.width; keep--) {
-    const head = Math.floor(keep / 3);
-    label = `${letters.slice(0, head).join("")}…${letters.slice(head - keep).join("")}`;
-  }
-  return label;
+  const fits = (text) => chart.ctx.measureText(text).width <= 0.45 * chart.width;
+  const space = label.lastIndexOf(" ");
+  return (fits(label) || space < 0 ? [label] : [label.slice(0, space), label.slice(space + 1)]).map((line) => {
+    const letters = [...line];
+    for (let keep = letters.length - 1; keep > 3 && !fits(line); keep--) {
+      const head = Math.floor(keep / 3);
+      line = `${letters.slice(0, head).join("")}…${letters.slice(head - keep).join("")}`;
+    }
+    return line;
+  });
 }
 
 function drawBars(figure, { unit, upright, axis, labels, series }) {
@@ -67,7 +72,7 @@ function drawBars(figure, { unit, upright, axis, labels, series }) {
   const [min, max] = [Math.min, Math.max].map((choose) => sums.reduce((a, b) => choose(a, b), 0));
   const values = { ...valueAxis(unit), stacked: true, min, max };
   setLegend(figure, series);
-  newChart(figure, upright ? 240 : 40 + 26 * labels.length, {
+  newChart(figure, upright ? 240 : 40 + (figure.clientWidth < 600 ? 34 : 26) * labels.length, {
     type: "bar",
     data: { labels, datasets: series.map((s) => ({ label: s.name, data: s.values, backgroundColor: color(s.color) })) },
     options: {
@@ -96,23 +101,30 @@ function rowAxis(names, title) {
 // newRaster makes a chart that is only axes. What is between them has too many parts for a shape
 // each, so paint draws it. describe gives the lines to show for a point.
 function newRaster(figure, height, axes, paint, describe) {
-  const chart = newChart(figure, height, {
-    type: "scatter",
-    data: { datasets: [] },
-    options: { events: [], scales: axes },
-    plugins: [{ id: "raster", afterDraw: (chart) => chart.chartArea.width >= 1 && paint(chart) }],
-  });
-  const plot = chart.canvas.parentElement;
+  const plot = figure.querySelector(".plot");
   const tip = plot.querySelector(".tip") ?? plot.appendChild(element("div", "tip"));
-  tip.hidden = true;
-  chart.canvas.onpointerleave = (event) => { tip.hidden ||= event.pointerType === "mouse"; };
-  plot.onpointermove = plot.onpointerup = ({ offsetX: x, offsetY: y, buttons }) => {
-    const inside = !buttons && chart.isPointInArea({ x, y });
-    tip.textContent = inside ? describe(chart.scales.x.getValueForPixel(x), Math.round(chart.scales.y.getValueForPixel(y))).join("\n") : "";
+  let pointer = null;
+  const updateTip = (chart) => {
+    const inside = pointer && chart.isPointInArea(pointer);
+    tip.textContent = inside ? describe(chart.scales.x.getValueForPixel(pointer.x), Math.round(chart.scales.y.getValueForPixel(pointer.y))).join("\n") : "";
     tip.hidden = !tip.textContent;
-    tip.style.left = `${Math.max(0, Math.min(x + 12, plot.clientWidth - tip.offsetWidth))}px`;
-    tip.style.top = `${y + 16}px`;
+    if (tip.hidden) return;
+    tip.style.left = `${Math.max(0, Math.min(pointer.x + 12, plot.clientWidth - tip.offsetWidth))}px`;
+    tip.style.top = `${pointer.y + 16}px`;
   };
+  // After a zoom, something else is under the pointer.
+  const afterDraw = (chart) => {
+    if (chart.chartArea.width >= 1) paint(chart);
+    updateTip(chart);
+  };
+  const chart = newChart(figure, height, { type: "scatter", data: { datasets: [] }, options: { events: [], scales: axes }, plugins: [{ id: "raster", afterDraw }] });
+  const pointAt = (point) => {
+    pointer = point;
+    updateTip(chart);
+  };
+  chart.canvas.onpointerleave = (event) => { if (event.pointerType === "mouse") pointAt(null); };
+  plot.onkeydown = () => pointAt(null);
+  plot.onpointermove = plot.onpointerup = ({ offsetX: x, offsetY: y, buttons }) => pointAt(buttons ? null : { x, y });
   return chart;
 }
 

@@ -39,22 +39,9 @@ func ComparisonText(w io.Writer, c *compare.Comparison, top int) error {
 			writeProse(&out, "", sentences)
 		}
 	}
-	for _, s := range a.Sections {
-		var findings []string
-		for _, f := range slices.Concat(s.Findings, s.MoreFindings) {
-			findings = append(findings, fmt.Sprintf("%s (%s)", f.heading(), f.Cost))
-		}
-		if top > 0 && len(findings) > top {
-			findings, s.Omitted = findings[:top], len(findings)-top
-		}
-		omitted := s.Omitted
-		if writeNotes(&out, s.Title, findings); len(s.Rows) > 0 {
-			s.Omitted = 0
-			writeTable(&out, s.table)
-		}
-		if omitted > 0 {
-			fmt.Fprintf(&out, "  ... and %s more (--top 0 shows all)\n", units.Count(int64(omitted)))
-		}
+	writeQuestions(&out, answered(a.Questions), top)
+	if top > 0 && max(len(c.Lines), len(c.Host), len(c.Variables), len(c.MPI), len(c.Findings.New), len(c.Findings.Gone)) > top {
+		out.WriteString("\n`--top 0` shows all rows.\n")
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -67,13 +54,14 @@ func ComparisonHTML(w io.Writer, c *compare.Comparison) error {
 
 func (v comparisonView) article(limit int) article {
 	a := article{Title: v.before.Title() + ": before and after", Figures: []figure{
-		{"Before", seconds(v.WallTime.Before)}, {"After", seconds(v.WallTime.After)}, {"Speed-up", fmt.Sprintf("%.2f×", v.SpeedUp)},
+		{Label: "Before", Value: seconds(v.WallTime.Before)}, {Label: "After", Value: seconds(v.WallTime.After)},
+		{Label: "Speed-up", Value: fmt.Sprintf("%.2f×", v.SpeedUp)},
 	}}
 	if v.before.Title() != v.after.Title() {
 		a.Title = fmt.Sprintf("From %s to %s", v.before.Title(), v.after.Title())
 	}
 	if v.Runs.Before.Ranks != v.Runs.After.Ranks {
-		a.Figures = append(a.Figures, figure{"Parallel efficiency", units.Percent(v.Efficiency)})
+		a.Figures = append(a.Figures, figure{"Parallel efficiency", units.Percent(v.Efficiency), "The speed-up over the growth in ranks."})
 	}
 	a.addRun("Before", v.Runs.Before, v.before)
 	a.addRun("After", v.Runs.After, v.after)
@@ -81,18 +69,22 @@ func (v comparisonView) article(limit int) article {
 
 	gone := wordedAmong(v.before, v.Findings.Gone)
 	for i := range gone {
-		gone[i].Advice = ""
+		gone[i].Evidence, gone[i].Advice = "", ""
 	}
-	a.Sections = []section{
-		{table: v.totalsTable()},
-		findingSection("new", "New findings", wordedAmong(v.after, v.Findings.New)),
-		findingSection("gone", "Findings that are gone", gone),
-		{table: tableOf("time", "Where the time changed", v.Activities, 0, namedRow("Activity")), Chart: v.wholeChart()},
-		{table: tableOf("functions", "By function", v.Functions, limit, v.functionRow)},
-		{table: tableOf("lines", "By source line", v.Lines, limit, v.lineRow), Chart: v.lineChart()},
-		{table: tableOf("host", "Host code", v.Host, limit, v.hostRow)},
-		{table: tableOf("variables", "By variable", v.Variables, limit, namedRow("Variable"))},
-		{table: tableOf("mpi", "MPI calls", v.MPI, limit, namedRow("Call"))},
+	a.Questions = []question{
+		{Sections: []section{{table: v.totalsTable()}}},
+		{Title: "What is wrong?", Sections: []section{
+			v.after.findingSection("new", "New findings", wordedAmong(v.after, v.Findings.New)),
+			v.before.findingSection("gone", "Findings that are gone", gone),
+		}},
+		{Title: "Where did the time change?", Sections: []section{
+			{table: tableOf("time", "By activity", v.Activities, 0, namedRow("Activity")), Chart: v.wholeChart()},
+			{table: tableOf("functions", "By function", v.Functions, limit, v.functionRow)},
+			{table: tableOf("lines", "By source line", v.Lines, limit, v.lineRow), Chart: v.lineChart()},
+			{table: tableOf("host", "Host code", v.Host, limit, v.hostRow)},
+			{table: tableOf("mpi", "MPI calls", v.MPI, limit, namedRow("Call"))},
+		}},
+		{Title: "What moves?", Sections: []section{{table: tableOf("variables", "By variable", v.Variables, limit, namedRow("Variable"))}}},
 	}
 	return a
 }
@@ -196,8 +188,8 @@ func (v comparisonView) hostRow(h compare.Host) []cell {
 
 func (v comparisonView) wholeChart() *chart {
 	whole := timeBars()
-	whole.addTime("Before", v.before.ranks, v.before.Total, v.before.HostTime, v.before.UnknownTime, v.before.PollingTime)
-	whole.addTime("After", v.after.ranks, v.after.Total, v.after.HostTime, v.after.UnknownTime, v.after.PollingTime)
+	whole.addTime("Before", v.before.ranks, v.before.Time)
+	whole.addTime("After", v.after.ranks, v.after.Time)
 	return whole.chart()
 }
 

@@ -58,9 +58,7 @@ func (v comparisonView) unfinished() bool { return v.Runs.Before.Unfinished || v
 
 func (v comparisonView) causes() (all []cause) {
 	for _, line := range v.Lines {
-		if line.Construct != report.Parallel || len(v.Host) > 0 { // else it is in the host's one sum
-			all = append(all, v.causesOn(line)...)
-		}
+		all = append(all, v.causesOn(line)...)
 	}
 	for _, part := range v.Host {
 		where := part.Part.DescribeWith(v.after.shortLocation)
@@ -169,6 +167,11 @@ func (v comparisonView) basis() string {
 func (v comparisonView) doubts() (all []string) {
 	if v.SameRun {
 		all = append(all, "Both sides are the same run.")
+	}
+	if v.StarvedDifferently {
+		all = append(all, fmt.Sprintf("The runs were starved differently: the earlier waited %s for cores, and the later %s. "+
+			"A change in time may come from that, and not from the program. Counts and bytes are not affected.",
+			seconds(v.Runs.Before.CoreWait), seconds(v.Runs.After.CoreWait)))
 	}
 	if v.DifferentPrograms {
 		all = append(all, "The runs seem to be of different programs: they share few source files, functions and variables.")

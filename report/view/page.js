@@ -45,6 +45,8 @@ for (const box of tables) {
       cell.dataset.heading = headings[i].textContent;
       if (i > 0 && cell.textContent === "-") cell.classList.add("empty");
       if (cell.textContent.length > 20) cell.classList.add("long");
+      if (cell.textContent.includes("→")) cell.classList.add("pair");
+      if ("extra" in headings[i].dataset) cell.classList.add("extra");
     });
   }
   if (rows.length > printedRows) box.after(element("p", "cut quiet note", `The first ${printedRows} of ${rows.length} rows.`));
@@ -56,24 +58,60 @@ for (const box of tables) {
     more.hidden = true;
   };
   box.after(more);
+  const extra = headings.filter((heading) => "extra" in heading.dataset);
+  for (const heading of extra) heading.classList.add("extra");
+  if (extra.length) more.after(columnSwitch(box, extra));
 }
 
+function columnSwitch(box, extra) {
+  const offer = `More columns: ${extra.map((heading) => heading.textContent).join(", ")}`;
+  const button = element("button", "more columns note", offer);
+  button.onclick = () => { button.textContent = box.classList.toggle("all-columns") ? "Fewer columns" : offer; };
+  return button;
+}
+
+// A row or a finding that has spans on the timeline gets a button that shows them.
+for (const source of document.querySelectorAll("[data-target]")) {
+  const figure = source.closest("article").querySelector("[data-kind=timeline]");
+  if (!figure) continue;
+  const isCell = source.matches("td");
+  const button = element("button", "show", ...(isCell ? source.childNodes : ["Show on the timeline"]));
+  if (isCell) button.title = "Show on the timeline";
+  button.onclick = () => timelines.get(figure).goTo(JSON.parse(source.dataset.target));
+  source.append(button);
+}
+
+const widestWithCards = 900;
 let fittedWidth;
 function fitTables() {
   if (fittedWidth === root.clientWidth) return;
   fittedWidth = root.clientWidth;
   for (const box of tables) box.classList.remove("cards");
-  for (const box of tables.filter((box) => box.scrollWidth > box.clientWidth)) box.classList.add("cards");
+  for (const box of tables.filter((box) => fittedWidth <= widestWithCards && box.scrollWidth > box.clientWidth)) box.classList.add("cards");
   const fits = tables.map((box) => box.scrollHeight <= box.clientHeight);
   tables.forEach((box, i) => { box.nextElementSibling.hidden = fits[i]; });
 }
 fitTables();
 addEventListener("resize", fitTables);
 
+// A browser may refuse storage to a local file. The choice then lasts until the page is closed.
+function rememberedTheme(choice) {
+  try {
+    if (choice) localStorage.setItem("omptel-theme", choice);
+    return localStorage.getItem("omptel-theme");
+  } catch {
+    return null;
+  }
+}
+
 const prefersDark = matchMedia("screen and (prefers-color-scheme: dark)");
-setTheme(prefersDark.matches);
-prefersDark.addEventListener("change", (event) => setTheme(event.matches));
-document.getElementById("theme").addEventListener("click", () => setTheme(root.dataset.theme !== "dark"));
+const followChoice = () => setTheme(rememberedTheme() ? rememberedTheme() === "dark" : prefersDark.matches);
+followChoice();
+prefersDark.addEventListener("change", followChoice);
+document.getElementById("theme").addEventListener("click", () => {
+  setTheme(root.dataset.theme !== "dark");
+  rememberedTheme(root.dataset.theme);
+});
 
 // Paper is white and narrower than the screen, and nothing on it can be opened.
 addEventListener("beforeprint", () => {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/report"
+	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/text/units"
 )
 
@@ -26,6 +27,8 @@ type cell struct {
 	Value         float64 // what a numeric column is sorted by
 	Share         bool    // Value is from 0 to 1, and is drawn as a bar
 	Indent        int     // how deep the row is in a tree
+	Target        target  // where the cell leads on the timeline
+	Extra         bool    // the page shows the column only on request
 	prose         bool    // it is not to be shortened
 	pageOnly      bool    // a terminal is too narrow for the column
 }
@@ -78,9 +81,9 @@ func (v runView) times(sum report.Duration, largest report.Largest) []cell {
 	if v.ranks == 1 {
 		return []cell{duration("Time", sum)}
 	}
-	cells := []cell{duration("Sum", sum).onPageOnly(), v.mean("Mean", sum), duration("Largest", largest.LargestTime), count("Rank", 0)}
+	cells := []cell{duration("Sum", sum).onPageOnly(), v.mean("Mean", sum), duration("Largest", largest.LargestTime), count("Largest on", 0)}
 	if rank := largest.LargestRank; rank != nil {
-		cells[3].Text, cells[3].Value = strconv.FormatInt(*rank, 10), float64(*rank)
+		cells[3].Text, cells[3].Value = rowOf(rank), float64(*rank)
 	}
 	return cells
 }
@@ -92,36 +95,13 @@ func (v runView) mean(heading string, sum report.Duration) cell {
 // isNegligible says whether some time, summed over the processes, is too short to matter.
 func (v runView) isNegligible(sum report.Duration) bool { return v.share(sum).Value < negligibleShare }
 
-// tables returns the tables that have something to say, each cut to limit rows unless limit is 0.
-// Those about what took no time come last.
-func (v runView) tables(limit int) []table {
-	var first, last []table
-	add := func(time report.Duration, tables ...table) {
-		if tables = slices.DeleteFunc(tables, func(t table) bool { return len(t.Rows) == 0 }); v.isNegligible(time) {
-			last = append(last, tables...)
-		} else {
-			first = append(first, tables...)
-		}
+// cut keeps at most limit rows, unless limit is 0.
+func (t table) cut(limit int) table {
+	if limit > 0 && len(t.Rows) > limit {
+		t.Rows, t.Omitted = t.Rows[:limit], t.Omitted+len(t.Rows)-limit
+		t.dropEmptyColumns()
 	}
-	all, offload := v.Total.Time+v.HostTime, v.Total.Time-v.Total.MPI.Time
-	add(all, v.activities())
-	add(v.Total.Time+v.parallelTime(), v.functionTable(limit), v.fileTable(limit))
-	add(v.Total.Time, tableOf("lines", "By source line", v.Lines, limit, v.lineRow))
-	add(v.HostTime, v.hostTable(limit))
-	add(v.parallelTime(), v.parallelTable(limit))
-	add(all, v.applicationTable(limit), v.stepTable(limit))
-	if len(v.Processes) > 1 {
-		title := "By rank"
-		if v.ranks == 1 {
-			title = "By process"
-		}
-		add(all, tableOf("ranks", title, busiest(v.Processes, limit), limit, v.processRow))
-	}
-	add(v.Total.MPI.Time, tableOf("mpi", "MPI calls", byTime(v.calls(), v.LargestMPI), limit, v.totalRow("Call")))
-	add(v.Total.MPI.Time, v.waitTables(limit)...)
-	add(v.Total.Transfers().Time+v.Total.Allocations.Time, tableOf("variables", "By variable", v.Variables, limit, v.variableRow), v.wasteTable())
-	add(offload, tableOf("devices", "By device", v.Devices, 0, deviceRow))
-	return append(first, last...)
+	return t
 }
 
 func tableOf[T any](id, title string, items []T, limit int, row func(T) []cell) table {
@@ -161,7 +141,7 @@ type namedTotal struct {
 
 func (v runView) totalRow(heading string) func(namedTotal) []cell {
 	return func(t namedTotal) []cell {
-		return slices.Concat([]cell{label(heading, t.name)}, v.times(t.Time, t.largest),
+		return slices.Concat([]cell{label(heading, t.name).leadingTo(target{Subject: t.name})}, v.times(t.Time, t.largest),
 			[]cell{v.share(t.Time), count("Count", t.Count), size("Bytes", t.Bytes)})
 	}
 }
@@ -188,7 +168,11 @@ func byTime(totals map[string]report.Total, largest map[string]*report.Largest) 
 func (v runView) wasteTable() table {
 	found := slices.DeleteFunc(byTime(v.Waste, nil), func(t namedTotal) bool { return t.Count == 0 })
 	t := tableOf("waste", "Wasted copies and allocations", found, 0, func(t namedTotal) []cell {
-		return []cell{label("Kind", kindName(t.name)), duration("Time", t.Time), count("Count", t.Count), size("Bytes", t.Bytes)}
+		site, variable := v.mostWasted(t.name)
+		return []cell{
+			label("Kind", kindName(t.name)), duration("Time", t.Time), count("Count", t.Count), size("Bytes", t.Bytes),
+			label("Most of it at", v.knownLocation(site)).leadingTo(v.subjectTarget(site, variable)), label("Variable", variable),
+		}
 	})
 	if len(found) > 1 {
 		t.Note = "One copy may be of several kinds."
@@ -196,11 +180,41 @@ func (v runView) wasteTable() table {
 	return t
 }
 
+func (v runView) mostWasted(kind string) (site saved.Site, variable string) {
+	if at := slices.IndexFunc(v.Findings, func(f report.Finding) bool { return f.Kind == kind }); at >= 0 {
+		return v.Findings[at].Site, v.Findings[at].Variable
+	}
+	return site, ""
+}
+
+func (v runView) knownLocation(site saved.Site) string {
+	if site == (saved.Site{}) {
+		return ""
+	}
+	return v.shortLocation(site)
+}
+
+// kernelTable is needed only where a line launches several kernels.
+func (v runView) kernelTable(limit int) table {
+	sites := map[saved.Site]bool{}
+	for _, kernel := range v.Kernels {
+		sites[kernel.Site] = true
+	}
+	if len(sites) == len(v.Kernels) {
+		return table{}
+	}
+	return tableOf("kernels", "By kernel", v.Kernels, limit, func(k report.Kernel) []cell {
+		return slices.Concat(
+			[]cell{label("Kernel", k.Name).leadingTo(v.subjectTarget(k.Site, k.Name)), label("Line", v.knownLocation(k.Site))},
+			v.times(k.Time, k.Largest), []cell{v.share(k.Time), count("Calls", k.Calls)})
+	})
+}
+
 func (v runView) lineRow(line report.Line) []cell {
 	variables := movedBy(line)
 	variables.pageOnly = v.hasFunctions()
 	return slices.Concat(
-		[]cell{label("Line", v.shortLocation(line.Site)), label("Function", line.Function).onPageOnly(), label("What", line.Construct)},
+		[]cell{label("Line", v.shortLocation(line.Site)).leadingTo(v.siteTarget(line.Site)), label("Function", line.Function).onPageOnly(), label("What", line.Construct)},
 		v.times(line.Time, line.Largest),
 		[]cell{
 			v.share(line.Time).onPageOnly(), count("Calls", line.Calls+line.Uncounted()), v.mean("Kernels", line.Kernels.Time),
@@ -221,7 +235,7 @@ func movedBy(line report.Line) cell {
 }
 
 func (v runView) variableRow(variable report.Variable) []cell {
-	return slices.Concat([]cell{label("Variable", variableName(variable))}, v.times(variable.Time, variable.Largest), []cell{
+	return slices.Concat([]cell{label("Variable", variableName(variable)).leadingTo(target{Subject: variable.Name})}, v.times(variable.Time, variable.Largest), []cell{
 		count("Allocations", variable.Allocations.Count), count("Copies", variable.Transfers().Count),
 		size("To device", variable.ToDevice.Bytes), size("From device", variable.FromDevice.Bytes),
 		size("Between", variable.BetweenDevices.Bytes), bandwidth(variable.Transfers()),

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -17,16 +18,56 @@ const (
 	labelWidth = 40
 	barWidth   = 12
 	maxIndent  = 12
+	// briefLimit is the most rows that the brief report shows of a list.
+	briefLimit = 5
 )
 
 // Text writes the summary for a terminal, with at most top rows in a table, or all if top is 0.
 func Text(w io.Writer, r *report.Report, top int) error {
+	return writeRuns(w, r, func(out *strings.Builder, v runView) {
+		v.whole = top == 0
+		writeOpening(out, v)
+		writeQuestions(out, answered(v.questions(top)), top)
+		writeNotes(out, "Notes", v.OtherNotes())
+	})
+}
+
+// Brief writes about two screens for each run: the first rows of the tables that matter most.
+func Brief(w io.Writer, r *report.Report) error {
+	return writeRuns(w, r, func(out *strings.Builder, v runView) {
+		writeOpening(out, v)
+		questions, left := v.briefQuestions()
+		writeQuestions(out, questions, openFindings)
+		writeNotes(out, "Notes", v.OtherNotes())
+		more := "`omptel report --top 0` shows all rows."
+		if len(left) > 0 {
+			more = "`omptel report --top 0` shows all rows, and more tables: " + strings.Join(left, "; ") + "."
+		}
+		out.WriteString("\n")
+		writeProse(out, "", more)
+	})
+}
+
+// briefQuestions also returns the titles of the tables that it leaves out.
+func (v runView) briefQuestions() (questions []question, left []string) {
+	questions = answered(v.questions(briefLimit))
+	for _, q := range questions {
+		for i, s := range q.Sections {
+			if q.Sections[i].table = s.cut(s.briefRows); s.briefRows == 0 {
+				q.Sections[i], left = section{}, append(left, s.Title)
+			}
+		}
+	}
+	return answered(questions), left
+}
+
+func writeRuns(w io.Writer, r *report.Report, writeRun func(*strings.Builder, runView)) error {
 	var out strings.Builder
 	for i, v := range runViews(r) {
-		if v.whole = top == 0; i > 0 {
+		if i > 0 {
 			out.WriteString("\n\n")
 		}
-		writeRun(&out, v, top)
+		writeRun(&out, v)
 	}
 	if len(r.Runs) > 1 {
 		out.WriteString("\n`omptel compare BEFORE AFTER` says what changed between two runs.\n")
@@ -35,7 +76,7 @@ func Text(w io.Writer, r *report.Report, top int) error {
 	return err
 }
 
-func writeRun(out *strings.Builder, v runView, top int) {
+func writeOpening(out *strings.Builder, v runView) {
 	fmt.Fprintf(out, "%s\n%s\n%s\n", v.Title(), strings.Repeat("=", min(width(v.Title()), proseWidth)), v.Subtitle())
 	if owner := v.Owner(); owner != "" {
 		fmt.Fprintln(out, owner)
@@ -53,15 +94,41 @@ func writeRun(out *strings.Builder, v runView, top int) {
 	}
 	out.WriteString("\n")
 	writeWrapped(out, "", figures)
-	if len(v.Findings) > 0 {
-		writeFindings(out, v, top)
-	} else if alarm == "" {
-		fmt.Fprintf(out, "\n%s\n", v.NoFindings())
+}
+
+func writeQuestions(out *strings.Builder, questions []question, top int) {
+	for _, q := range questions {
+		if q.Title != "" {
+			fmt.Fprintf(out, "\n%s %s", q.Title, strings.Repeat("-", proseWidth-width(q.Title)-1))
+		}
+		for _, s := range q.Sections {
+			writeSection(out, s, top)
+		}
+		if q.Note != "" {
+			out.WriteString("\n")
+			writeProse(out, "  ", q.Note)
+		}
 	}
-	for _, t := range v.tables(top) {
-		writeTable(out, t)
+}
+
+func writeSection(out *strings.Builder, s section, top int) {
+	findings := slices.Concat(s.Findings, s.MoreFindings)
+	if top > 0 && len(findings) > top {
+		findings, s.Omitted = findings[:top], len(findings)-top
 	}
-	writeNotes(out, "Notes", v.OtherNotes())
+	if shown := int64(len(findings) + len(s.Rows)); s.Omitted > 0 {
+		s.Title += fmt.Sprintf(" (%s of %s)", units.Count(shown), units.Count(shown+int64(s.Omitted)))
+	}
+	fmt.Fprintf(out, "\n%s\n", s.Title)
+	for i, f := range findings {
+		writeFinding(out, fmt.Sprintf("  %d. ", i+1), f.findingView)
+	}
+	if len(s.Rows) > 0 {
+		writeTable(out, s.table)
+	}
+	for _, text := range append(s.Lines, s.Note) {
+		writeProse(out, "  ", text)
+	}
 }
 
 func writeNotes(out *strings.Builder, heading string, notes []string) {
@@ -100,49 +167,29 @@ func writeTable(out *strings.Builder, t table) {
 			lines[i] += fmt.Sprintf("  %*s", widest, text)
 		}
 	}
-	fmt.Fprintf(out, "\n%s\n", t.Title)
 	for _, line := range lines {
 		fmt.Fprintln(out, strings.TrimRight(line, " "))
 	}
-	if writeOmitted(out, t.Omitted); t.Note != "" {
-		writeProse(out, "  ", t.Note)
-	}
 }
 
-func writeOmitted(out *strings.Builder, omitted int) {
-	if omitted > 0 {
-		fmt.Fprintf(out, "  ... and %s more (omptel report --top 0 shows all)\n", units.Count(int64(omitted)))
+func writeFinding(out *strings.Builder, number string, f findingView) {
+	if f.Where == "" { // a path stays on its line
+		fmt.Fprintf(out, "%s%s (%s)\n", number, f.heading(), f.Cost)
+	} else {
+		writeWrapped(out, number, append(strings.Fields(f.heading()), "("+f.Cost+")"))
 	}
-}
-
-func writeFindings(out *strings.Builder, v runView, top int) {
-	out.WriteString("\nFindings, the largest saving first\n")
-	findings := v.WordedFindings()
-	for i, f := range findings {
-		if i == top && top > 0 {
-			writeOmitted(out, len(findings)-top)
-			break
-		}
-		number := fmt.Sprintf("  %d. ", i+1)
-		if f.Where == "" { // a path stays on its line
-			fmt.Fprintf(out, "%s%s (%s)\n", number, f.heading(), f.Cost)
-		} else {
-			writeWrapped(out, number, append(strings.Fields(f.heading()), "("+f.Cost+")"))
-		}
-		indent := strings.Repeat(" ", len(number))
-		writeProse(out, indent, f.Evidence)
-		writeProse(out, indent, f.Advice)
-	}
-	if trivial := v.TrivialFindings(); trivial != "" {
-		writeProse(out, "  ", trivial)
-	}
+	indent := strings.Repeat(" ", len(number))
+	writeProse(out, indent, f.Evidence)
+	writeProse(out, indent, f.Advice)
 }
 
 // wordOrCode keeps what stands between backticks on one line, so that it can be copied.
 var wordOrCode = regexp.MustCompile("(?:`[^`]{1,80}`|\\S)+")
 
 func writeProse(out *strings.Builder, prefix, text string) {
-	writeWrapped(out, prefix, wordOrCode.FindAllString(text, -1))
+	if text != "" {
+		writeWrapped(out, prefix, wordOrCode.FindAllString(text, -1))
+	}
 }
 
 // writeWrapped indents the later lines as far as the prefix of the first.

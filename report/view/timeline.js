@@ -1,217 +1,264 @@
-// The layers of report/timeline.
-const [submits, kernels, transfers, deviceCopies, allocations, regions, calls, parallels, painted, steps] = Array(10).keys();
+// This file holds what the timeline shows, and lets the pointer, the keyboard and the tables change that.
 
-const activities = [
-  { name: "Kernels", color: "kernels", layers: [submits, kernels] },
-  { name: "Copies", color: "to-device", layers: [transfers, deviceCopies] },
-  { name: "Allocating", color: "allocating", layers: [allocations] },
-  { name: "Runtime", color: "runtime", layers: [regions] },
-  { name: "MPI", color: "mpi", layers: [calls] },
-  { name: "Parallel regions", color: "parallel", layers: [parallels] },
-  { name: "Host code", color: "host", layers: [] },
-];
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+const lengthOf = (span) => span.end - span.start;
+const longest = (spans) => spans.reduce((a, b) => (lengthOf(b) > lengthOf(a) ? b : a), spans[0]);
 
-const time = (nanoseconds, digits) => format(nanoseconds / 1e9, "seconds", digits);
-
-function unpack(row, labels) {
+function unpack(row, rowIndex, labels) {
   const spans = [];
-  for (let i = 0, start = 0; i < row.spans.length; i += 4) {
-    const [gap, length, idle, label] = row.spans.slice(i, i + 4);
+  for (let i = 0, start = 0; i < row.spans.length; i += 5) {
+    const [gap, length, idle, label, amount] = row.spans.slice(i, i + 5);
     start += gap;
-    spans.push({ start, end: start + length, density: 1 - idle / (length || 1), ...labels[label] });
+    spans.push({ ...labels[label], start, end: start + length, density: 1 - idle / (length || 1), amount, row: rowIndex });
   }
   return { ...row, spans, shares: row.shares.map((text) => Uint8Array.from(atob(text ?? ""), (c) => c.charCodeAt(0))) };
 }
 
-const inOperations = (columns, at) => columns[at + submits] + columns[at + transfers] + columns[at + allocations];
+// A span's amount is the number of a step, and otherwise its bytes.
+function describeSpan(span) {
+  if (span.layer === steps) return `step ${span.amount}: ${time(lengthOf(span))}`;
+  return `${span.title}: ${time(lengthOf(span))}${span.amount ? `, ${format(span.amount, "bytes")}` : ""}`;
+}
 
-// cover fills columns with how much of each column each layer covers. averaged is scratch space of that size.
-function cover(columns, averaged, row, from, to) {
-  const width = columns.length / painted;
-  const scale = width / (to - from);
-  const add = (sums, layer, start, end, density) => {
-    const [left, right] = [Math.max(0, (start - from) * scale), Math.min(width, (end - from) * scale)];
-    for (let x = Math.floor(left); x < right; x++) sums[x * painted + layer] += density * (Math.min(right, x + 1) - Math.max(left, x));
-  };
-  columns.fill(0);
-  for (const span of row.spans) {
-    if (span.start > to) break;
-    if (span.end > from && span.layer < painted) add(columns, span.layer, span.start, span.end, span.density);
+// A Timeline outlives its chart, which is made again for each theme.
+class Timeline {
+  chosen = null; // a span
+  wanted = null; // the target whose spans are highlighted
+
+  constructor(figure, { picture, targets }) {
+    const labels = picture.labels.map((label, i) => {
+      const { place } = targets[i];
+      return { ...label, ...targets[i], title: place ? `${label.name} at ${place}` : label.name };
+    });
+    Object.assign(this, { figure, labels, rows: picture.rows.map((row, i) => unpack(row, i, labels)) });
+    this.view = this.whole = { from: 0, to: picture.length, first: 0, last: this.rows.length - 1 };
   }
-  if (!row.binWidth) return;
-  averaged.fill(0);
-  row.shares.forEach((shares, layer) => shares.forEach((share, i) => {
-    if (share) add(averaged, layer, row.binStart + i * row.binWidth, row.binStart + (i + 1) * row.binWidth, share / 255);
-  }));
-  // What is averaged takes only the space that the known operations leave.
-  for (let at = 0; at < columns.length; at += painted) {
-    const free = Math.max(0, 1 - inOperations(columns, at) - columns[at + calls]);
-    const needed = Math.max(inOperations(averaged, at), averaged[at + regions]) + averaged[at + calls];
-    const part = needed > free ? free / needed : 1;
-    for (let i = at; i < at + painted; i++) columns[i] += part * averaged[i];
+
+  isWanted = (span) => !this.wanted || Object.entries(this.wanted).every(([key, value]) => span[key] === value);
+
+  draw() {
+    const { figure, rows, labels } = this;
+    const used = (layer) => labels.some((label) => label.layer === layer) || rows.some((row) => row.shares[layer]?.length);
+    setLegend(figure, [
+      ...activities.filter(({ layers }) => !layers.length || layers.some(used)),
+      ...(used(steps) ? [{ name: "Step begins", color: "text" }] : []),
+      ...(rows.some((row) => row.failure) ? [{ name: "Failed", color: "alarm" }] : []),
+    ]);
+    const tickText = (value) => time(value, this.digits());
+    const { from, to, first, last } = this.view;
+    this.chart = newRaster(figure, 36 + Math.min(500, Math.max(56, 36 * rows.length)), {
+      x: { type: "linear", min: from, max: to, grid: { drawOnChartArea: false, color: color("quiet") },
+        ticks: { includeBounds: false, maxTicksLimit: 10, maxRotation: 0, autoSkipPadding: 12, callback: tickText } },
+      y: { ...rowAxis(rows.map((row) => row.name)), min: first - 0.5, max: last + 0.5, reverse: true },
+    }, (chart) => this.paint(chart), (at, y) => this.describePoint(rows[y], at));
+    this.addButtons();
+    this.addPointer();
+    Object.assign(this.chart.canvas, { tabIndex: 0, role: "application", onkeydown: (event) => this.onKey(event) });
   }
-}
 
-// split turns one column's layers, which nest, into shares of the activities, which add up to 1.
-function split(shares, columns, at) {
-  shares[0] = Math.max(columns[at + submits], columns[at + kernels]);
-  shares[1] = Math.max(columns[at + transfers], columns[at + deviceCopies]);
-  shares[2] = columns[at + allocations];
-  const offload = Math.max(shares[0] + shares[1] + shares[2], columns[at + regions]);
-  shares[3] = offload - (shares[0] + shares[1] + shares[2]);
-  shares[4] = columns[at + calls];
-  const busy = Math.max(offload + shares[4], columns[at + parallels]);
-  shares[5] = busy - (offload + shares[4]);
-  shares[6] = Math.max(0, 1 - busy);
-  if (busy > 1) for (let i = 0; i < shares.length; i++) shares[i] /= busy;
-}
+  // digits says how many tell the times in the view apart.
+  digits() {
+    return Math.min(15, 3 + Math.ceil(Math.log10(this.view.to / (this.view.to - this.view.from))));
+  }
 
-// paintRows stacks the activities within a row that is tall enough, and else mixes their colours.
-function paintRows(rows, from, to, width, rowHeight) {
-  const tall = rowHeight >= 6;
-  const lines = tall ? Math.floor(rowHeight) : 1;
-  const filled = tall ? Math.round(0.85 * lines) : 1;
-  const image = new ImageData(width, rows.length * lines);
-  const { data } = image;
-  const inks = activities.flatMap((activity) => rgb(activity.color));
-  const [columns, scratch] = [new Float32Array(width * painted), new Float32Array(width * painted)];
-  const shares = new Float32Array(activities.length);
-  rows.forEach((row, y) => {
-    cover(columns, scratch, row, from, to);
-    const [left, right] = [row.start, row.end].map((t) => ((t - from) * width) / (to - from));
-    for (let x = Math.max(0, Math.floor(left)); x < Math.min(width, right); x++) {
-      split(shares, columns, x * painted);
-      for (let line = 0, i = 0, rest = shares[0] * filled; line < filled; line++) {
-        let red = 0, green = 0, blue = 0;
-        for (let need = 1; need > 1e-4; ) {
-          while (rest <= 0) rest = ++i < shares.length - 1 ? shares[i] * filled : Infinity;
-          const part = Math.min(need, rest);
-          red += part * inks[3 * i];
-          green += part * inks[3 * i + 1];
-          blue += part * inks[3 * i + 2];
-          need -= part;
-          rest -= part;
-        }
-        const at = 4 * ((y * lines + filled - 1 - line) * width + x);
-        data[at] = red;
-        data[at + 1] = green;
-        data[at + 2] = blue;
-        data[at + 3] = 255;
-      }
-    }
-  });
-  return image;
-}
-
-// paintMarks draws where steps begin, if they are far enough apart, and where processes failed.
-function paintMarks({ ctx, chartArea: area, scales: { x } }, rows) {
-  const height = area.height / rows.length;
-  ctx.save();
-  const [text, alarm] = [color("text"), color("alarm")];
-  rows.forEach((row, y) => {
-    const top = area.top + y * height;
-    ctx.fillStyle = text;
-    for (const { layer, start, end } of height >= 6 ? row.spans : []) {
-      if (layer === steps && start >= x.min && start <= x.max && (end - start) * area.width > 24 * (x.max - x.min)) {
-        ctx.fillRect(x.getPixelForValue(start), top, 1, 0.85 * height);
-      }
-    }
-    if (row.failure && row.end >= x.min && row.end <= x.max) {
-      ctx.fillStyle = alarm;
-      ctx.fillRect(x.getPixelForValue(row.end) - 4, top, 5, Math.max(4, 0.85 * height));
-    }
-  });
-  ctx.restore();
-}
-
-function describePoint(row, at, pixel) {
-  if (!row || at < row.start - pixel || at > row.end + 4 * pixel) return [];
-  const columns = new Float32Array(painted);
-  const shares = new Float32Array(activities.length);
-  cover(columns, columns.slice(), row, at - pixel / 2, at + pixel / 2);
-  split(shares, columns, 0);
-  return [
-    `${row.name} at ${time(at, 5)}`,
-    ...(row.failure && at > row.end - 6 * pixel ? [row.failure] : []),
-    ...row.spans.filter(({ start, end }) => start <= at && at < end).slice(-6).map(({ name, start, end }) => `${name}: ${time(end - start)}`),
-    activities.flatMap(({ name }, i) => (shares[i] >= 0.005 ? `${name} ${Math.round(100 * shares[i])}%` : [])).join(", "),
-  ];
-}
-
-function drawTimeline(figure, picture) {
-  const rows = (picture.unpacked ??= picture.rows.map((row) => unpack(row, picture.labels)));
-  const used = (layer) => picture.labels.some((label) => label.layer === layer) || rows.some((row) => row.shares[layer].length);
-  setLegend(figure, [
-    ...activities.filter(({ layers }) => !layers.length || layers.some(used)),
-    ...(picture.labels.some((label) => label.layer === steps) ? [{ name: "Step begins", color: "text" }] : []),
-    ...(rows.some((row) => row.failure) ? [{ name: "Failed", color: "alarm" }] : []),
-  ]);
-  const tickText = (value) => time(value, Math.min(15, 3 + Math.ceil(Math.log10(picture.view.to / (picture.view.to - picture.view.from)))));
-  const whole = { from: 0, to: picture.length, first: 0, last: rows.length - 1 };
-  picture.view = whole;
-  const chart = newRaster(figure, 36 + Math.min(500, Math.max(56, 32 * rows.length)), {
-    x: { type: "linear", min: 0, max: picture.length, grid: { drawOnChartArea: false, color: color("quiet") },
-      ticks: { includeBounds: false, maxTicksLimit: 10, maxRotation: 0, autoSkipPadding: 12, callback: tickText } },
-    y: { ...rowAxis(rows.map((row) => row.name)), reverse: true },
-  }, (chart) => {
-    const { from, to, first, last } = picture.view;
-    const shown = rows.slice(first, last + 1);
+  paint(chart) {
+    const { from, to, first, last } = this.view;
+    const shown = this.rows.slice(first, last + 1);
     stretch(chart, paintRows(shown, from, to, Math.round(chart.chartArea.width), Math.min(64, chart.chartArea.height / shown.length)));
+    if (this.wanted) paintHighlights(chart, shown, this.isWanted);
+    paintNames(chart, shown, this.isWanted);
     paintMarks(chart, shown);
-  }, (at, y) => describePoint(rows[y], at, (picture.view.to - picture.view.from) / chart.chartArea.width));
+    const { chosen } = this;
+    if (chosen && chosen.row >= first && chosen.row <= last && isInView(chart, chosen)) paintOutline(chart, chosen, chosen.row - first, shown.length);
+  }
 
-  addZoom(figure, chart, whole, () => picture.view, (view) => {
-    picture.view = view;
-    Object.assign(chart.options.scales.x, { min: view.from, max: view.to });
-    Object.assign(chart.options.scales.y, { min: view.first - 0.5, max: view.last + 0.5 });
-    chart.update();
-  });
+  pixel() {
+    return (this.view.to - this.view.from) / this.chart.chartArea.width;
+  }
+
+  describePoint(row, at) {
+    const pixel = this.pixel();
+    if (!row || at < row.start - pixel || at > row.end + 4 * pixel) return [];
+    const columns = new Float32Array(painted);
+    const shares = new Float32Array(activities.length);
+    cover(columns, columns.slice(), row, at - pixel / 2, at + pixel / 2);
+    split(shares, columns, 0);
+    return [
+      `${row.name} at ${time(at, this.digits() + 1)}`,
+      ...(row.failure && at > row.end - 6 * pixel ? [row.failure] : []),
+      ...row.spans.filter(({ start, end }) => start <= at && at < end).slice(-6).map(describeSpan),
+      activities.flatMap(({ name }, i) => (shares[i] >= 0.005 ? `${name} ${Math.round(100 * shares[i])}%` : [])).join(", "),
+    ];
+  }
+
+  show(view) {
+    const length = clamp(view.to - view.from, Math.min(100, this.whole.to), this.whole.to);
+    const from = clamp(view.from, 0, this.whole.to - length);
+    this.view = { ...this.view, ...view, from, to: from + length };
+    Object.assign(this.chart.options.scales.x, { min: from, max: from + length });
+    Object.assign(this.chart.options.scales.y, { min: this.view.first - 0.5, max: this.view.last + 0.5 });
+    this.chart.update();
+  }
+
+  showAround({ start, end }, margin) {
+    this.show({ from: start - margin * (end - start), to: end + margin * (end - start) });
+  }
+
+  showAll() {
+    this.chosen = this.wanted = null;
+    this.say("");
+    this.show(this.whole);
+  }
+
+  scale(factor, at = (this.view.from + this.view.to) / 2) {
+    this.show({ from: at - (at - this.view.from) * factor, to: at + (this.view.to - at) * factor });
+  }
+
+  move(part) {
+    const by = part * (this.view.to - this.view.from);
+    this.show({ from: this.view.from + by, to: this.view.to + by });
+  }
+
+  // say fills the line under the picture, which a screen reader announces.
+  say(text) {
+    this.figure.querySelector(".chosen").textContent = text.replace(/(\d) (?=[nµm]?s\b|[kMGTP]?B\b)/g, "$1\u00a0");
+  }
+
+  // choose outlines a span, tells of it, and brings it into view.
+  choose(span, more = "") {
+    if (!span) return;
+    this.chosen = span;
+    const row = this.rows[span.row];
+    const step = row.spans.find((s) => s.layer === steps && s !== span && s.start <= span.start && span.start < s.end);
+    this.say(`${row.name}${step ? `, step ${step.amount}` : ""}, ${describeSpan(span)}, from ${time(span.start, 7)}. ${more}`.trim());
+    const { from, to, first, last } = this.view;
+    const start = span.end < from || span.start > to ? span.start - (to - from) / 4 : from;
+    const readable = Math.min(last - first + 1, Math.floor(this.chart.chartArea.height / 7));
+    const stays = readable === last - first + 1 && span.row >= first && span.row <= last;
+    const top = stays ? first : clamp(span.row - (readable >> 1), 0, this.rows.length - readable);
+    this.show({ from: start, to: start + to - from, first: top, last: top + readable - 1 });
+  }
+
+  // goTo takes a target of targets.go.
+  goTo({ step, row, ...wanted }) {
+    this.showAll();
+    const preferred = (spans) => longest(spans.filter((span) => this.rows[span.row].name === row)) ?? longest(spans);
+    const all = this.rows.flatMap(({ spans }) => spans);
+    if (step === undefined) this.goToSpans(all, wanted, preferred);
+    else this.goToStep(all.filter(({ layer }) => layer === steps), step, preferred);
+    this.figure.scrollIntoView({ block: "center" });
+    this.chart.canvas.focus({ preventScroll: true });
+  }
+
+  goToSpans(all, wanted, preferred) {
+    this.wanted = wanted;
+    const spans = all.filter(this.isWanted);
+    if (!spans.length) {
+      this.wanted = null;
+      return this.say("These spans were folded or are too short, so the timeline has them only as shares of its rows.");
+    }
+    const count = spans.length === 1 ? "It is the only such span here" : `It is the longest of ${spans.length.toLocaleString("en")} highlighted spans`;
+    this.choose(preferred(spans), `${count}. Enter zooms to it, and Escape shows all.`);
+  }
+
+  goToStep(all, number, preferred) {
+    const spans = all.filter(({ amount }) => amount === number);
+    if (spans.length) {
+      this.showAround(longest(spans), 0.15);
+      return this.choose(preferred(spans));
+    }
+    const start = all.reduce((time, span) => (span.amount < number ? Math.max(time, span.end) : time), 0);
+    const end = all.reduce((time, span) => (span.amount > number ? Math.min(time, span.start) : time), this.whole.to);
+    this.showAround({ start: Math.min(start, end), end: Math.max(start, end) }, 0.05);
+    this.say(`Step ${number} was folded. It ran in this stretch, between the nearest steps that were kept.`);
+  }
+
+  onKey(event) {
+    const { chosen, rows, view } = this;
+    const rowIndex = chosen?.row ?? view.first;
+    const spans = rows[rowIndex].spans.filter((span) => this.isWanted(span) || span === chosen);
+    const at = chosen?.start ?? view.from;
+    const place = spans.indexOf(chosen);
+    const firstInView = () => spans.find((span) => span.start >= view.from) ?? spans.at(-1);
+    const stepsOfRow = () => rows[rowIndex].spans.filter(({ layer }) => layer === steps);
+    const actions = {
+      ArrowRight: () => this.choose(chosen ? spans[place + 1] : firstInView()),
+      ArrowLeft: () => this.choose(chosen ? spans[place - 1] : firstInView()),
+      ArrowDown: () => this.choose(chosen ? this.neighbour(chosen, 1) : firstInView() ?? this.neighbour({ row: rowIndex, start: at, end: at }, 1)),
+      ArrowUp: () => this.choose(chosen ? this.neighbour(chosen, -1) : firstInView()),
+      Home: () => this.choose(spans[0]),
+      End: () => this.choose(spans.at(-1)),
+      PageDown: () => this.choose(stepsOfRow().find(({ start }) => start > at)),
+      PageUp: () => this.choose(stepsOfRow().findLast(({ start }) => start < at)),
+      Enter: () => chosen && this.showAround(chosen, 1),
+      Escape: () => this.showAll(),
+      "+": () => this.scale(1 / 3, chosen?.start),
+      "-": () => this.scale(3),
+    };
+    if (!actions[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    actions[event.key]();
+  }
+
+  // neighbour finds, in the next row that has spans, the same step or else what ran at the same time.
+  neighbour(span, direction) {
+    const middle = (span.start + span.end) / 2;
+    const distance = ({ start, end }) => Math.max(0, start - middle, middle - end);
+    for (let row = span.row + direction; this.rows[row]; row += direction) {
+      const spans = this.rows[row].spans.filter((other) => this.isWanted(other) && (other.layer === steps) === (span.layer === steps));
+      if (spans.length) return spans.reduce((a, b) => (distance(b) <= distance(a) ? b : a));
+    }
+    return null;
+  }
+
+  addButtons() {
+    const buttons = [["←", "Earlier", () => this.move(-0.5)], ["→", "Later", () => this.move(0.5)],
+      ["+", "Zoom in", () => this.scale(1 / 3)], ["−", "Zoom out", () => this.scale(3)], ["All", "Show all", () => this.showAll()]];
+    this.figure.querySelector(".legend").append(element("span", "zoom", ...buttons.map(([text, title, onclick]) =>
+      Object.assign(element("button", "", text), { title, ariaLabel: title, onclick }))));
+  }
+
+  // addPointer lets a drag, and Ctrl with the wheel, zoom. A plain wheel scrolls the page.
+  addPointer() {
+    const { chart } = this;
+    const { canvas } = chart;
+    canvas.ondblclick = () => this.showAll();
+    canvas.onwheel = (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
+      event.preventDefault();
+      this.scale(2 ** clamp(event.deltaY / 100, -1, 1), chart.scales.x.getValueForPixel(event.offsetX));
+    };
+    canvas.onpointerdown = (down) => {
+      const { chartArea: area, scales: { x, y } } = chart;
+      const box = canvas.parentElement.appendChild(element("div", "selection"));
+      const thin = area.height / (this.view.last - this.view.first + 1) < 14; // then rows are chosen too
+      const range = (a, b, least, most) => [clamp(Math.min(a, b), least, most), clamp(Math.max(a, b), least, most)];
+      const bounds = (event) => [
+        ...range(down.offsetX, event.offsetX, area.left, area.right),
+        ...(thin && Math.abs(event.offsetY - down.offsetY) > 3 ? range(down.offsetY, event.offsetY, area.top, area.bottom) : [area.top, area.bottom]),
+      ];
+      const rowAt = (pixel) => clamp(Math.round(y.getValueForPixel(pixel)), this.view.first, this.view.last);
+      canvas.setPointerCapture(down.pointerId);
+      canvas.onpointermove = (event) => {
+        const [left, right, top, bottom] = bounds(event);
+        box.style.cssText = `left: ${left}px; top: ${top}px; width: ${right - left}px; height: ${bottom - top}px`;
+      };
+      canvas.onpointerup = canvas.onpointercancel = (event) => {
+        box.remove();
+        canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
+        if (event.type !== "pointerup") return;
+        const [left, right, top, bottom] = bounds(event);
+        const [from, to] = [left, right].map((pixel) => x.getValueForPixel(pixel));
+        if (right - left >= 4) this.show({ from, to, first: rowAt(top), last: rowAt(bottom) });
+        else this.choose(this.rows[rowAt(down.offsetY)].spans.findLast(({ start, end }) => start <= from && from < end));
+      };
+    };
+  }
 }
 
-// addZoom lets buttons, a drag and Ctrl with the wheel change the view. A plain wheel scrolls the page.
-function addZoom(figure, chart, whole, current, show) {
-  const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
-  const showTime = (from, length, rows = {}) => {
-    length = clamp(length, Math.min(100, whole.to), whole.to);
-    from = clamp(from, 0, whole.to - length);
-    show({ ...current(), ...rows, from, to: from + length });
-  };
-  const scale = (factor, at = (current().from + current().to) / 2) =>
-    showTime(at - (at - current().from) * factor, (current().to - current().from) * factor);
-  const move = (part) => showTime(current().from + part * (current().to - current().from), current().to - current().from);
-  const buttons = [["←", "Earlier", () => move(-0.5)], ["→", "Later", () => move(0.5)],
-    ["+", "Zoom in", () => scale(1 / 3)], ["−", "Zoom out", () => scale(3)], ["All", "Show all", () => show(whole)]];
-  figure.querySelector(".legend").append(element("span", "zoom", ...buttons.map(([text, title, onclick]) =>
-    Object.assign(element("button", "", text), { title, ariaLabel: title, onclick }))));
+const timelines = new Map(); // by figure
 
-  const { canvas } = chart;
-  canvas.ondblclick = () => show(whole);
-  canvas.onwheel = (event) => {
-    if (!event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    scale(2 ** clamp(event.deltaY / 100, -1, 1), chart.scales.x.getValueForPixel(event.offsetX));
-  };
-  canvas.onpointerdown = (down) => {
-    const { chartArea: area, scales: { x, y } } = chart;
-    const box = canvas.parentElement.appendChild(element("div", "selection"));
-    const thin = area.height / (current().last - current().first + 1) < 14; // then rows are chosen too
-    const between = (a, b, least, most) => [clamp(Math.min(a, b), least, most), clamp(Math.max(a, b), least, most)];
-    const bounds = (event) => [
-      ...between(down.offsetX, event.offsetX, area.left, area.right),
-      ...(thin && Math.abs(event.offsetY - down.offsetY) > 3 ? between(down.offsetY, event.offsetY, area.top, area.bottom) : [area.top, area.bottom]),
-    ];
-    canvas.setPointerCapture(down.pointerId);
-    canvas.onpointermove = (event) => {
-      const [left, right, top, bottom] = bounds(event);
-      box.style.cssText = `left: ${left}px; top: ${top}px; width: ${right - left}px; height: ${bottom - top}px`;
-    };
-    canvas.onpointerup = canvas.onpointercancel = (event) => {
-      box.remove();
-      canvas.onpointermove = canvas.onpointerup = canvas.onpointercancel = null;
-      const [left, right, top, bottom] = bounds(event);
-      if (event.type !== "pointerup" || right - left < 4) return;
-      const [first, last] = [top, bottom].map((pixel) => clamp(Math.round(y.getValueForPixel(pixel)), current().first, current().last));
-      showTime(x.getValueForPixel(left), x.getValueForPixel(right) - x.getValueForPixel(left), { first, last });
-    };
-  };
+function drawTimeline(figure, data) {
+  if (!timelines.has(figure)) timelines.set(figure, new Timeline(figure, data));
+  timelines.get(figure).draw();
 }

@@ -75,12 +75,12 @@ func (v runView) functionTable(limit int) table {
 	}
 	for _, g := range groups {
 		name := cmp.Or(g.Function, v.shortLocation(g.Site))
-		t.Rows = append(t.Rows, v.groupRow(label("Function", name), g.asLine()))
+		t.Rows = append(t.Rows, v.groupRow(label("Function", name).leadingTo(v.siteTarget(g.Site)), g.asLine()))
 		for i, line := range g.lines {
 			if limit > 0 && i > 0 && (i > limit/4 || v.isNegligible(line.Time)) {
 				break
 			}
-			name := label("Function", v.shortLocation(line.Site)+" "+line.Construct)
+			name := label("Function", v.shortLocation(line.Site)+" "+line.Construct).leadingTo(v.siteTarget(line.Site))
 			name.Indent = 1
 			t.Rows = append(t.Rows, v.groupRow(name, line))
 		}
@@ -102,7 +102,7 @@ func (v runView) fileTable(limit int) table {
 		return table{}
 	}
 	return tableOf("files", "By file", groups, limit, func(g *group) []cell {
-		row := v.groupRow(label("File", v.shortLocation(g.Site)), g.asLine())
+		row := v.groupRow(label("File", v.shortLocation(g.Site)).leadingTo(v.siteTarget(g.Site)), g.asLine())
 		var lines []string
 		for _, line := range g.lines[:min(3, len(g.lines))] {
 			if line.Line > 0 {
@@ -147,7 +147,7 @@ func (v runView) applicationTable(limit int) table {
 		})
 	}
 	t := tableOf(id, title, rows, 2*limit, func(r row) []cell {
-		name := label("Span", r.Name)
+		name := label("Span", r.Name).leadingTo(target{Subject: r.Name})
 		name.Indent = r.depth
 		return slices.Concat([]cell{name}, v.times(r.Time, r.Largest), []cell{
 			v.share(r.Time).onPageOnly(), count("Count", r.Count), v.mean("Self", r.Self), v.mean("Kernels", r.Kernels), v.mean("Copies", r.Copies),
@@ -171,7 +171,7 @@ func (v runView) stepTable(limit int) table {
 		if cause.prose = true; len(step.Different) > 0 && v.isSlow(step.Time) {
 			cause.Text = v.difference(step)
 		}
-		return []cell{label("Step", strconv.FormatInt(step.Step, 10)), duration("Time", step.Time), cause}
+		return []cell{label("Step", strconv.FormatInt(step.Step, 10)).leadingTo(stepTarget(step)), duration("Time", step.Time), cause}
 	})
 	t.Note = fmt.Sprintf("The median of all %s is %s.", units.Count(v.Steps.Count), seconds(v.Steps.Median))
 	if v.Steps.SlowCount > int64(len(slow)) {

@@ -93,7 +93,7 @@ func (v runView) Subtitle() string {
 // Owner says whose run it is, if that is known.
 func (v runView) Owner() string {
 	var parts []string
-	for _, f := range []figure{{"user", v.User}, {v.Job.Scheduler + " job", v.Job.ID}, {"account", v.Job.Account}, {"partition", v.Job.Partition}} {
+	for _, f := range []struct{ Label, Value string }{{"user", v.User}, {v.Job.Scheduler + " job", v.Job.ID}, {"account", v.Job.Account}, {"partition", v.Job.Partition}} {
 		if f.Value != "" {
 			parts = append(parts, strings.TrimSpace(f.Label)+" "+f.Value)
 		}
@@ -115,19 +115,20 @@ func (v runView) PartialHeading() string {
 	return fmt.Sprintf("Partial data: figures may be too low, and %s of the time is unknown", v.elapsedShare(v.Time[report.Unknown]).Text)
 }
 
-type figure struct{ Label, Value string }
+type figure struct{ Label, Value, Meaning string }
 
 // Figures returns the headline numbers.
 func (v runView) Figures() []figure {
-	figures := []figure{{"Wall time", seconds(v.WallTime)}}
+	figures := []figure{{Label: "Wall time", Value: seconds(v.WallTime)}}
 	if len(v.Devices) > 0 {
-		figures = append(figures, figure{"To device", units.Bytes(v.Total.ToDevice.Bytes)}, figure{"From device", units.Bytes(v.Total.FromDevice.Bytes)})
+		figures = append(figures,
+			figure{Label: "To device", Value: units.Bytes(v.Total.ToDevice.Bytes)}, figure{Label: "From device", Value: units.Bytes(v.Total.FromDevice.Bytes)})
 	}
 	if v.PeakDeviceBytes > 0 {
-		figures = append(figures, figure{"Peak device memory", units.Bytes(v.PeakDeviceBytes)})
+		figures = append(figures, figure{Label: "Peak device memory", Value: units.Bytes(v.PeakDeviceBytes)})
 	}
 	if v.ranks > 1 {
-		figures = append(figures, figure{"Balance", fmt.Sprintf("%.2f", v.Balance)})
+		figures = append(figures, figure{"Balance", fmt.Sprintf("%.2f", v.Balance), "The mean work of a rank over the largest. 1 is even."})
 	}
 	return figures
 }
