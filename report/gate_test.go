@@ -79,7 +79,7 @@ func TestAGateSaysWhatGrewAndWhere(t *testing.T) {
 		{"copied=0", func(w *workload) { w.bytes, w.launches, w.host = 900, 99, time.Second }, "passed"},
 		{"launches=5", func(w *workload) { w.launches, w.line = 11, 20 }, "kernel launches grew by 1 (10.0%), from 10 to 11, which is above 5%; the largest growth is in the submit at /src/app.c:22"},
 		{"messages=0", func(w *workload) { w.messages = 15 }, "messages sent grew by 5 (50.0%), from 10 to 15, which is above 0%; the largest growth is in the MPI_Send at /src/app.c:10"},
-		{"memory=0", func(w *workload) { w.peak = 6000 }, "peak device memory grew by 1.00 kB (20.0%), from 5.00 kB to 6.00 kB, which is above 0%"},
+		{"memory=0", func(w *workload) { w.peak = 6000 }, "peak device memory grew by 1.00 kB (20.0%), from 5.00 kB to 6.00 kB, which is above 0%; the largest growth is in the alloc at /src/app.c:7"},
 		{"5", func(w *workload) { w.host = 200 * ms }, "wall time grew by 100 ms"},
 		{"findings", func(w *workload) { w.leaks = true }, "new finding: leak of u[0:n] at /src/app.c:7"},
 		{"findings", func(w *workload) { w.bytes = 9999 }, "passed"},

@@ -91,7 +91,7 @@ func TestGatesOnCountsHaveNoNoise(t *testing.T) {
 	testkit.Must(t, os.WriteFile(source, []byte(copier), 0o600))
 	trace := func(program, folder string) { omptel(t, "run", "--file", folder, "--", program).In(dir).MustRun() }
 	gate := func(args ...string) testkit.Result {
-		return omptel(t, append([]string{"compare", "--fail-above", "copied=0", "--fail-above", "launches=0", "--fail-on-new-finding"}, args...)...).In(dir).Run()
+		return omptel(t, append([]string{"compare", "--fail-above", "copied=0", "--fail-above", "memory=0", "--fail-on-new-finding"}, args...)...).In(dir).Run()
 	}
 	program := testkit.Compile(t, source, "-DBYTES=1000")
 	trace(program, "runs/")
@@ -111,7 +111,8 @@ func TestGatesOnCountsHaveNoNoise(t *testing.T) {
 	for _, spelling := range []string{"runs", "runs/", filepath.Join(dir, "runs"), "link/", "copy"} {
 		grown := gate("runs", spelling)
 		expect.Equal(t, "exit status for "+spelling, grown.ExitCode, 3)
-		expect.Contains(t, grown.Stderr, "last two are compared", "bytes copied grew by 100 B (10.0%)", "copier.c:3")
+		expect.Contains(t, grown.Stderr, "last two are compared", "bytes copied grew by 100 B (10.0%)", "device memory grew by 100 B (10.0%)")
+		expect.Equal(t, "failures that name the line", strings.Count(grown.Stderr, "copier.c:3\n"), 2)
 	}
 	other := gate("runs", released(t, "format2/waste.jsonl.gz"))
 	expect.Equal(t, "exit status for another program", other.ExitCode, 1)

@@ -23,6 +23,7 @@ type Timeline struct {
 	slices []slice // in the order of the lines of spill
 	tracks map[trackKey]*track
 	ends   []arrowEnd
+	memory []memory
 	// origins has the first start of each run. Every run is drawn from zero, so that two can be compared.
 	origins map[string]int64
 	// lastSteps has each process's latest step, by its place in slices, and stepsEnd the time at which that ends.
@@ -74,6 +75,7 @@ func (t *Timeline) Add(span *saved.Span) {
 		t.tracks[key] = &track{trackKey: key}
 	}
 	t.noteLastStep(span)
+	t.addMemory(span, len(t.slices))
 	t.addArrowEnds(span, len(t.slices))
 	t.slices = append(t.slices, slice{start: span.Start, end: span.End, track: t.tracks[key]})
 	t.err = t.details.Encode(detailsOf(span))
@@ -148,6 +150,7 @@ func (t *Timeline) Write(w io.Writer, offsets map[*saved.Process]int64) error {
 		out.add(`"ph":"X",%s,"dur":%s,%s`, t.position(s, s.start), microseconds(s.end-s.start), fields)
 	}
 	t.drawArrows(out)
+	t.drawMemory(out)
 	return out.finish()
 }
 

@@ -65,7 +65,7 @@ func (v runView) charts() map[string]*chart {
 	return map[string]*chart{
 		"time": whole.chart(mean), "lines": lines.chart(firstOf(len(v.Lines), "lines with the most time"), mean),
 		"variables": variables.chart(firstOf(len(v.Variables), "variables with the most time")),
-		"ranks":     ranks.chart(), "steps": v.stepChart(), "messages": v.messageChart(),
+		"ranks":     ranks.chart(), "steps": v.stepChart(), "messages": v.messageChart(), "memory": v.memoryChart(),
 	}
 }
 

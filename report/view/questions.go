@@ -21,7 +21,7 @@ const briefShare = 0.1
 // questions returns all that there is to show, with at most limit rows in a table unless limit is 0.
 // A new table needs only an entry here.
 func (v runView) questions(limit int) []question {
-	all, hostCode := v.Total.Time+v.HostTime, v.Time[report.InHostCode]
+	all, hostCode := v.Total.Time+v.HostTime, v.Time[report.InHostCode]+v.Time[report.Unknown]
 	moving := v.Total.Transfers().Time + v.Total.Allocations.Time
 	// A section's weight is the time that it is about. The brief report shows so many rows of a weighty one.
 	of := func(t table, weight report.Duration, briefRows int) section {
@@ -45,6 +45,7 @@ func (v runView) questions(limit int) []question {
 			of(tableOf("lines", "By source line", v.Lines, limit, v.lineRow), all, briefLimit),
 			of(v.kernelTable(limit), v.Total.Kernels.Time, 3),
 			of(v.hostTable(0).cut(limit), hostCode, 3),
+			of(v.idleTable(), all, 0),
 			of(v.parallelTable(limit), v.parallelTime(), 3),
 			of(v.applicationTable(limit), all, 4),
 			of(tableOf("mpi", "MPI calls", byTime(v.calls(), v.LargestMPI), limit, v.totalRow("Call")), v.Total.MPI.Time, 0),
@@ -53,6 +54,7 @@ func (v runView) questions(limit int) []question {
 		{v.ranksQuestion(), "", []section{of(v.processTable(limit), all, briefLimit)}},
 		{"What moves?", "", []section{
 			of(tableOf("variables", "By variable", v.Variables, limit, v.variableRow), moving, 3),
+			of(v.memoryTable(limit), all, 0),
 			of(tableOf("devices", "By device", v.Devices, 0, deviceRow), v.Total.Time-v.Total.MPI.Time, 0),
 			of(waitTables["messages"], v.Total.MPI.Time, 0),
 			of(waitTables["sizes"], v.Total.MPI.Time, 0),
