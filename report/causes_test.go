@@ -336,3 +336,11 @@ func TestALateSenderIsEstimatedFromTheStepsThatWereKept(t *testing.T) {
 	expect.Equal(t, "estimated", run.Findings[0].Estimated, true)
 	nearly(t, "the saving", run.Saving, 640*ms)
 }
+
+func TestAStallThatNeedsNoCoreIsNotPutDownToCores(t *testing.T) {
+	ending := func(rank int) attributes { // Both want a core only while they spin in MPI.
+		return onCores([]time.Duration{3 * time.Second, 2 * time.Second}[rank], time.Second, "0-1", nil)(rank)
+	}
+	j := job{ranks: 2, steps: 200, kernel: inTurn(2, 30*ms), host: slow(1, 800*ms, between(20, 22)), ending: ending}
+	expect.Contains(t, strings.Join(headings(reportOf(t, j.traces()...).Runs[0].Findings), "; "), "incident after line 10 on rank 1 in steps 20 to 22")
+}

@@ -3,7 +3,7 @@
 // give the same answers.
 //
 // Each span goes to process.add. Then summarize makes a Run of each run's processes, with one call
-// for each part. A new finding across ranks belongs in package waits, and a new kind of partial
+// for each part. A new finding across ranks belongs in package waits (see causes.go there), and a new kind of partial
 // data is an entry in gaps.
 //
 // The package is a stage of the omptel program, not a public API: it may change in any release.

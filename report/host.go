@@ -35,7 +35,7 @@ type HostPart struct {
 type Team struct {
 	// Whole includes the regions and calls inside, which HostPart.Time leaves out.
 	Whole Duration `json:"total_seconds"`
-	// Wait is the time at barriers, and ThreadTime all the time. Both are sums over the threads.
+	// Wait is the time at barriers and for tasks, and ThreadTime all the time. Both are sums over the threads.
 	Wait       Duration `json:"wait_seconds"`
 	ThreadTime Duration `json:"-"`
 	Threads    int64    `json:"threads"` // of the largest team

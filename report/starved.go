@@ -70,7 +70,7 @@ func makeRoom(s *waits.Starved) string {
 	switch {
 	case s.Sharing > s.Online:
 		return fmt.Sprintf("Start at most %s on this node, or use more nodes. %s.", units.Plural(s.Online, "process", "processes"), bind)
-	case s.Threads > s.Online:
+	case s.Allowed.Count() == s.Online:
 		return "Use fewer threads, with " + fewer + "."
 	case s.OwnThreads > 1:
 		return bind + ". Or else use fewer threads, with " + fewer + "."

@@ -367,3 +367,8 @@ func TestWaitingThatAPauseHidesIsNoWork(t *testing.T) {
 	run := w.end(t, attributes{"omptel.paused.duration": int64(time.Second)}, attributes{})
 	expect.Equal(t, "findings", headings(run.Findings), nil)
 }
+
+func TestMessagesToAnotherWorldAreNoted(t *testing.T) {
+	ending := attributes{"mpi.wait.duration": 0, "mpi.sent.elsewhere": 2}
+	expect.Contains(t, strings.Join(newWorld(2).end(t, ending, ending).Notes, " "), "leaves out 4 messages sent to another MPI world")
+}

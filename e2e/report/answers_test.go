@@ -149,7 +149,7 @@ func TestAHybridProgramsTimeIsFoundFoldedOrNot(t *testing.T) {
 		}
 		expect.Equal(t, "the suggested step", answersFor(t, run.Dir).Suggested.Line, 48)
 		expect.Contains(t, omptel(t, "report", run.Dir).MustRun().Stdout, "`omptel run --step hybrid.c:48`",
-			"between the kernel at hybrid.c:16 and the kernel at hybrid.c:22", "Barrier wait")
+			"between the kernel at hybrid.c:16 and the kernel at hybrid.c:22", "Parallel regions on the host")
 	}
 }
 

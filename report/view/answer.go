@@ -126,7 +126,7 @@ func (v runView) hostBound(name, advice string, kinds ...string) bound {
 		}
 		b.where, b.largest = part.DescribeWith(v.shortLocation), part.Time
 		if waiting := waitShare(part.Team); waiting > 0.25 {
-			b.advice = fmt.Sprintf("even out the work in that region, whose threads wait at barriers for %s of their time.", units.Percent(waiting))
+			b.advice = fmt.Sprintf("even out the work in that region, whose threads wait for one another for %s of their time.", units.Percent(waiting))
 		}
 	}
 	return b

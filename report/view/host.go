@@ -44,10 +44,10 @@ func (v runView) parallelTable(limit int) table {
 		waiting := waitShare(part.Team)
 		return slices.Concat([]cell{label("Line", v.shortLocation(part.Site)), label("Function", part.Function)}, v.times(part.Time, part.Largest), []cell{
 			v.mean("Offload and MPI", pick(!v.isNegligible(part.Whole-part.Time), part.Whole-part.Time)), count("Calls", part.Count), count("Threads", part.Threads),
-			v.mean("Barrier wait", part.Wait), quantity("Waiting", waiting, units.Percent(waiting)),
+			v.mean("Wait", part.Wait), quantity("Waiting", waiting, units.Percent(waiting)),
 		})
 	})
-	t.Note = "Barrier wait is summed over the threads. Waiting is its share of their time."
+	t.Note = "Wait is the time at barriers and for tasks, summed over the threads. Waiting is its share of their time."
 	return t
 }
 

@@ -122,7 +122,7 @@ func (j *judge) findImbalance(late []*LateSender) {
 	ranks := slices.SortedStableFunc(slices.Values(j.ranks), bySteadyWork)
 	slow, usual := ranks[len(ranks)-1], mean(ranks, (*rank).steadyWork)
 	found := &Imbalance{Slow: slow.Process, Saving: slow.steadyWork() - usual - unevenEnds(ranks) - unevenPauses(ranks), Running: j.Running}
-	coreDelay := j.coreDelay(slow)
+	coreDelay := slow.coreDelay()
 	if cost, estimated := j.changingCost(late); j.matters(cost) && (cost > 2*found.Saving || !j.matters(found.Saving)) {
 		// Where one rank has most of a cost that only the meetings show to matter, it is still the slow one.
 		found.Changes = cost > 2*found.Saving

@@ -108,24 +108,24 @@ func (s *Starved) lookAtNode(worst *rank, ranks []*rank) {
 	}
 }
 
-// coreDelay is how much of a rank's lateness may come from its wait for a core.
-func (j *judge) coreDelay(r *rank) int64 {
-	if j.lackCores || r.cores.use == saved.None {
-		return r.cores.wait
+// coreDelay is how much of a rank's work may be its wait for a core. Most MPI libraries spin while
+// they wait. Such a rank wanted a core for all of its time in MPI, and only the rest can have slowed its work.
+func (r *rank) coreDelay() int64 {
+	wanted, inMPI := r.cores.wait+r.cores.use, r.running-r.work
+	if spins := r.cores.use != saved.None && 2*wanted >= inMPI; spins {
+		return max(0, min(r.cores.wait, wanted-inMPI))
 	}
-	// MPI libraries spin while they wait, so the rank wanted a core for all of its time in MPI. Only
-	// what it wanted beyond that can have slowed its work.
-	return max(0, min(r.cores.wait, r.cores.wait+r.cores.use-(r.running-r.work)))
+	return r.cores.wait
 }
 
 // anyCoreDelay is coreDelay for a wait that may be for any rank. Ranks that lack cores take turns,
-// so their delays add up.
+// also inside MPI, so all their waits add up.
 func (j *judge) anyCoreDelay() (delay int64) {
 	for _, r := range j.ranks {
 		if j.lackCores {
-			delay += j.coreDelay(r)
+			delay += r.cores.wait
 		} else {
-			delay = max(delay, j.coreDelay(r))
+			delay = max(delay, r.coreDelay())
 		}
 	}
 	return delay

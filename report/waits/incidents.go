@@ -76,7 +76,7 @@ func (j *judge) findIncidents(stallsOf StallsOf) {
 	for _, one := range found {
 		saving += one.Saving
 		for _, s := range one.stalls {
-			coreDelay = max(coreDelay, j.coreDelay(s.rank))
+			coreDelay = max(coreDelay, s.rank.coreDelay())
 		}
 	}
 	if !j.stands(saving, coreDelay) {

@@ -50,6 +50,8 @@ func (t *tally) add(key int64, sent Sent) {
 type traffic struct {
 	byPeer, bySize tally
 	exact, folded  bool
+	// elsewhere counts the messages whose peer is no rank of this world.
+	elsewhere int64
 }
 
 func (t *traffic) peers() int { return len(t.byPeer) }
@@ -67,6 +69,7 @@ func (t *traffic) addSums(span *saved.Span) {
 	if !t.exact && (span.Has(spans.KeySentByPeer) || span.Has(spans.KeyMPIWaited)) {
 		*t = traffic{exact: true}
 	}
+	t.elsewhere += span.Int(spans.KeySentElsewhere)
 	for key, into := range map[string]*tally{spans.KeySentByPeer: &t.byPeer, spans.KeySentBySize: &t.bySize} {
 		for _, entry := range span.Texts(key) {
 			var number int64
@@ -81,7 +84,7 @@ func (t *traffic) addSums(span *saved.Span) {
 func (run *Run) addTraffic(processes []*process) {
 	run.Messages, run.MessageSizes = []Messages{}, []MessageSize{}
 	var sizes tally
-	var pairs int64
+	var pairs, elsewhere int64
 	folded := false
 	keepHeaviest := func() {
 		slices.SortFunc(run.Messages, func(a, b Messages) int {
@@ -99,7 +102,7 @@ func (run *Run) addTraffic(processes []*process) {
 		for size, sent := range p.traffic.bySize {
 			sizes.add(size, sent)
 		}
-		folded = folded || p.traffic.folded
+		folded, elsewhere = folded || p.traffic.folded, elsewhere+p.traffic.elsewhere
 	}
 	keepHeaviest()
 	for _, size := range slices.Sorted(maps.Keys(sizes)) {
@@ -107,6 +110,10 @@ func (run *Run) addTraffic(processes []*process) {
 	}
 	if pairs > maxPairs {
 		run.Remarks = append(run.Remarks, fmt.Sprintf("Of %s pairs of ranks that talk, the %s with the most bytes are listed.", units.Count(pairs), units.Count(maxPairs)))
+	}
+	if elsewhere > 0 {
+		run.Remarks = append(run.Remarks, fmt.Sprintf("The table of who talks to whom leaves out %s sent to another MPI world or through a session.",
+			units.Plural(elsewhere, "message", "messages")))
 	}
 	if folded {
 		run.Remarks = append(run.Remarks, "The sizes of folded messages are estimated from their means.")
