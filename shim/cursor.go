@@ -75,6 +75,11 @@ func (c *cursor) settle() bool {
 			if need > l.written {
 				c.findTimes()
 			}
+			if need <= l.written && !c.records[c.tail%RingRecords].sound(c.tail) {
+				*c.damaged++
+				c.advance()
+				continue
+			}
 			if need <= l.written || l.end == 0 {
 				return need <= l.written
 			}
@@ -113,8 +118,7 @@ func (c *cursor) findTimes() {
 	for at := l.first + l.written/PayloadWords; l.end == 0 && at < c.head; at++ {
 		record, used := &c.records[at%RingRecords], uint64(PayloadWords)
 		switch {
-		case !record.sound(at):
-			*c.damaged++
+		case !record.sound(at): // settle counts the records that it held
 		case record.Kind != RecordTimes:
 			l.end = at
 			return

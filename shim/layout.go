@@ -184,7 +184,10 @@ type Header struct {
 	Wake           atomic.Uint32
 	Pulse          atomic.Uint32
 	MpiState       atomic.Uint32
+	ParentsRunID   [40]byte
+	Forked         uint64
 	Tallies        [Tallies]Tally
+	_              [80]byte
 	Rings          [MaxRings]Ring
 }
 

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Entry is a record as the reader hands it over. It is valid only during that call.
@@ -100,6 +102,12 @@ func NewReaderOn(memory []byte, monotonic func() int64, wall func() time.Time) (
 
 // PID is the traced process's id.
 func (r *Reader) PID() int { return r.pid }
+
+// Forked says whether the process is a forked child that has not called exec, and gives its parent's run id.
+// It is for the start, before the program can have written over the memory.
+func (r *Reader) Forked() (runID string, forked bool) {
+	return unix.ByteSliceToString(r.header.ParentsRunID[:]), r.header.Forked != 0
+}
 
 // Start is the wall time at which the library started.
 func (r *Reader) Start() int64 { return r.startNanos }

@@ -23,6 +23,7 @@ const statusWait = 2 * time.Second
 type tracedProgram struct {
 	folder     string // in /proc; empty if that shows another PID namespace
 	pidfd      int
+	forked     bool
 	supervisor *supervise.Link
 }
 
@@ -30,12 +31,14 @@ type programEnd struct {
 	program *tracedProgram
 	// exited says that it ran its exit handlers, and interrupted that it did not end by choice.
 	exited, interrupted bool
-	failure             string
-	attributes          []spans.Attribute
+	// forked says that it is a forked child that never called exec.
+	forked     bool
+	failure    string
+	attributes []spans.Attribute
 }
 
-func watchProgram(pid int, supervisor *supervise.Link) *tracedProgram {
-	program := &tracedProgram{pidfd: -1, supervisor: supervisor}
+func watchProgram(pid int, forked bool, supervisor *supervise.Link) *tracedProgram {
+	program := &tracedProgram{pidfd: -1, forked: forked, supervisor: supervisor}
 	if self, _ := os.Readlink("/proc/self"); self == strconv.Itoa(os.Getpid()) {
 		program.folder = fmt.Sprintf("/proc/%d/", pid)
 	}
@@ -47,7 +50,7 @@ func watchProgram(pid int, supervisor *supervise.Link) *tracedProgram {
 
 func (p *tracedProgram) exited(code int) programEnd {
 	end := endOfStatus(syscall.WaitStatus(code << 8))
-	end.program, end.exited = p, true
+	end.program, end.exited, end.forked = p, true, p.forked
 	return end
 }
 
@@ -69,22 +72,33 @@ func endOfStatus(status syscall.WaitStatus) programEnd {
 	return end
 }
 
-// howItEnded is for a program that is gone without its exit handlers. /proc knows until the
-// parent has waited, and from then on a pidfd does, on Linux 6.15 and later.
+// howItEnded is for a program that is gone without its exit handlers.
 func (p *tracedProgram) howItEnded() programEnd {
-	if status, exiting, found := p.readStat(); found && !exiting {
-		return programEnd{interrupted: true} // it called exec
-	} else if found {
-		return endOfStatus(status)
+	status, exiting, known := p.readStat()
+	if known && !exiting {
+		return programEnd{interrupted: true, forked: p.forked} // it called exec
+	} else if !known {
+		status, known = p.reapedStatus()
 	}
+	// A forked worker is meant to end by _exit, or by the SIGTERM with which its parent closes a pool.
+	if p.forked && (!known || status.Signal() == unix.SIGTERM) {
+		return programEnd{forked: true}
+	}
+	end := programEnd{interrupted: true, failure: "the process died, or left without running its exit handlers"}
+	if known {
+		end = endOfStatus(status)
+	}
+	end.forked = p.forked
+	return end
+}
+
+// reapedStatus is for after the parent has waited, when /proc no longer knows. A pidfd does, on Linux 6.15 and later.
+func (p *tracedProgram) reapedStatus() (status syscall.WaitStatus, known bool) {
 	info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
 	if unix.IoctlPidfdInfo(p.pidfd, &info) == nil && info.Mask&unix.PIDFD_INFO_EXIT != 0 {
-		return endOfStatus(syscall.WaitStatus(info.Exit_code))
+		return syscall.WaitStatus(info.Exit_code), true
 	}
-	if status, known := p.supervisor.Status(statusWait); known {
-		return endOfStatus(status)
-	}
-	return programEnd{interrupted: true, failure: "the process died, or left without running its exit handlers"}
+	return p.supervisor.Status(statusWait)
 }
 
 // readStat reads the fields "flags" and "exit_code" of proc_pid_stat(5).

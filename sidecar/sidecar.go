@@ -32,8 +32,12 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	SilenceLibraries()
 	process := config.Process{PID: reader.PID(), Executable: executable}
 	cfg, problems := config.Load(process)
+	parentsRun, forked := reader.Forked()
+	if parentsRun != "" && cfg.Launch.Launcher == "" {
+		cfg.Launch.RunID = parentsRun
+	}
 	announce := func(line string) {
-		if cfg.Speaks() {
+		if cfg.Speaks() && !forked { // the parent says what holds for both
 			warn("%s", line)
 		}
 	}
@@ -56,7 +60,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 		// On one thread the uploads wait while the reader is busy, and batches pile up on disk.
 		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
 	}
-	program := watchProgram(process.PID, supervisor)
+	program := watchProgram(process.PID, forked, supervisor)
 	p := newPipeline(reader, cfg, newExporter(cfg, process, version, func(line string) { warn("%s", line) }), announce)
 	p.coverage = watchCoverage(program, cfg.Launch.Launcher != "")
 	if err := p.plan(cfg).Send(planPipe); err != nil {

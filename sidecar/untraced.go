@@ -31,6 +31,9 @@ func (c *coverage) look() {
 
 // explain gives a line for each cause, and the untraced parts between commas. mpiState is the reader's.
 func (c *coverage) explain(seen mapping.Seen, end programEnd, mpiState int) (lines []string, parts string) {
+	if end.forked { // it has the libraries of its parent, and need not use them
+		return nil, ""
+	}
 	if end.exited {
 		c.look()
 		c.process.MPI = untraced.MPIState(mpiState)

@@ -12,10 +12,10 @@ import (
 	"github.com/omptel/omptel/testkit"
 )
 
-// observations gives, for each case of testdata/observes.c, the regions of the traced process.
+// observations gives, for each case of testdata/observes.c, the regions of the traced process and its children.
 func observations() map[string]int64 {
 	return map[string]int64{
-		"errno": 20_000, "state": 10, "timer": 20_000, "wait": 10, "fork": 30, "chdir": 10,
+		"errno": 20_000, "state": 10, "timer": 20_000, "wait": 10, "fork": 20_030, "chdir": 10,
 		"close": 20_010, "pause": 20, "threads": 10_001, "atexit": 20,
 	}
 }

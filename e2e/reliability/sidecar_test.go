@@ -19,7 +19,7 @@ import (
 	"github.com/omptel/omptel/testkit"
 )
 
-// manyRegions fills a ring twenty times. With a wait at each region, or even of five seconds at
+// manyRegions fills a ring more than three times. With a wait at each region, or even of five seconds at
 // each filling, they would not end within testkit.Patience.
 const manyRegions = 110_000
 
@@ -43,7 +43,7 @@ func TestProgramRunsOnWithoutItsSidecar(t *testing.T) {
 				sidecar.signal(signal)
 				p.do("regions", regions)
 				result := p.finish()
-				wantOneLine(t, result, "exporter")
+				wantOneLine(t, result, "sidecar")
 				// Each region is six spans.
 				if lost, _ := strconv.Atoi(regexp.MustCompile(`\d+`).FindString(result.Stderr)); lost < 6*regions || lost > 6*regions+20 {
 					t.Errorf("%d regions were lost, but: %s", regions, result.Stderr)
@@ -78,14 +78,14 @@ func TestContinuedSidecarCountsWhatItMissed(t *testing.T) {
 	p.do("regions", 1)
 	sidecar := sidecarOf(t, p.PID)
 	sidecar.stop()
-	p.do("regions", 20_000)
+	p.do("regions", 40_000)
 	sidecar.signal(syscall.SIGCONT)
 	p.do("regions", 20_000)
 	result := p.finish()
 
 	received := collector.Spans()
 	testkit.CheckRules(t, received, testkit.Rules{})
-	if got := received.Totals()["target"].Count; got != 40_001 {
+	if got := received.Totals()["target"].Count; got != 60_001 {
 		t.Errorf("the totals hold %d regions", got)
 	}
 	if countedLoss(t, received) == 0 || !strings.Contains(result.Stderr, "lost") {
@@ -105,7 +105,7 @@ func libraryWithoutSidecar(t *testing.T) string {
 func TestProgramRunsUntracedIfTheToolCannotStart(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ name, library, limit, says string }{
-		{"missing exporter", libraryWithoutSidecar(t), "true", "bin/omptel"},
+		{"missing sidecar", libraryWithoutSidecar(t), "true", "bin/omptel"},
 		{"file size", testkit.Library(t), "ulimit -f 100", "ulimit -f"},
 		{"address space", testkit.Library(t), "ulimit -v 400000", "ulimit -v"},
 	} {
@@ -159,13 +159,13 @@ func TestOnlyRingsInUseAreWithinTheProgramsReach(t *testing.T) {
 
 func TestScribblingIsACountedLoss(t *testing.T) {
 	t.Parallel()
-	const recordsPerRegion = 13 // the begin and end of six spans, and the mapped item
+	const some = -1 // once the regions repeat, one place in the ring holds the times of several records
 	for _, c := range []struct {
 		part          string
 		number        int
 		regions, lost int64
 	}{
-		{"records", 0, 1010, 100 * recordsPerRegion}, {"records", 1, 1010, 100 * recordsPerRegion},
+		{"records", 0, 1010, some}, {"records", 1, 1010, some},
 		{"header", 0, 1110, 0}, {"header", 1, 1110, shim.Tallies}, // records outlive their header
 		{"time", 38, 1109, 1}, {"time", 39, 1109, 1}, // the last region's end, some minutes ahead
 	} {
@@ -187,7 +187,7 @@ func TestScribblingIsACountedLoss(t *testing.T) {
 			received := collector.Spans()
 			testkit.CheckRules(t, received, testkit.Rules{})
 			regions, lost := finished(received).Totals()["target"].Count, countedLoss(t, received)
-			if regions != c.regions || lost != c.lost || strings.Contains(p.Stderr(), fmt.Sprint(lost, " records")) != (lost > 0) {
+			if regions != c.regions || lost != c.lost && (c.lost != some || lost < 100) || strings.Contains(p.Stderr(), fmt.Sprint(lost, " records")) != (lost > 0) {
 				t.Errorf("want %d regions and a loss of %d, got %d and %d: %v", c.regions, c.lost, regions, lost, result)
 			}
 		})

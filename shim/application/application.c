@@ -6,6 +6,7 @@
 #include "context.h"
 
 #include <omptel.h>
+#include <pthread.h>
 #include <string.h>
 
 enum {
@@ -34,7 +35,7 @@ struct charge {
 };
 
 struct thread_spans {
-  unsigned claims;
+  unsigned claims, forks;
   unsigned depth;
   uint64_t unrecorded; // open spans, inside all the others, that were only counted
   struct frame outside;
@@ -45,14 +46,26 @@ struct thread_spans {
 };
 
 static struct thread_spans threads[MAX_RINGS];
+static unsigned forks;
 static _Atomic uint64_t current_step; // twice the number, plus 1 if its span is not at home
+
+// A forked child has none of its parent's spans, and counts steps of its own.
+static void forget_spans(void) {
+  forks++;
+  current_step = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, forget_spans);
+}
 
 static struct thread_spans *spans_of(const struct writer *writer) {
   if (writer->ring == NULL) {
     return NULL;
   }
   struct thread_spans *spans = &threads[writer->index];
-  if (spans->claims != writer->claims) {
+  if (spans->claims != writer->claims || spans->forks != forks) {
+    spans->forks = forks;
     spans->claims = writer->claims;
     spans->depth = 0;
     spans->unrecorded = 0;
@@ -241,7 +254,7 @@ static void set_parent(const char *traceparent) {
 }
 
 static int get_traceparent(char *out) {
-  if (!rings_are_open()) {
+  if (!tool_start()) {
     return 0;
   }
   struct writer *writer = writer_current();
@@ -257,6 +270,7 @@ static int get_traceparent(char *out) {
 }
 
 static void step(void) {
+  struct writer *writer = writer_current(); // first, since a forked child gets its plan with it
   struct context process = context_of_step(0);
   bool at_home = (tool_plan.flags & PLAN_ONE_HOME) == 0 || context_charge(&process, 1, SPAN_BYTES);
   uint64_t word = atomic_load(&current_step);
@@ -265,7 +279,7 @@ static void step(void) {
   struct record record = {
       .looping = LOOPING + 3, .kind = RECORD_STEP, .flags = at_home ? FLAG_HOME : 0};
   record.scope.step = word / 2 + 1;
-  if (!writer_put(writer_current(), &record, MARGIN_INSIDE_REGION, NULL, 0)) {
+  if (!writer_put(writer, &record, MARGIN_INSIDE_REGION, NULL, 0)) {
     rings_tally(TALLY_OTHER, 0);
   }
 }

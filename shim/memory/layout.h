@@ -15,6 +15,7 @@ enum {
   PAYLOAD_BYTES = 48,
   PAYLOAD_WORDS = PAYLOAD_BYTES / 8,
   MAX_TEXT = 4608,
+  RUN_ID_BYTES = 40,
 };
 
 // The descriptors that the sidecar starts with.
@@ -173,12 +174,14 @@ struct header {
   int32_t pid;
   uint32_t uses_tsc; // else times are CLOCK_MONOTONIC
   uint64_t start_time;
-  uint64_t start_monotonic;    // the same moment, since the TSC is not calibrated yet
-  _Atomic uint64_t exit;       // at a normal exit: EXIT_MARK << 32 | status
-  _Atomic uint32_t rings_used; // no ring at or past this index was ever written
-  _Atomic uint32_t wake;       // futex: a writer asks the reader to look
-  _Atomic uint32_t pulse;      // futex: changes while the sidecar runs; at last PULSE_DONE
-  _Atomic uint32_t mpi_state;  // enum mpi_state, set before exit is
+  uint64_t start_monotonic;          // the same moment, since the TSC is not calibrated yet
+  _Atomic uint64_t exit;             // at a normal exit: EXIT_MARK << 32 | status
+  _Atomic uint32_t rings_used;       // no ring at or past this index was ever written
+  _Atomic uint32_t wake;             // futex: a writer asks the reader to look
+  _Atomic uint32_t pulse;            // futex: changes while the sidecar runs; at last PULSE_DONE
+  _Atomic uint32_t mpi_state;        // enum mpi_state, set before exit is
+  char parents_run_id[RUN_ID_BYTES]; // in a forked child; may be empty
+  uint64_t forked;
   struct tally tallies[TALLIES];
   struct ring rings[MAX_RINGS];
 };
@@ -197,7 +200,7 @@ struct plan {
   uint32_t home_bytes;
   uint32_t outside_spans; // and in a trace that omptel_set_parent names
   uint32_t outside_bytes;
-  char run_id[40]; // empty if it does not fit
+  char run_id[RUN_ID_BYTES]; // empty if it does not fit
 };
 
 enum plan_flags {

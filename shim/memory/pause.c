@@ -35,8 +35,13 @@ static void flush(void) {
   }
 }
 
+static bool is_traced(void) {
+  writer_current(); // which starts to trace a forked child
+  return rings_are_open();
+}
+
 enum control_result pause_control(int command) {
-  if (command < CONTROL_START || command > CONTROL_END || ended || !rings_are_open()) {
+  if (command < CONTROL_START || command > CONTROL_END || ended || !is_traced()) {
     return CONTROL_IGNORED;
   }
   if (command == CONTROL_END) {

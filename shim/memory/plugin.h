@@ -7,7 +7,8 @@
 
 #include <limits.h>
 
-// Every function may be called from any thread, keeps errno, and does nothing in a forked child.
+// Every function may be called from any thread, and keeps errno. A plugin must not call them in a
+// forked child.
 struct plugin_host {
   // The clock of the records.
   uint64_t (*ticks)(void);

@@ -14,6 +14,8 @@
 
 enum {
   WAKE_RECORDS = RING_RECORDS / 4,
+  // A loop is described anew this often, in case the program has damaged its description.
+  RESTATE_LOOP_RECORDS = 16 * RING_RECORDS,
   STALL_MS = 2000,       // a reader without a pulse for this long is taken for dead
   SPACE_WAIT_MS = 10000, // the longest wait for a reader that lives
   EXIT_GRACE_MS = 1000,  // for the spool, after the collector's time is up
@@ -41,6 +43,7 @@ static THREAD_LOCAL uint64_t thread_joined;
 static struct private_state *_Atomic rings;
 static struct writer ringless;
 static pthread_key_t release_key;
+static bool (*reopen_rings)(void);
 
 static void futex_wake(_Atomic uint32_t *word) {
   syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
@@ -180,12 +183,16 @@ static void publish(struct writer *writer) {
 void writer_open_times(struct writer *writer) {
   writer->times = append(writer, &(struct record){.kind = RECORD_TIMES});
   writer->times_used = 0;
+  writer->times_seal = writer->times->seal;
+  if (writer->head % RESTATE_LOOP_RECORDS == 0) {
+    writer->expected = NULL;
+  }
   publish(writer);
 }
 
 __attribute__((noinline)) static void enter_loop(struct writer *writer, unsigned length) {
   struct loop *loop = writer->loop;
-  if (free_records(writer) <= MARGIN_TO_BEGIN + length ||
+  if (free_records(writer) <= MARGIN_TO_BEGIN + length + 1 ||
       !loop_learn(loop, writer->records, writer->head, length)) {
     return;
   }
@@ -195,7 +202,7 @@ __attribute__((noinline)) static void enter_loop(struct writer *writer, unsigned
   }
   writer->expected = loop->pass;
   writer->pass_end = loop->pass + length;
-  writer->times_used = PAYLOAD_WORDS;
+  writer_open_times(writer);
 }
 
 void writer_add_in_full(struct writer *writer, struct record *record) {
@@ -283,8 +290,11 @@ static bool make_writable(const struct writer *writer) {
 }
 
 struct writer *writer_claim(void) {
-  if (!rings_are_open()) {
+  if (!rings_are_open() && (reopen_rings == NULL || !reopen_rings())) {
     return &ringless;
+  }
+  if (thread_writer != NULL) { // reopening took one
+    return thread_writer;
   }
   for (unsigned i = 0; i < rings->ring_count && atomic_load(&rings->rings_free) > 0; i++) {
     struct writer *writer = &rings->writers[i];
@@ -323,15 +333,22 @@ bool rings_are_open(void) {
   return state != NULL && atomic_load(&state->state) == OPEN;
 }
 
+void rings_forget(bool (*reopen)(void)) {
+  thread_writer = NULL;
+  thread_joined = 0;
+  pthread_setspecific(release_key, NULL);
+  reopen_rings = reopen;
+}
+
 bool rings_open(struct header *header) {
   struct private_state *state =
       mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (state == MAP_FAILED) {
     return false;
   }
-  int error = madvise(state, sizeof *state, MADV_WIPEONFORK) != 0
-                  ? errno
-                  : pthread_key_create(&release_key, release_writer);
+  int error = madvise(state, sizeof *state, MADV_WIPEONFORK) != 0 ? errno
+              : rings != NULL ? 0 // a forked child has its parent's key
+                              : pthread_key_create(&release_key, release_writer);
   if (error != 0) {
     munmap(state, sizeof *state);
     errno = error;
@@ -356,19 +373,31 @@ bool rings_open(struct header *header) {
   return true;
 }
 
-static uint64_t count_unread_begins(void) {
-  uint64_t count = 0;
-  for (unsigned i = 0; i < atomic_load(&rings->rings_used); i++) {
-    const struct writer *writer = &rings->writers[i];
-    uint64_t head = atomic_load(&writer->ring->head);
-    uint64_t tail = atomic_load(&writer->ring->tail);
-    for (uint64_t at = tail; head - tail <= RING_RECORDS && at != head; at++) {
-      const struct record *record = &writer->records[at % RING_RECORDS];
-      // Of a loop's records only the times are here, and most records come in pairs.
-      count += record->kind == RECORD_TIMES ? 1 : (record->flags & FLAG_BEGIN) != 0;
-    }
+// Of a loop's records only the times are in the ring. They are taken to be those of the latest
+// loop.
+static double begins_per_time(const struct writer *writer) {
+  unsigned begins = 0;
+  unsigned words = 0;
+  for (const struct record *r = writer->loop->pass; r < writer->pass_end; r++) {
+    begins += r->flags & FLAG_BEGIN;
+    words += r->time >> MAX_COUNTERS * STRIDE_BITS != 0 ? 2 : 1;
   }
-  return count;
+  return (double)begins / words;
+}
+
+static uint64_t count_unread_begins(const struct writer *writer) {
+  uint64_t head = atomic_load(&writer->ring->head);
+  uint64_t tail = atomic_load(&writer->ring->tail);
+  uint64_t begins = 0;
+  uint64_t times = 0;
+  for (uint64_t at = tail; head - tail <= RING_RECORDS && at < head; at++) {
+    const struct record *record = &writer->records[at % RING_RECORDS];
+    begins += record->flags & FLAG_BEGIN;
+    times += record->kind == RECORD_TIMES ? (uint32_t)record->code : 0;
+    at += record->kind == RECORD_LOOP ? (uint32_t)record->code : 0;
+  }
+  return begins +
+         (writer->pass_end != NULL ? (uint64_t)((double)times * begins_per_time(writer)) : 0);
 }
 
 void rings_close(int exit_status, unsigned mpi_state, uint64_t timeout_ms) {
@@ -392,9 +421,12 @@ void rings_close(int exit_status, unsigned mpi_state, uint64_t timeout_ms) {
   }
   bool silent = reader_was_given_up() || wait.silent_us >= EXIT_GRACE_MS * 900ULL;
   if (atomic_load(&header->pulse) != PULSE_DONE && silent) {
-    unsigned long long lost = count_unread_begins() + atomic_load(&rings->tallied);
+    unsigned long long lost = atomic_load(&rings->tallied);
+    for (unsigned i = 0; i < atomic_load(&rings->rings_used); i++) {
+      lost += count_unread_begins(&rings->writers[i]);
+    }
     notice("the sidecar was killed or stopped, and the program ran on without it; "
-           "at least %llu spans were lost",
+           "about %llu spans were lost",
            lost + 1); // the process span is one
   }
   atomic_store(&rings->state, CLOSED);

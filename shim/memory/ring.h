@@ -25,6 +25,7 @@ struct writer {
   // RECORD_TIMES that is being filled, with the number of its words in use.
   struct record *expected, *pass_end, *times;
   int32_t times_used;
+  uint16_t times_seal;
   struct loop *loop; // NULL if there was no memory for it
   bool uses_tsc;
   bool skipping_region; // its begin found no space, so all of it is only counted
@@ -45,7 +46,10 @@ extern THREAD_LOCAL struct writer *thread_writer;
 
 // Prepares the writers of a mapped header. On failure it sets errno.
 bool rings_open(struct header *header);
-// False before rings_open, in a forked child, and after rings_close.
+// For a forked child. Its first record will call reopen, which says whether it has called
+// rings_open.
+void rings_forget(bool (*reopen)(void));
+// False before rings_open, after rings_close, and in a forked child that has recorded nothing yet.
 bool rings_are_open(void);
 // Ends writing, waits at most timeout_ms for the sidecar, and reports if that has gone.
 void rings_close(int exit_status, unsigned mpi_state, uint64_t timeout_ms);
@@ -100,8 +104,8 @@ static inline bool writer_has_space(struct writer *writer, unsigned count, enum 
          writer_make_space(writer, count, margin);
 }
 
-// Two fields of a payload as one of its words. A word that is stored in halves and then compared whole
-// stalls the processor for as long as reading the clock takes.
+// Two fields of a payload as one of its words. A word that is stored in halves and then compared
+// whole stalls the processor for as long as reading the clock takes.
 static inline uint64_t word_of(int32_t first, int32_t second) {
   return (uint32_t)first | (uint64_t)(uint32_t)second << 32;
 }
@@ -125,7 +129,9 @@ __attribute__((always_inline)) static inline void writer_add(struct writer *writ
                                                              struct record record) {
   struct record *expected = writer->expected;
   writer->written++;
-  if (expected == NULL || !loop_matches(expected, &record)) {
+  // If the program has written over the ring, the reader no longer knows the loop.
+  if (expected == NULL || writer->times->seal != writer->times_seal ||
+      !loop_matches(expected, &record)) {
     struct record copy = record; // so that the path below keeps the record in registers
     writer_add_in_full(writer, &copy);
     return;

@@ -45,6 +45,9 @@ static bool find_offload_runtime(const struct module *module, void *unused) {
   return program_offloads;
 }
 
+// A forked child is no rank, and MPI does not work in it.
+static void stop_in_child(void) { host = NULL; }
+
 static void start(void) {
   enum tracer tracer = library_open();
   if (tracer == TRACER_NONE) {
@@ -55,6 +58,8 @@ static void start(void) {
     return;
   }
   modules_visit(find_offload_runtime, NULL);
+
+  pthread_atfork(NULL, NULL, stop_in_child);
   for (const struct function *f = functions; f < functions + FUNCTIONS; f++) {
     tracing_put_text(RECORD_MPI_FUNCTION, f->role, f->name, strlen(f->name));
   }

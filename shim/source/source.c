@@ -6,6 +6,7 @@
 #include "source_elf.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 enum { STRING_SET_BITS = 9, KNOWN_MODULES = 8, UNKNOWN_CODE_BYTES = 4096 };
@@ -28,6 +29,13 @@ struct thread_state {
 
 static struct thread_state threads[MAX_RINGS];
 static _Atomic unsigned generation;
+
+static void forget_what_was_sent(void) { atomic_fetch_add(&generation, 1); }
+
+// A forked child has a sidecar of its own.
+__attribute__((constructor)) static void watch_forks(void) {
+  pthread_atfork(NULL, NULL, forget_what_was_sent);
+}
 
 // After a dlclose, an address may stand for something else.
 static inline struct thread_state *fresh_state(const struct writer *writer) {

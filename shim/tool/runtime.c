@@ -21,13 +21,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEVICE_TYPE = 128 };
-
 static const void *in_runtime; // an address in the library of the host's runtime
 
 static void record_event(unsigned kind, int code, const char *text, size_t length) {
   struct record record = {.kind = (uint8_t)kind, .code = code};
-  writer_put(writer_current(), &record, MARGIN_TO_END, text, length);
+  if (rings_are_open()) { // the runtime's end is no reason to trace a forked child
+    writer_put(writer_current(), &record, MARGIN_TO_END, text, length);
+  }
 }
 
 static void start_device_time(const struct runtime_device *device) {
@@ -54,7 +54,7 @@ static void flush_device_time(void) {
 static void on_device_initialize(int device, const char *type, void *handle, ompt_lookup lookup,
                                  const char *documentation) {
   (void)documentation;
-  record_event(RECORD_DEVICE_INIT, device, type, type != NULL ? strnlen(type, MAX_DEVICE_TYPE) : 0);
+  tool_declare(RECORD_DEVICE_INIT, device, type);
   start_source(); // libomptarget may have come after the host's runtime
   // A device's records go to one tool, and name operations by the runtime's words.
   bool is_ours = multiplex_leaves_devices_to_us();
@@ -136,7 +136,7 @@ static int initialize(ompt_lookup lookup, int initial_device, ompt_data *tool_da
   (void)atexit(note_exit);
   ompt_set_callback set = lookup != NULL ? (ompt_set_callback)lookup("ompt_set_callback") : NULL;
   enum callbacks offered = set != NULL ? register_callbacks(set, lookup) : CALLBACKS_NONE;
-  record_event(RECORD_RUNTIME_BEGIN, (int)offered, NULL, 0);
+  tool_declare(RECORD_RUNTIME_BEGIN, (int)offered, NULL);
   start_source();
   if (tool_plan.flags & PLAN_COMPILER_SOURCE) {
     intercept_host_runtime();

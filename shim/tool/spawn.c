@@ -145,7 +145,7 @@ static const char *read_plan(int pipe, struct plan *plan) {
 }
 
 const char *spawn_sidecar(const char *path, int memory, bool has_stderr, struct plan *plan) {
-  static struct launch launch; // too large for a thread's stack, and used once
+  static struct launch launch; // too large for a thread's stack, and used once in a process
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) {
     return strerror(errno);
@@ -153,6 +153,7 @@ const char *spawn_sidecar(const char *path, int memory, bool has_stderr, struct 
   if (readlink("/proc/self/exe", launch.program, sizeof launch.program - 1) < 0) {
     launch.program[0] = '\0';
   }
+  launch.error = 0;
   launch.path = path;
   launch.memory = memory;
   launch.answer = ends[1];

@@ -20,9 +20,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { MAX_DECLARATIONS = 64, MAX_DECLARED_TEXT = 128 };
+
 struct plan tool_plan;
 static char library_folder[PATH_MAX], start_folder[PATH_MAX];
 static bool uses_tsc;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static bool is_forked;
+
+// What the runtime says only once, and so must be said again to a forked child's sidecar.
+static struct declaration {
+  struct record record;
+  char text[MAX_DECLARED_TEXT];
+} declarations[MAX_DECLARATIONS];
+static _Atomic unsigned declaration_count;
 
 // At load, because the library's name may be relative and the program may change directory.
 __attribute__((constructor)) static void find_library(void) {
@@ -38,6 +49,43 @@ bool tool_path(char path[PATH_MAX], const char *relative) {
   return snprintf(path, PATH_MAX, "%s/%s", library_folder, relative) < PATH_MAX;
 }
 
+static void put_declaration(const struct declaration *declaration) {
+  writer_put(writer_current(), &declaration->record, MARGIN_TO_END, declaration->text,
+             strnlen(declaration->text, MAX_DECLARED_TEXT));
+}
+
+void tool_declare(unsigned kind, int code, const char *text) {
+  struct declaration declaration = {.record = {.kind = (uint8_t)kind, .code = code}};
+  if (text != NULL) {
+    memcpy(declaration.text, text, strnlen(text, MAX_DECLARED_TEXT));
+  }
+  put_declaration(&declaration);
+  unsigned index = atomic_fetch_add(&declaration_count, 1);
+  if (index < MAX_DECLARATIONS) {
+    declarations[index] = declaration;
+  }
+}
+
+// Most children only call exec or exit, so a child gets a sidecar of its own at its first event.
+static void after_fork_in_child(void) {
+  is_forked = true;
+  once = (pthread_once_t)PTHREAD_ONCE_INIT;
+  rings_forget(tool_start);
+}
+
+static void begin_tracing(void) {
+  pause_keeps_sites = tool_plan.flags & PLAN_STEP_LINE;
+  if (is_forked ? is_paused() : tool_plan.flags & PLAN_PAUSED) {
+    pause_from_start();
+  }
+  for (unsigned i = 0; i < declaration_count && i < MAX_DECLARATIONS; i++) {
+    put_declaration(&declarations[i]);
+  }
+  if (!is_forked) {
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+  }
+}
+
 static void connect_to_sidecar(void) {
   bool has_stderr = fcntl(STDERR_FILENO, F_GETFD) >= 0; // else our own descriptors may land there
   struct memory memory;
@@ -47,6 +95,8 @@ static void connect_to_sidecar(void) {
     return;
   }
   uses_tsc = memory.header->uses_tsc;
+  memory.header->forked = is_forked;
+  memcpy(memory.header->parents_run_id, tool_plan.run_id, RUN_ID_BYTES);
   if (getcwd(start_folder, sizeof start_folder) == NULL) {
     *start_folder = '\0';
   }
@@ -60,11 +110,10 @@ static void connect_to_sidecar(void) {
   } else if ((tool_plan.flags & PLAN_TRACE) != 0 && !rings_open(memory.header)) {
     notice("cannot open the rings (%s); the program runs untraced", strerror(errno));
   }
-  pause_keeps_sites = tool_plan.flags & PLAN_STEP_LINE;
-  if (!rings_are_open()) {
+  if (rings_are_open()) {
+    begin_tracing();
+  } else {
     munmap(memory.header, memory.bytes);
-  } else if (tool_plan.flags & PLAN_PAUSED) {
-    pause_from_start();
   }
 }
 
@@ -81,7 +130,6 @@ static void start(void) {
 }
 
 bool tool_start(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start);
   return rings_are_open();
 }

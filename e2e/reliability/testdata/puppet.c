@@ -35,7 +35,9 @@ static void postdate_last_record(unsigned power) {
   while (record[1][1] != 0) {
     record++;
   }
-  record[0][0] += 1ULL << power;
+  // In a loop a record holds several times after its first two words, and its code says how many.
+  uint64_t *time = record[0][0] != 0 ? &record[0][0] : &record[0][1 + (record[0][1] >> 32)];
+  *time += 1ULL << power;
 }
 
 static void scribble(size_t offset, size_t bytes, unsigned seed) {
