@@ -110,7 +110,7 @@ demo: ## Trace the Jacobi example and report on it; needs no GPU and no server
 bench: ## Measure the overhead and the throughput
 	@scripts/install-packages $(LLVM19_PACKAGES) $(MPI_PACKAGES) libxxhash-dev
 	@$(MAKE) --no-print-directory build
-	$(TEST_ENV) $(GO) run ./bench $(BENCH_FLAGS)
+	eztrace=$$(scripts/eztrace) && $(TEST_ENV) $(GO) run ./bench -eztrace "$$eztrace" $(BENCH_FLAGS)
 
 cpu-profile: ## Renew the profile that guides the compiler, after a change to the hot path
 	scripts/cpu-profile $(CPU_PROFILE)

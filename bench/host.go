@@ -16,6 +16,11 @@ func (b *bench) withIdleCallbacks(v variant) variant {
 	return v.with("OMP_TOOL_LIBRARIES=" + b.compile(compiler, "bench/programs/floor.c", "-shared", "-fPIC"))
 }
 
+// withClockCallbacks is the least that a tool does which times every operation.
+func (b *bench) withClockCallbacks(v variant) variant {
+	return v.with("OMP_TOOL_LIBRARIES=" + b.compile(compiler, "bench/programs/clock_floor.c", "-shared", "-fPIC"))
+}
+
 // counting requires that so many of an operation arrive.
 func (v variant) counting(operation string, count int64) variant {
 	v.verify = func(got received) error {

@@ -18,14 +18,18 @@ func main() {
 	log.SetPrefix("bench: ")
 	runs := flag.Int("runs", 21, "runs of each variant")
 	only := flag.String("only", "", "the parts to run, with commas between; docs/performance.md names them")
+	eztrace := flag.String("eztrace", "", "the folder that scripts/eztrace prints")
+	release := flag.String("release", "", "the prefix of an earlier release's build, to compare with")
 	flag.Parse()
 
 	b := newBench(*runs)
+	b.eztrace, b.release = *eztrace, *release
 	parts := []struct {
 		name    string
 		measure func()
 	}{
-		{"core", b.oneCore}, {"launch", b.launch}, {"single", b.single}, {"jacobi", b.mpiJacobi}, {"private", b.privateMemory}, {"threads", b.threads},
+		{"core", b.oneCore}, {"irregular", b.irregular}, {"busy", b.busy},
+		{"launch", b.launch}, {"single", b.single}, {"jacobi", b.mpiJacobi}, {"private", b.privateMemory}, {"threads", b.threads},
 		{"pipeline", b.pipeline}, {"mpi", b.pingPong}, {"absent", b.absent}, {"memory", b.memory}, {"idle", b.idle},
 		{"parallel", b.parallel}, {"paused", b.paused}, {"polls", b.polls},
 		{"hashing", b.hashing}, {"savings", b.savings}, {"hashes", b.contentMemory}, {"metrics", b.metricsCost},

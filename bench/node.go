@@ -22,13 +22,41 @@ func (b *bench) onOneCore(v variant) variant {
 func (b *bench) oneCore() {
 	all := b.launchVariants(b.onOneCore(b.launchProgram(regions, 1)), "on one core")
 	none, defaults, unlimited, profiler := all[0], all[2], all[3], all[4]
-	b.atMost("whole process, defaults, against no tool", defaults.over(none).whole(), 1.2)
-	b.atMost("CPU time of both processes, against no tool", defaults.over(none).allCPU(), 1.2)
+	b.atMost("whole process, defaults, against no tool", defaults.over(none).whole(), 1.15)
+	b.atMost("CPU time of both processes, against no tool", defaults.over(none).allCPU(), 1.15)
 	b.atMost("the same, every span, against LLVM's profiler", unlimited.over(profiler).allCPU(), 0.33)
+
+	// The start and the first spans cost the same in a run of any length.
+	long := b.onOneCore(b.launchProgram(10*regions, 1))
+	all = b.interleave(b.runs/2, long, b.withIdleCallbacks(long), b.withClockCallbacks(long), long.traced(10*regions, 1))
+	fmt.Printf("  Ten times as many regions, CPU time against no tool: callbacks that do nothing %.2fx, that read the clock %.2fx, omptel %.2fx\n",
+		all[1].over(all[0]).allCPU(), all[2].over(all[0]).allCPU(), all[3].over(all[0]).allCPU())
 
 	bare := b.onOneCore(variant{command: []string{b.compileOffload("bench/programs/stall.c"), strconv.Itoa(5 * regions)}})
 	stalls := b.interleave(b.runs, bare, bare.traced(5*regions, 1))
 	fmt.Printf("  The longest stall of a run: %.2f ms with no tool, %.2f ms traced\n", stalls[0].loop()*1e3, stalls[1].loop()*1e3)
+}
+
+// irregular runs regions that are not all alike.
+func (b *bench) irregular() {
+	program := b.compileOffload("bench/programs/irregular.c")
+	measure := func(kind string) []series {
+		bare := b.onOneCore(variant{command: []string{program, kind, strconv.Itoa(regions)}})
+		variants := []variant{bare, bare.counting("target", regions)}
+		if b.release != "" {
+			variants = append(variants, variants[1])
+			variants[2].prefix = b.release
+		}
+		return b.interleave(b.runs, variants...)
+	}
+	fmt.Printf("%d tiny regions on one core, CPU time of both processes:\n", regions)
+	all := measure("update")
+	b.atMost("each after a target update, against no tool", all[1].over(all[0]).allCPU(), 1.25)
+	all = measure("moving")
+	fmt.Printf("  each at another address, against no tool: %.2fx\n", all[1].over(all[0]).allCPU())
+	if b.release != "" {
+		b.atMost("each at another address, against the release", all[1].over(all[2]).allCPU(), 1)
+	}
 }
 
 // asRanks gives the launch of one rank for each core, untraced and under omptel run.
@@ -64,19 +92,25 @@ func (b *bench) pingPong() {
 		}
 		return checkCalls(all, "MPI_Recv", want)
 	}
-	for _, v := range []*variant{&bare, &floor, &traced} { // so that no sidecar finds a spare core
+	peer, _ := b.asRanks(2, slices.Concat([]string{
+		"env", "LD_LIBRARY_PATH=" + b.eztrace, "EZTRACE_LIBRARY_PATH=" + b.eztrace, "EZTRACE_TRACE=openmpi",
+		"LD_PRELOAD=" + b.eztrace + "/libeztrace-openmpi.so:" + b.eztrace + "/libeztrace-lib.so",
+	}, program)...)
+	peer.command = slices.Concat([]string{"sh", "-c", `rm -rf pingpong_trace && exec "$@"`, "sh"}, peer.command)
+	for _, v := range []*variant{&bare, &floor, &traced, &peer} { // so that no sidecar finds a spare core
 		v.command = slices.Concat([]string{"taskset", "-c", "0,1"}, v.command)
 	}
-	all := b.interleave(b.runs, bare, floor, traced)
+	all := b.interleave(b.runs, bare, floor, traced, peer)
 	// Each round is two sends and two receives, and each waits for the one before.
 	byClocks, byUs := all[1].less(all[0]).loop()/(4*rounds)*1e9, all[2].less(all[0]).loop()/(4*rounds)*1e9
 	fmt.Printf("8-byte ping-pong on two of %d cores, %.0f ns a round untraced; reading the clock twice adds %.0f ns to a call:\n",
 		runtime.NumCPU(), all[0].loop()/rounds*1e9, byClocks)
-	limit := max(100, 1.5*byClocks)
-	b.judge("time that omptel adds to a call", fmt.Sprintf("%.0f ns", byUs), fmt.Sprintf("at most %.0f ns", limit), byUs <= limit)
+	b.judge("time that omptel adds to a call", fmt.Sprintf("%.0f ns", byUs), "at most 100 ns", byUs <= 100)
+	byPeer := all[3].less(all[0]).loop() / (4 * rounds) * 1e9
+	b.atMost(fmt.Sprintf("against the %.0f ns that EZTrace adds", byPeer), byUs/byPeer, 0.25)
 }
 
-// mpiJacobi has no target. It is what a real, if small, solver sees.
+// mpiJacobi is what a real, if small, solver sees.
 func (b *bench) mpiJacobi() {
 	const steps = 20_000
 	ranks := runtime.NumCPU()
@@ -94,8 +128,8 @@ func (b *bench) mpiJacobi() {
 	all := b.interleave(b.runs, bare, traced)
 	ratios := all[1].over(all[0]).sorted(wholeOf)
 	fmt.Printf("mpi-jacobi, %d steps of %.0f µs with a rank on each of %d cores:\n", steps, all[0].whole()/steps*1e6, ranks)
-	fmt.Printf("  whole launch, against no tool: %.3fx; half of the rounds lie from %.3fx to %.3fx\n",
-		median(ratios), ratios[len(ratios)/4], ratios[len(ratios)*3/4])
+	b.atMost("whole launch, against no tool", median(ratios), 1.04)
+	fmt.Printf("  half of the rounds lie from %.3fx to %.3fx\n", ratios[len(ratios)/4], ratios[len(ratios)*3/4])
 }
 
 // privateMemory runs a program of many sites and threads with metrics on.

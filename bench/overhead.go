@@ -48,9 +48,8 @@ func (v variant) traced(regions, leastSpans int) variant {
 
 // launchVariants runs tiny regions with no tool, idle callbacks, omptel, omptel unlimited and LLVM's profiler.
 func (b *bench) launchVariants(bare variant, where string) []series {
-	floor := b.compile(compiler, "bench/programs/floor.c", "-shared", "-fPIC")
 	names := []string{"no tool", "callbacks that do nothing", "omptel, defaults", "omptel, every span", "LLVM's profiler"}
-	all := b.interleave(b.runs, bare, bare.with("OMP_TOOL_LIBRARIES="+floor), bare.traced(regions, 1),
+	all := b.interleave(b.runs, bare, b.withIdleCallbacks(bare), bare.traced(regions, 1),
 		bare.with("OMPTEL_SPAN_RATE=unlimited").traced(regions, pairsPerRegion*regions),
 		bare.with("LIBOMPTARGET_PROFILE=p.json", "LIBOMPTARGET_PROFILE_GRANULARITY=0"))
 	none := all[0]
@@ -74,7 +73,8 @@ func (b *bench) single() {
 	bare := b.launchProgram(1, 1)
 	all := b.interleave(3*b.runs, bare, bare.traced(1, pairsPerRegion))
 	fmt.Printf("One region: %.1f ms with no tool, %.1f ms traced\n", all[0].whole()*1e3, all[1].whole()*1e3)
-	b.atMost("whole process, against no tool", all[1].over(all[0]).whole(), 1.2)
+	added := all[1].less(all[0]).whole() * 1e3
+	b.judge("time that omptel adds", fmt.Sprintf("%.1f ms", added), "at most 8 ms", added <= 8)
 }
 
 func (b *bench) threads() {

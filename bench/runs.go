@@ -17,11 +17,12 @@ import (
 const compiler = "clang-19"
 
 type bench struct {
-	runs            int
-	prefix, scratch string
-	libraries       string // the compiler's
-	receiver        *receiver
-	missed          int
+	runs             int
+	prefix, scratch  string
+	libraries        string // the compiler's
+	eztrace, release string
+	receiver         *receiver
+	missed           int
 }
 
 func newBench(runs int) *bench {
@@ -64,6 +65,8 @@ func (b *bench) compileOffload(source string) string {
 type variant struct {
 	command []string
 	env     []string
+	// prefix is the build that traces it, if that is not the one under test.
+	prefix string
 	// verify is set for a traced run, and judges what the receiver got.
 	verify func(received) error
 }
@@ -76,11 +79,12 @@ func (b *bench) prepare(v variant) (cmd *exec.Cmd, finish func()) {
 	cmd.Dir = b.scratch
 	cmd.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + b.scratch, "LD_LIBRARY_PATH=" + b.libraries, "OMP_TARGET_OFFLOAD=mandatory",
+		"OMPI_MCA_orte_tmpdir_base=" + b.scratch, // Open MPI's launches race for a shared one
 	}, v.env...)
 	if v.verify == nil {
 		return cmd, func() {}
 	}
-	cmd.Env = append(cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+b.receiver.endpoint, "OMP_TOOL_LIBRARIES="+b.prefix+"/lib/libomptel.so")
+	cmd.Env = append(cmd.Env, "OTEL_EXPORTER_OTLP_ENDPOINT="+b.receiver.endpoint, "OMP_TOOL_LIBRARIES="+cmp.Or(v.prefix, b.prefix)+"/lib/libomptel.so")
 	return cmd, func() {
 		if err := v.verify(b.receiver.take()); err != nil {
 			log.Fatalf("%v %v: %v", v.command, v.env, err)

@@ -86,6 +86,26 @@ func (b *bench) memory() {
 	b.atMost("the higher against the lower", slices.Max(peaks)/slices.Min(peaks), 1.1)
 }
 
+// busy measures the sidecar from the second second of a run on, so without the start and the first spans.
+func (b *bench) busy() {
+	const regions, span = 8_000_000, 12 * time.Second
+	cmd, finish := b.prepare(b.launchProgram(regions, 1).traced(regions, 1))
+	check(cmd.Start())
+	time.Sleep(time.Second)
+	sidecar := sidecarOf(cmd.Path)
+	before := cpuTime(sidecar)
+	time.Sleep(span)
+	used := cpuTime(sidecar) - before
+	if used <= 0 {
+		log.Fatalf("%d regions took under %v, and so are too few to keep the sidecar busy", regions, span)
+	}
+	check(cmd.Wait())
+	finish()
+	share := 100 * float64(used) / float64(span)
+	fmt.Printf("A sidecar beside a thread that runs nothing but tiny regions, over %v:\n", span)
+	b.judge("share of a core", fmt.Sprintf("%.2f%%", share), "at most 2%", share <= 2)
+}
+
 func (b *bench) idle() {
 	const span = 20 * time.Second
 	b.inspect(b.launchProgram(1, 1, "wait").traced(1, 1), func(sidecar string, _ float64) {
@@ -94,7 +114,7 @@ func (b *bench) idle() {
 		time.Sleep(span)
 		share := 100 * float64(cpuTime(sidecar)-before) / float64(span)
 		fmt.Printf("An idle sidecar, over %v:\n", span)
-		b.judge("share of a core", fmt.Sprintf("%.2f%%", share), "under 0.5%", share < 0.5)
+		b.judge("share of a core", fmt.Sprintf("%.2f%%", share), "at most 0.2%", share <= 0.2)
 	})
 }
 

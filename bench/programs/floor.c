@@ -1,7 +1,11 @@
 // A tool whose callbacks do nothing: what the runtime itself charges for having one.
 #include <omp-tools.h>
 
-static void nothing(void) {}
+#ifndef CALLBACK_BODY
+#define CALLBACK_BODY
+#endif
+
+static void nothing(void) { CALLBACK_BODY }
 
 static int initialize(ompt_function_lookup_t lookup, int initial_device, ompt_data_t *data) {
   (void)initial_device, (void)data;
