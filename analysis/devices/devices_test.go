@@ -96,18 +96,17 @@ func TestManyHoldersAreBoundedAndStillAddUp(t *testing.T) {
 	expect.Equal(t, "the sum and the first", []int64{uses[0].Peak.Bytes(), uses[0].Peak.Holders[0].Bytes}, []int64{500_500, 1000})
 }
 
-// step takes 100 ns for each pass: 30 in a region, 20 in MPI and 50 in host code. Two streams work
-// from 10 ns into the region until past its end by overhang.
-func step(r *devices.Recorder, at, passes, overhang int64) *event.Region {
-	timing := func(from, to int64) event.Timing {
-		return event.Timing{Start: at + passes*from, End: at + passes*to, Repeats: passes - 1}
-	}
+// step takes 100 ns: 30 in a region, 20 in MPI and 50 in host code. Two streams work from 10 ns into
+// the region until past its end by overhang.
+func step(r *devices.Recorder, at, overhang int64) *event.Region {
+	timing := func(from, to int64) event.Timing { return event.Timing{Start: at + from, End: at + to} }
 	region := &event.Region{Timing: timing(0, 30), Device: 1}
 	r.HostDone(region)
 	r.Call(&event.Call{Timing: timing(30, 50)})
-	region.Operations = []event.Operation{{Class: event.Class{Kind: event.Kernel}, Timing: timing(10, 30+overhang)}}
-	if passes == 1 {
-		region.Operations = append(region.Operations, event.Operation{Class: event.Class{Kind: event.DeviceMemset}, Timing: timing(15, 25)})
+	region.Operations = []event.Operation{
+		{Class: event.Class{Kind: event.Kernel}, Timing: timing(10, 30+overhang)},
+		{Class: event.Class{Kind: event.DeviceMemset}, Timing: timing(15, 25)},
+		{Class: event.Class{Kind: event.DeviceCopy}, Timing: event.Timing{Start: at, End: at + 100, Count: 2, Busy: 7}},
 	}
 	return region
 }
@@ -117,7 +116,7 @@ func TestIdleTimeGoesByWhatTheHostDid(t *testing.T) {
 	r := devices.New(start)
 	var late []*event.Region
 	for i := range int64(steps) {
-		if late = append(late, step(r, start+100*i, 1, 5)); len(late) == 500 {
+		if late = append(late, step(r, start+100*i, 5)); len(late) == 500 {
 			for _, region := range slices.Backward(late) {
 				r.Region(region)
 			}
@@ -129,19 +128,13 @@ func TestIdleTimeGoesByWhatTheHostDid(t *testing.T) {
 	expect.Equal(t, "uses", uses, []devices.Use{{Device: 1, Idle: &devices.Idle{Launching: 10 * steps, MPI: 15 * steps, Host: 50 * steps}}})
 }
 
-func TestRepeatedPassesAndVeryLateWorkAreBusyTime(t *testing.T) {
+func TestWorkThatIsReportedVeryLateIsBusyTime(t *testing.T) {
 	const steps = 20_000
 	want := &devices.Idle{Launching: 10 * steps, MPI: 20 * steps, Host: 50 * steps}
 	r := devices.New(start)
-	r.Region(step(r, start, 1, 0))
-	r.Region(step(r, start+100, steps-2, 0))
-	r.Region(step(r, start+100*(steps-1), 1, 0))
-	expect.Equal(t, "repeated", r.Finish(start + 100*steps)[0].Idle, want)
-
-	r = devices.New(start)
 	var late []*event.Region
 	for i := range int64(steps) {
-		late = append(late, step(r, start+100*i, 1, 0))
+		late = append(late, step(r, start+100*i, 0))
 	}
 	for _, region := range late {
 		region.Operations = region.Operations[:1]

@@ -35,9 +35,9 @@ type edge struct {
 type deviceWork struct {
 	timed bool
 	open  int32
-	// busy goes by what the host did meanwhile. unplaced is work of which only the length is of use.
-	busy     [onDevice]int64
-	unplaced int64
+	// busy goes by what the host did meanwhile. late is work that was reported after its time had been swept.
+	busy [onDevice]int64
+	late int64
 }
 
 type idleness struct {
@@ -57,7 +57,9 @@ func (r *Recorder) HostDone(region *event.Region) { r.idle.add(launching, region
 // Region implements event.Handler.
 func (r *Recorder) Region(region *event.Region) {
 	for i := range region.Operations {
-		r.Surplus(region, &region.Operations[i])
+		if op := &region.Operations[i]; op.Count == 0 { // a sum stands for what Surplus has taken
+			r.Surplus(region, op)
+		}
 	}
 }
 
@@ -68,15 +70,8 @@ func (r *Recorder) Surplus(region *event.Region, op *event.Operation) {
 	}
 	work := pool.At(&r.idle.devices, int(region.Device))
 	work.timed = true
-	switch {
-	case op.Count > 0:
-		work.unplaced += op.Busy
-	case op.Repeats > 0:
-		work.unplaced += op.End - op.Start
-	default:
-		work.unplaced += max(0, min(op.End, r.idle.settled)-op.Start)
-		r.idle.add(onDevice+doing(region.Device), op.Start, op.End)
-	}
+	work.late += max(0, min(op.End, r.idle.settled)-op.Start)
+	r.idle.add(onDevice+doing(region.Device), op.Start, op.End)
 }
 
 // Call implements event.Handler.
@@ -154,17 +149,17 @@ func (d *idleness) finish(end int64) {
 	d.advance(end)
 }
 
-// of takes the host to have been in a construct while the device did its unplaced work, as far as that can be.
+// of takes the host to have been in a construct while the device did the work that it reported late, as far as that can be.
 func (d *idleness) of(device int) *Idle {
 	if device >= len(d.devices) || !d.devices[device].timed {
 		return nil
 	}
 	work := &d.devices[device]
-	unplaced := work.unplaced
+	late := work.late
 	during := func(what doing) int64 {
 		idle := d.host[what] - work.busy[what]
-		taken := min(idle, unplaced)
-		unplaced -= taken
+		taken := min(idle, late)
+		late -= taken
 		return idle - taken
 	}
 	return &Idle{Launching: during(launching), MPI: during(inMPI), Host: during(inHostCode)}
