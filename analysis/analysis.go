@@ -71,6 +71,7 @@ type Analysis struct {
 	detectors []detector
 	unused    *unused
 	content   *content
+	staging   *staging
 	origins   origins
 	blind     blindSpots
 	shown     []int    // how many of a region's operations were observed, by its slot
@@ -88,12 +89,12 @@ type findingKey struct {
 
 // New returns an Analysis for one process.
 func New() *Analysis {
-	a := &Analysis{reported: map[findingKey]Finding{}}
+	a := &Analysis{staging: &staging{}, reported: map[findingKey]Finding{}}
 	a.origins.runs = map[construct]*int64{}
 	a.unused, a.content = &unused{blind: &a.blind}, &content{blind: &a.blind, origins: &a.origins}
 	a.detectors = []detector{
 		&repeatedMappings{hot: map[hostRange]struct{}{}, content: a.content, origins: &a.origins},
-		&repeatedAllocs{origins: &a.origins}, &smallTransfers{}, a.unused, a.content,
+		&repeatedAllocs{origins: &a.origins}, &smallTransfers{}, a.unused, a.content, a.staging,
 	}
 	return a
 }
