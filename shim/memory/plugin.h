@@ -14,6 +14,9 @@ struct plugin_host {
   uint64_t (*ticks)(void);
   // Writes a record to the calling thread's ring, and gives it its time and seal.
   bool (*put)(const struct record *record, enum margin margin, const char *text, size_t length);
+  // Writes a record that is plain LOOPING only if the thread's loop expects it, and says whether it
+  // did. The record comes as its loop_identity and its words, which so stay in registers.
+  bool (*repeat)(uint64_t identity, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
   // Makes sure that the sidecar can resolve this code address.
   void (*note_code)(const void *address);
   // Counts one span that could not be recorded.

@@ -52,6 +52,10 @@ INLINE bool answers_prepare(struct answers *answers, struct answer_space *space,
   }
   if ((MPI_Status *)a->status == MPI_STATUS_IGNORE) { // MPI_STATUSES_IGNORE is the same value
     a->status = (word)statuses;
+    // MPI may leave a send's status as it is, and leftovers would make equal calls look different.
+    for (int i = 0; role == ROLE_WAIT && i < total; i++) {
+      statuses[i] = (MPI_Status){0};
+    }
   }
   return true;
 }

@@ -98,16 +98,8 @@ uint64_t bytes_address(word address, word count, word type) {
   return extent == size && (stride == size || (int)count == 1) ? address + (word)start : 0;
 }
 
-// MPI_PROC_NULL has no data. Nor has the MPI_ROOT of a gather or a scatter, whose other arguments
-// need not be valid.
-static bool has_own_data(const struct arguments *a) {
-  return (int)a->dest >= 0 || ((int)a->dest == MPI_ROOT && a->in_place_type == 0);
-}
-
-int64_t bytes_of(const struct function *function, const struct arguments *a) {
-  if (function->parts == PARTS_NONE || !has_own_data(a)) {
-    return -1;
-  }
+__attribute__((noinline)) static int64_t sum_bytes(const struct function *function,
+                                                   const struct arguments *a) {
   struct data data = {a->count, a->counts, a->type, a->types, function->form == FORM_LARGE};
   if ((void *)a->buffer == MPI_IN_PLACE) {
     data = (struct data){a->in_place_count, a->in_place_counts, a->in_place_type, a->in_place_types,
@@ -132,4 +124,21 @@ int64_t bytes_of(const struct function *function, const struct arguments *a) {
   default:
     return size_of((MPI_Datatype)data.type, 1);
   }
+}
+
+// MPI_PROC_NULL has no data. Nor has the MPI_ROOT of a gather or a scatter, whose other arguments
+// need not be valid.
+static bool has_own_data(const struct arguments *a) {
+  return (int)a->dest >= 0 || ((int)a->dest == MPI_ROOT && a->in_place_type == 0);
+}
+
+int64_t bytes_of(const struct function *function, const struct arguments *a) {
+  if (function->parts == PARTS_NONE || !has_own_data(a)) {
+    return -1;
+  }
+  if (LIKELY(function->parts == PARTS_OWN && (a->buffer | a->counts | a->in_place_type) == 0)) {
+    return size_of((MPI_Datatype)a->type,
+                   function->form == FORM_LARGE ? (MPI_Count)a->count : (int)a->count);
+  }
+  return sum_bytes(function, a);
 }

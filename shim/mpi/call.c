@@ -16,6 +16,7 @@ struct call {
   struct answers answers;
   const struct function *function;
   const void *code;
+  int number; // of the function
   bool paused;
 };
 
@@ -63,18 +64,18 @@ static void describe_members(MPI_Comm comm) {
 }
 
 static void describe_buffers(enum mpi_role role, const struct arguments *a) {
-  union draft draft = {.record = {.looping = LOOPING, .kind = RECORD_MPI_BUFFERS}};
-  uint64_t address = bytes_address(a->address, a->count, a->type);
+  uint64_t first = bytes_address(a->address, a->count, a->type);
+  struct mpi_buffers buffers = {.received = first};
   if (role == ROLE_EXCHANGE) { // one that replaces its buffer has no reply of its own
-    draft.buffers.sent = address;
-    draft.buffers.received =
-        a->reply_type != 0 ? bytes_address(a->reply, a->reply_count, a->reply_type) : address;
+    buffers.sent = first;
+    if (a->reply_type != 0) {
+      buffers.received = bytes_address(a->reply, a->reply_count, a->reply_type);
+    }
   } else if (role == ROLE_SEND || role == ROLE_PREPARE_SEND) {
-    draft.buffers.sent = address;
-  } else {
-    draft.buffers.received = address;
+    buffers = (struct mpi_buffers){.sent = first};
   }
-  tracing_put(&draft, MARGIN_INSIDE_REGION, NULL, 0);
+  tracing_put_words(identity_of(RECORD_MPI_BUFFERS, 0, 0), buffers.sent, buffers.received, 0, 0, 0,
+                    0, MARGIN_INSIDE_REGION);
 }
 
 static bool allows_overtaking(MPI_Info info) {
@@ -93,7 +94,7 @@ static int32_t rank_of(int rank) {
   return rank == MPI_ANY_SOURCE ? RANK_ANY : rank == MPI_ROOT ? RANK_ROOT : RANK_NONE;
 }
 
-static struct mpi_arrival arrival_of(const MPI_Status *status) {
+INLINE struct mpi_arrival arrival_of(const MPI_Status *status) {
   MPI_Count bytes = -1;
   library.Get_elements_x(status, library.byte, &bytes);
   return (struct mpi_arrival){bytes, rank_of(status->MPI_SOURCE), status->MPI_TAG};
@@ -106,27 +107,21 @@ void call_lose(void) {
   }
 }
 
-static bool begin(const struct call *call) {
+INLINE bool begin(const struct call *call) {
   const struct arguments *a = &call->arguments;
-  union draft draft = {.record = {.looping = LOOPING,
-                                  .kind = RECORD_MPI_BEGIN,
-                                  .flags = FLAG_BEGIN | (call->paused ? FLAG_MPI_PAUSED : 0),
-                                  .code = (int32_t)(call->function - functions)}};
-  draft.begin = (struct mpi_begin){
-      .code = (uintptr_t)call->code,
-      .comm = HANDLE(a->old_comm != 0 ? *(MPI_Comm *)a->old_comm : (MPI_Comm)a->comm),
-      .dest = rank_of((int)a->dest),
-      .tag = (int)a->tag,
-      .source = rank_of((int)a->source),
-      .source_tag = (int)a->source_tag == MPI_ANY_TAG ? TAG_ANY : (int)a->source_tag,
-  };
+  uint64_t handle = 0;
   if (call->function->role == ROLE_FETCH && a->message != 0) {
-    draft.begin.handle = HANDLE(*(MPI_Message *)a->message);
+    handle = HANDLE(*(MPI_Message *)a->message);
   } else if (call->function->role == ROLE_WAIT && call->answers.total == 1) {
-    draft.begin.handle = HANDLE(call->answers.handles[0]);
+    handle = HANDLE(call->answers.handles[0]);
   }
-  host->note_code(call->code);
-  bool written = tracing_put(&draft, MARGIN_TO_BEGIN, NULL, 0);
+  MPI_Comm comm = a->old_comm != 0 ? *(MPI_Comm *)a->old_comm : (MPI_Comm)a->comm;
+  int32_t source_tag = (int)a->source_tag == MPI_ANY_TAG ? TAG_ANY : (int)a->source_tag;
+  uint8_t flags = FLAG_BEGIN | (call->paused ? FLAG_MPI_PAUSED : 0);
+  bool written =
+      tracing_put_words(identity_of(RECORD_MPI_BEGIN, flags, call->number), (uintptr_t)call->code,
+                        HANDLE(comm), handle, word_of(rank_of((int)a->dest), (int)a->tag),
+                        word_of(rank_of((int)a->source), source_tag), 0, MARGIN_TO_BEGIN);
   if (!written) {
     call_lose();
   }
@@ -137,15 +132,17 @@ static void put_request(MPI_Request handle, const MPI_Status *status) {
   if (handle == library.no_request) {
     return;
   }
-  union draft draft = {.record = {.looping = LOOPING, .kind = RECORD_MPI_REQUEST}};
-  draft.request.handle = HANDLE(handle);
+  struct mpi_arrival arrival = {0};
+  int cancelled = 0;
   if (status != NULL) {
-    draft.request.arrival = arrival_of(status);
+    arrival = arrival_of(status);
     if (atomic_load_explicit(&has_cancelled, memory_order_relaxed)) {
-      library.Test_cancelled(status, &draft.record.code);
+      library.Test_cancelled(status, &cancelled);
     }
   }
-  tracing_put(&draft, MARGIN_INSIDE_REGION, NULL, 0);
+  tracing_put_words(identity_of(RECORD_MPI_REQUEST, 0, cancelled), HANDLE(handle),
+                    (uint64_t)arrival.bytes, word_of(arrival.source, arrival.tag), 0, 0, 0,
+                    MARGIN_INSIDE_REGION);
 }
 
 static void put_requests(const struct answers *answers) {
@@ -154,8 +151,25 @@ static void put_requests(const struct answers *answers) {
   }
 }
 
-static void describe_success(const struct call *call, union draft *draft) {
-  struct mpi_end *end = &draft->end;
+// Describes the world or the communicator that a call has made, and returns the latter's handle.
+__attribute__((noinline)) static uint64_t describe_made(const struct call *call) {
+  enum mpi_role role = call->function->role;
+  if (role == ROLE_INIT) {
+    describe_world();
+    return 0;
+  }
+  MPI_Comm made = *(MPI_Comm *)call->arguments.new_comm;
+  if (made == library.no_comm) {
+    return 0;
+  }
+  if (role == ROLE_CREATE && has_world) {
+    describe_members(made);
+  }
+  return HANDLE(made);
+}
+
+INLINE struct mpi_end describe_success(const struct call *call) {
+  struct mpi_end end = {0};
   const struct arguments *a = &call->arguments;
   enum mpi_role role = call->function->role;
   const MPI_Status *statuses = (const MPI_Status *)a->status;
@@ -163,44 +177,49 @@ static void describe_success(const struct call *call, union draft *draft) {
     for (int i = 0, count = answers_count(&call->answers, role, a); i < count; i++) {
       put_request(call->answers.handles[a->index != 0 ? ((int *)a->index)[i] : i], &statuses[i]);
     }
-    return;
+    return end;
   }
-  end->bytes = bytes_of(call->function, a);
-  end->request = a->request != 0 ? HANDLE(*(MPI_Request *)a->request) : 0;
+  end.bytes = call->function->parts != PARTS_NONE ? bytes_of(call->function, a) : -1;
+  end.request = a->request != 0 ? HANDLE(*(MPI_Request *)a->request) : 0;
   if (role >= ROLE_RECEIVE && role <= ROLE_FETCH && a->request == 0) {
-    end->arrival = arrival_of(statuses);
+    end.arrival = arrival_of(statuses);
   }
   if (program_offloads && (a->address | a->reply) != 0) {
     describe_buffers(role, a);
   }
   if (role == ROLE_MATCH) {
-    end->made = HANDLE(*(MPI_Message *)a->message);
-  } else if (role == ROLE_INIT) {
-    describe_world();
-  } else if (a->new_comm != 0 && *(MPI_Comm *)a->new_comm != library.no_comm) {
-    end->made = HANDLE(*(MPI_Comm *)a->new_comm);
-    if (role == ROLE_CREATE && has_world) {
-      describe_members(*(MPI_Comm *)a->new_comm);
-    }
+    end.made = HANDLE(*(MPI_Message *)a->message);
+  } else if (role == ROLE_INIT || a->new_comm != 0) {
+    end.made = describe_made(call);
   }
-  draft->record.flags |= allows_overtaking((MPI_Info)a->info) ? FLAG_MPI_OVERTAKING : 0;
+  return end;
 }
 
-static void end(const struct call *call, uint64_t started, int error) {
+__attribute__((noinline, cold)) static void end_in_failure(const struct call *call,
+                                                           uint64_t started, int error) {
+  if (completes_requests(call->function->role)) { // any of them may be gone
+    put_requests(&call->answers);
+  }
   union draft draft = {
       .record = {.looping = LOOPING, .kind = RECORD_MPI_END, .flags = FLAG_END, .code = error}};
   draft.end.started = started;
   char text[MPI_MAX_ERROR_STRING];
   int length = 0;
-  if (error == MPI_SUCCESS) {
-    describe_success(call, &draft);
-  } else {
-    if (completes_requests(call->function->role)) { // any of them may be gone
-      put_requests(&call->answers);
-    }
-    library.Error_string(error, text, &length);
-  }
+  library.Error_string(error, text, &length);
   tracing_put(&draft, MARGIN_TO_END, text, length);
+}
+
+INLINE void end(const struct call *call, uint64_t started, int error) {
+  if (error != MPI_SUCCESS) {
+    end_in_failure(call, started, error);
+    return;
+  }
+  struct mpi_end done = describe_success(call);
+  uint8_t flags =
+      FLAG_END | (allows_overtaking((MPI_Info)call->arguments.info) ? FLAG_MPI_OVERTAKING : 0);
+  tracing_put_words(identity_of(RECORD_MPI_END, flags, 0), started, done.request, done.made,
+                    (uint64_t)done.bytes, (uint64_t)done.arrival.bytes,
+                    word_of(done.arrival.source, done.arrival.tag), MARGIN_TO_END);
 }
 
 static void end_with_no_span(void) {
@@ -210,7 +229,7 @@ static void end_with_no_span(void) {
 
 void call_record_poll(int function, const void *code, struct arguments arguments,
                       struct answers answers, uint64_t started, int error) {
-  struct call call = {arguments, answers, &functions[function], code, started == 0};
+  struct call call = {arguments, answers, &functions[function], code, function, started == 0};
   polls_end_runs();
   if (begin(&call)) {
     end(&call, started, error);
@@ -228,7 +247,8 @@ static int pass_on(void *next, const word *w, int count) {
 
 // MPI_Improbe competes with other threads' receives, which must be known to overlap with it. So
 // where there may be such threads its begin is not held back, as that of other polls is.
-static int trace_rival_poll(const struct call *call, const word *words, void *next) {
+__attribute__((noinline)) static int trace_rival_poll(const struct call *call, const word *words,
+                                                      void *next) {
   bool unbroken = polls_are_unbroken();
   bool begun = begin(call);
   uint64_t started = host->ticks();
@@ -246,7 +266,7 @@ static int trace_rival_poll(const struct call *call, const word *words, void *ne
     polls_skip_records();
   }
   if (!call->paused) {
-    polls_count_timed((int)(call->function - functions), call->code, started);
+    polls_count_timed(call->number, call->code, started);
   }
   return error;
 }
@@ -304,6 +324,7 @@ int call_trace(int number, word *words, void *next, const void *caller) {
   struct call call;
   explicit_bzero(&call.arguments, sizeof call.arguments); // several times as fast as `rep stos`
   call.function = function;
+  call.number = number;
   call.code = frame_site(outer, caller);
   call.paused = tracing_is_paused();
   for (int i = 0; i < function->parameter_count; i++) {

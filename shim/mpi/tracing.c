@@ -26,6 +26,19 @@ void tracing_put_text(uint8_t kind, int32_t code, const void *text, size_t lengt
               length);
 }
 
+bool tracing_put_in_full(uint64_t identity, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
+                         uint64_t e, uint64_t f, enum margin margin) {
+  union draft draft = {.record = {.looping = LOOPING,
+                                  .kind = (uint8_t)(identity >> 16),
+                                  .flags = (uint8_t)(identity >> 24),
+                                  .code = (int32_t)(identity >> 32),
+                                  .words = {a, b, c, d, e, f}}};
+  if (draft.record.kind == RECORD_MPI_BEGIN) { // a loop's code was noted in its first pass
+    host->note_code((const void *)a);
+  }
+  return tracing_put(&draft, margin, NULL, 0);
+}
+
 static void report_blindness(enum mpi_sight sight) {
   const struct plugin_host *listener = omptel_internal_attach(LAYOUT_VERSION);
   if (listener != NULL) {

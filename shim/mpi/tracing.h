@@ -29,9 +29,6 @@ union draft {
     char header[offsetof(struct record, payload)];
     union {
       struct mpi_world world;
-      struct mpi_begin begin;
-      struct mpi_request request;
-      struct mpi_buffers buffers;
       struct mpi_end end;
       struct mpi_polls polls;
     };
@@ -58,6 +55,22 @@ static inline bool tracing_put(union draft *draft, enum margin margin, const voi
     has_gap = true;
   }
   return written;
+}
+
+static inline uint64_t identity_of(uint8_t kind, uint8_t flags, int32_t code) {
+  return loop_identity(&(struct record){.kind = kind, .flags = flags, .code = code});
+}
+
+bool tracing_put_in_full(uint64_t identity, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
+                         uint64_t e, uint64_t f, enum margin margin);
+
+// Writes a record that may be part of a loop. Its payload comes as words, in the order of its
+// struct: a record that is put together in memory and then copied stalls the processor.
+static inline bool tracing_put_words(uint64_t identity, uint64_t a, uint64_t b, uint64_t c,
+                                     uint64_t d, uint64_t e, uint64_t f, enum margin margin) {
+  return LIKELY(!atomic_load_explicit(&has_gap, memory_order_relaxed) &&
+                host->repeat(identity, a, b, c, d, e, f)) ||
+         tracing_put_in_full(identity, a, b, c, d, e, f, margin);
 }
 
 // Returns the frame to go back to.

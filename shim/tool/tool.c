@@ -164,6 +164,23 @@ static bool plugin_put(const struct record *record, enum margin margin, const ch
   return writer_put(writer_current(), record, margin, text, length);
 }
 
+static bool plugin_repeat(uint64_t identity, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
+                          uint64_t e, uint64_t f) {
+  struct writer *writer = writer_current();
+  struct record record = {.looping = LOOPING,
+                          .kind = (uint8_t)(identity >> 16),
+                          .flags = (uint8_t)(identity >> 24),
+                          .code = (int32_t)(identity >> 32),
+                          .words = {a, b, c, d, e, f}};
+  if (writer->head >= atomic_load_explicit(&writer->limit, memory_order_relaxed) ||
+      writer->expected == NULL || !loop_matches(writer->expected, &record)) {
+    return false;
+  }
+  record.time = writer_now(writer);
+  writer_add(writer, record);
+  return true;
+}
+
 static void plugin_note_code(const void *address) { source_note_code(writer_current(), address); }
 
 static void plugin_count_lost(void) { rings_tally(TALLY_OTHER, 0); }
@@ -174,6 +191,7 @@ EXPORTED const struct plugin_host *omptel_internal_attach(unsigned layout_versio
   static const struct plugin_host host = {
       .ticks = plugin_ticks,
       .put = plugin_put,
+      .repeat = plugin_repeat,
       .note_code = plugin_note_code,
       .count_lost = plugin_count_lost,
       .paused = &pause_flag,
