@@ -24,6 +24,7 @@ func TestBothCUDAsKeepWhatIsReadAtOneOffset(t *testing.T) {
 			"correlationId": 44,
 		},
 		"cupti_peer_copy":                   {"bytes": 8, "start": 16, "end": 24, "deviceId": 32, "streamId": 40, "correlationId": 60},
+		"cupti_memset":                      {"bytes": 8, "start": 16, "end": 24, "deviceId": 32, "streamId": 40, "correlationId": 44},
 		"CUpti_ActivityExternalCorrelation": {"externalKind": 4, "externalId": 8, "correlationId": 16},
 	}
 	constants := map[string]any{}
@@ -106,6 +107,15 @@ func checkCopies(t *testing.T, all testkit.Spans) {
 	if len(runtimesOwn) == 0 || len(all.Children(all.Role(spans.RoleProcess).Only(t)).With(spans.KeyBytes, 48)) != len(runtimesOwn) {
 		t.Errorf("the runtime's own copies are not under the process: %v", runtimesOwn)
 	}
+}
+
+func TestAMemsetIsTheDevicesWork(t *testing.T) {
+	r := newRig(t, "13", "13")
+	run := r.trace(t, r.scenarios, "clears-memory")
+	run.checkNotices(t)
+	checkAttributes(t, run.spans.Operation("device_memset").Only(t), testkit.Attributes{
+		spans.KeyBytes: 5000, spans.KeyDeviceNum: 0, spans.KeyDeviceStream: 13,
+	})
 }
 
 func TestRecordsThatAreNotInOrder(t *testing.T) {

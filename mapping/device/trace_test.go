@@ -89,7 +89,7 @@ func TestTheRulesForTraceRecords(t *testing.T) {
 		"out of order": {func(in, kernel, out *traced) []traced { return []traced{*out, *in, *kernel} }, whole},
 		"lost":         {func(in, _, out *traced) []traced { return []traced{*in, *out} }, outcome{2, 1, 0}},
 		"isRepeat":     {func(in, kernel, out *traced) []traced { return []traced{*in, *kernel, *out, *in, *kernel} }, whole},
-		"isCopy": {func(in, kernel, out *traced) []traced {
+		"deviceWorkOf": {func(in, kernel, out *traced) []traced {
 			alloc := *in
 			alloc.Type, alloc.Operation, in.Type, out.Type = shimtest.Alloc, 999, 18, 7
 			return []traced{alloc, *in, *kernel, *out}
@@ -245,5 +245,25 @@ func TestJoiningTraceRecordsAllocatesNothingOnceWarm(t *testing.T) {
 	batch()
 	if allocations := testing.AllocsPerRun(100, batch); allocations != 0 {
 		t.Errorf("a hundred regions take %v allocations", allocations)
+	}
+}
+
+func TestAMemsetGetsTheDevicesRecord(t *testing.T) {
+	const memset, asyncMemset = 8, 24
+	for _, optype := range []int32{memset, asyncMemset} {
+		r := newTracedRun(steady)
+		var record traced
+		r.thread.Region(shimtest.Target, 0, func() {
+			r.thread.Operation(shimtest.Data{Type: optype, Bytes: 64})
+			record = r.work(shim.RecordTraceData, optype, 64)
+		})
+		r.mapper.Tick(r.now)
+		r.deliver(record)
+		if len(r.regions) != 1 {
+			t.Fatalf("%d regions were delivered", len(r.regions))
+		}
+		if work := deviceSide(&r.regions[0]); len(work) != 1 || work[0].Kind != event.DeviceMemset || work[0].Bytes != 64 || work[0].End-work[0].Start != workNanos {
+			t.Errorf("with type %d, the device's work is %+v", optype, work)
+		}
 	}
 }
