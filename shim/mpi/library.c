@@ -38,6 +38,9 @@ static struct search find(const char *name) {
   return search;
 }
 
+// Out of line, or a caller's frame would hold one search for each of its calls.
+__attribute__((noinline)) static void *find_address(const char *name) { return find(name).address; }
+
 static int missing(void) { return MPI_ERR_OTHER; }
 
 void *library_find_next(const char *name) {
@@ -54,7 +57,7 @@ void *library_find_next(const char *name) {
 
 #ifdef OPEN_MPI
 #undef OMPI_PREDEFINED_GLOBAL
-#define OMPI_PREDEFINED_GLOBAL(type, global) ((type)find(#global).address)
+#define OMPI_PREDEFINED_GLOBAL(type, global) ((type)find_address(#global))
 
 static bool has_our_abi(const struct module *mpi) {
   return module_symbol(mpi, "ompi_mpi_comm_world") != NULL;
@@ -83,7 +86,7 @@ EXPORTED bool fits(void) __asm__(EXPORTS_MARK);
 bool fits(void) {
   struct search mpi = find("PMPI_Type_size_x"); // which no tool has cause to define
   bool complete = mpi.address != NULL && has_our_abi(&mpi.module);
-#define FIND_QUERY(name) complete = complete && (library.name = find("PMPI_" #name).address) != NULL
+#define FIND_QUERY(name) complete = complete && (library.name = find_address("PMPI_" #name)) != NULL
   QUERIES(FIND_QUERY);
   return complete;
 }
