@@ -4,10 +4,12 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/omptel/omptel/analysis/devices"
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/report/waits"
 )
 
 // DeviceUse is the part of a Device that the sidecars followed over time.
@@ -106,4 +108,13 @@ func (p *process) failedAllocation() string {
 		}
 	}
 	return ""
+}
+
+// explainFailure tells a run's failure of the allocation that its process could not make.
+func explainFailure(failure *waits.Failure, processes []*process) {
+	for _, p := range processes {
+		if failure != nil && p.Process == failure.Process && p.failedAllocation() != "" {
+			failure.Summary = slices.Insert(failure.Summary, min(1, len(failure.Summary)), "It "+p.failedAllocation())
+		}
+	}
 }

@@ -101,3 +101,11 @@ func TestARankThatNeverDidTheThingIsNoEvidence(t *testing.T) {
 		expect.Equal(t, name, reportOf(t, zero.end(), one.end()).Findings[0].Advice, "Copy A.")
 	}
 }
+
+func TestOnlyTheSameEditIsSaidToHoldForAnotherVariable(t *testing.T) {
+	tr := single().with(format2)
+	for i, each := range [][2]string{{"a[0:n]", "Keep a[0:n] in a region."}, {"b[0:m]", "Keep b[0:m] in a region."}, {"c", "Add always to c."}} {
+		tr.found("repeated_mapping", 7, 1, 50-i, attributes{"omp.variable": each[0], "omptel.finding.advice": each[1]})
+	}
+	expect.Contains(t, textOf(t, reportOf(t, tr.end()), 0), "Keep a[0:n] in a region. The like holds for b[0:m]. Add always to c.")
+}

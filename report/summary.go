@@ -63,6 +63,7 @@ func summarize(processes []*process, together *waits.Builder) Run {
 	run.Waste = wasteTotals(processes)
 	run.Findings, run.Saving = findings(&run, processes, stalls)
 	run.nameFiles()
+	explainFailure(run.Failure, processes)
 	run.Partial, run.Notes = partial(processes)
 	run.Notes = slices.Concat(run.Notes, notes(&run, processes), run.Remarks)
 	for _, note := range []string{listeningNote(&run), noFindingsNote(&run)} {

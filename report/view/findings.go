@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -124,22 +125,34 @@ func kindName(kind string) string { return strings.ReplaceAll(kind, "_", " ") }
 
 // wordedLine gives the evidence and advice of the first finding of each kind, and names the others.
 func (v runView) wordedLine(line *lineFindings) findingView {
-	var kinds, variables, evidence, advice []string
+	var kinds, variables, evidence, advice, unworded []string
+	var worded []report.Finding
 	var bytes int64
 	for _, f := range line.all {
 		if bytes += f.Bytes; f.Variable != "" && !slices.Contains(variables, f.Variable) {
 			variables = append(variables, f.Variable)
 		}
-		if slices.Contains(kinds, kindName(f.Kind)) {
+		if slices.ContainsFunc(worded, func(earlier report.Finding) bool { return adviseAlike(earlier, f) }) {
 			continue
 		}
-		if kinds, advice = append(kinds, kindName(f.Kind)), append(advice, f.Advice); len(line.all) > 1 && f.Variable != "" {
+		if !slices.Contains(kinds, kindName(f.Kind)) {
+			kinds = append(kinds, kindName(f.Kind))
+		}
+		if len(worded) == maxWordedFindings {
+			unworded = append(unworded, f.Variable)
+			continue
+		}
+		worded, advice = append(worded, f), append(advice, f.Advice)
+		if len(line.all) > 1 && f.Variable != "" {
 			evidence = append(evidence, f.Variable+":")
 		}
 		evidence = append(evidence, f.Evidence)
 		if others := line.othersLike(f); len(others) > 0 {
 			advice = append(advice, fmt.Sprintf("The like holds for %s.", listed(others, 6)))
 		}
+	}
+	if len(unworded) > 0 {
+		advice = append(advice, fmt.Sprintf("The advice for %s differs, and is in `--format json`.", listed(unworded, 6)))
 	}
 	view := findingView{
 		Title: listed(kinds, len(kinds)), Variable: listed(variables, 3),
@@ -162,9 +175,26 @@ func (v runView) wordedLine(line *lineFindings) findingView {
 	return view
 }
 
+// maxWordedFindings bounds the pieces of advice that are written out for one line.
+const maxWordedFindings = 4
+
+var word = regexp.MustCompile(`[\w.%>-]*\w`)
+
+// adviseAlike says whether two findings ask for the same edit of their variables. One variable's
+// edit may do damage to another that is mapped in another way.
+func adviseAlike(a, b report.Finding) bool {
+	if a.Kind != b.Kind || a.Variable == "" || b.Variable == "" {
+		return a.Kind == b.Kind
+	}
+	arrayA, arrayB := word.FindString(a.Variable), word.FindString(b.Variable)
+	return slices.EqualFunc(
+		word.FindAllString(strings.ReplaceAll(a.Advice, a.Variable, arrayA), -1), word.FindAllString(strings.ReplaceAll(b.Advice, b.Variable, arrayB), -1),
+		func(x, y string) bool { return x == y || x == arrayA && y == arrayB })
+}
+
 func (line *lineFindings) othersLike(first report.Finding) (variables []string) {
 	for _, f := range line.all {
-		if f.Kind == first.Kind && f.Variable != first.Variable && f.Variable != "" {
+		if adviseAlike(first, f) && f.Variable != first.Variable && f.Variable != "" {
 			variables = append(variables, f.Variable)
 		}
 	}
