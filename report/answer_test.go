@@ -231,3 +231,11 @@ func TestManySitesGiveTheirAnswerInTheFirstScreen(t *testing.T) {
 	screen := strings.Split(textOf(t, reportOf(t, ranks...), 10), "\n")[:12]
 	expect.Contains(t, words(strings.Join(screen, " ")), "goes to kernels", "the kernel at app.c:97, in `main`", "Try first")
 }
+
+func TestAWaitFromASampleIsCalledAnEstimate(t *testing.T) {
+	for _, sampled := range []bool{false, true} {
+		tr := single().with(format2)
+		tr.operation("parallel", ms, line(3), attributes{"omp.wait.duration": 100, "omp.wait.estimated": sampled})
+		expect.Equal(t, "a note", strings.Contains(wordsOf(t, tr.end()), "estimated from a sample"), sampled)
+	}
+}

@@ -39,10 +39,12 @@ type Team struct {
 	Wait       Duration `json:"wait_seconds"`
 	ThreadTime Duration `json:"-"`
 	Threads    int64    `json:"threads"` // of the largest team
+	// WaitEstimated says that some of Wait comes from a sample.
+	WaitEstimated bool `json:"wait_estimated,omitempty"`
 }
 
 func (t *Team) add(other Team) {
-	*t = Team{t.Whole + other.Whole, t.Wait + other.Wait, t.ThreadTime + other.ThreadTime, max(t.Threads, other.Threads)}
+	*t = Team{t.Whole + other.Whole, t.Wait + other.Wait, t.ThreadTime + other.ThreadTime, max(t.Threads, other.Threads), t.WaitEstimated || other.WaitEstimated}
 }
 
 // The values of HostPart.Kind.

@@ -138,7 +138,10 @@ func (p *process) addOperation(span *saved.Span) {
 		}
 	case span.Kind == event.Parallel:
 		threads := span.Int(spans.KeyThreads)
-		entry(p.teams, a).add(Team{Duration(span.Duration), Duration(span.Int(spans.KeyWaitDuration)), Duration(threads * span.Duration), threads})
+		entry(p.teams, a).add(Team{
+			Whole: Duration(span.Duration), Wait: Duration(span.Int(spans.KeyWaitDuration)), ThreadTime: Duration(threads * span.Duration),
+			Threads: threads, WaitEstimated: span.Bool(spans.KeyWaitEstimated),
+		})
 	}
 }
 

@@ -20,23 +20,17 @@ func (v runView) parallelTime() (sum report.Duration) {
 	return sum
 }
 
-func (v runView) hostTable(limit int) table {
+func (v runView) hostTable() table {
 	parts := v.Host
 	if !slices.ContainsFunc(parts, func(part report.HostPart) bool { return part.Team == nil && part.Kind != report.Other }) {
 		parts = nil
 	}
-	all := len(parts)
-	for limit > 0 && len(parts) > 1 && v.share(parts[len(parts)-1].Time).Value < negligibleShare/10 {
-		parts = parts[:len(parts)-1]
-	}
-	t := tableOf("host", "Outside offload and MPI", parts, limit, func(part report.HostPart) []cell {
+	return tableOf("host", "Outside offload and MPI", parts, 0, func(part report.HostPart) []cell {
 		where := label("Where", part.DescribeWith(v.shortLocation))
 		where.prose = true
 		times := slices.DeleteFunc(v.times(part.Time, part.Largest), func(c cell) bool { return c.pageOnly })
 		return append(times, v.elapsedShare(part.Time).asNumber(), count("Count", part.Count), where)
 	})
-	t.Omitted = all - len(t.Rows)
-	return t
 }
 
 func (v runView) parallelTable(limit int) table {
@@ -48,6 +42,9 @@ func (v runView) parallelTable(limit int) table {
 		})
 	})
 	t.Note = "Wait is the time at barriers and for tasks, summed over the threads. Waiting is its share of their time."
+	if slices.ContainsFunc(v.parallels(), func(part report.HostPart) bool { return part.WaitEstimated }) {
+		t.Note += " For very short regions, the wait is estimated from a sample."
+	}
 	return t
 }
 

@@ -44,7 +44,7 @@ func (v runView) questions(limit int) []question {
 			of(v.fileTable(limit), v.Total.Time+v.parallelTime(), 0),
 			of(tableOf("lines", "By source line", v.Lines, limit, v.lineRow), all, briefLimit),
 			of(v.kernelTable(limit), v.Total.Kernels.Time, 3),
-			of(v.hostTable(0).cut(limit), hostCode, 3),
+			of(v.hostTable().cut(limit), hostCode, 3),
 			of(v.idleTable(), all, 0),
 			of(v.parallelTable(limit), v.parallelTime(), 3),
 			of(v.applicationTable(limit), all, 4),
