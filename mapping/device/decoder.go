@@ -2,7 +2,6 @@ package device
 
 import (
 	"math"
-	"strings"
 	"time"
 
 	"github.com/omptel/omptel/event"
@@ -17,8 +16,6 @@ const (
 	// orderWait is how long a region that waits keeps the later ones back too. Order matters
 	// because a transfer links to its alloc only if that was delivered first.
 	orderWait = int64(2 * time.Second)
-	// lateness is allowed past the time up to which the library says that it has sent everything.
-	lateness = int64(2 * time.Second)
 	// maxSilence is how long a library that reports four times a second may not do so.
 	maxSilence = int64(10 * time.Second)
 	// maxWait is the longest kernel that is sure to find its submit.
@@ -49,12 +46,7 @@ type Decoder struct {
 	lost  event.Losses
 	nanos func(ticks uint64) int64
 
-	announced bool
-	// heard is when the last record came, and deliveredUntil what the last report of progress said.
-	heard, deliveredUntil int64
-	clockOffset           int64
-	lostRecords           int64
-	trace                 *trace // nil unless the records come from OMPT's device tracing
+	backEnd backEnd // nil until one is announced
 
 	waiters      map[*event.Region]*waiter
 	spareWaiters pool.Of[waiter]
@@ -72,10 +64,9 @@ type Decoder struct {
 	strayCount  int
 	spareStrays pool.Of[stray]
 
-	pauses      pauses
-	read        work // the record being read; a local would escape to the heap
-	kernelNames map[uint64]string
-	gpus        map[int32]int32 // the number in a device() clause, by CUDA's
+	pauses pauses
+	read   work            // the record being read; a local would escape to the heap
+	gpus   map[int32]int32 // the number in a device() clause, by CUDA's
 }
 
 // New returns a Decoder that lets regions pass until the library announces device records.
@@ -84,27 +75,25 @@ func New(host Host, lost event.Losses, nanos func(ticks uint64) int64) *Decoder 
 		host: host, lost: lost, nanos: nanos,
 		waiters: map[*event.Region]*waiter{}, issuers: map[uint64]*issuer{},
 		calls: map[uint32]*issuer{}, strayByCall: map[uint32]*stray{},
-		kernelNames: map[uint64]string{}, gpus: map[int32]int32{},
+		gpus: map[int32]int32{},
 	}
 }
 
 // Consume takes the records from shim.RecordFirstDeviceTime on.
 func (d *Decoder) Consume(e *shim.Entry) {
-	if e.Kind == shim.RecordTraceStart && !d.announced {
-		d.announced, d.trace = true, &trace{types: map[string]bool{}}
+	if d.backEnd == nil {
+		d.backEnd = d.backEndFor(e)
 	}
-	if d.trace != nil {
-		d.consumeTrace(e)
-	} else {
-		d.consumeCUPTI(e)
+	if d.backEnd != nil {
+		d.backEnd.consume(e)
 	}
 }
 
 // JoinsRuntimeIDs says whether the records name operations by ids that the runtime gave, too.
-func (d *Decoder) JoinsRuntimeIDs() bool { return d.trace != nil }
+func (d *Decoder) JoinsRuntimeIDs() bool { return d.Announced() && d.backEnd.joinsRuntimeIDs() }
 
 // Announced says whether device records will come at all.
-func (d *Decoder) Announced() bool { return d.announced }
+func (d *Decoder) Announced() bool { return d.backEnd != nil }
 
 // waiter is a region that waits for the device's records.
 type waiter struct {
@@ -137,12 +126,12 @@ func (d *Decoder) waiterOf(r *event.Region) *waiter {
 // Await takes a region that the host is done with, and delivers it, now
 // or once its device records have come.
 func (d *Decoder) Await(r *event.Region) {
-	if !d.announced {
+	if !d.Announced() {
 		d.host.Deliver(r)
 		return
 	}
 	w := d.waiterOf(r)
-	if d.trace != nil && !d.trace.times(r.DeviceType) {
+	if !d.backEnd.mayTime(r.DeviceType) {
 		w.due = 0
 	}
 	w.weight = 1 + max(len(r.Operations), len(w.issuers))
@@ -188,11 +177,10 @@ func (d *Decoder) settle(w *waiter) {
 // Tick delivers the regions whose records have come, and stops waiting for records
 // that are overdue. Delivering between batches lets a second kernel of one submit find it too.
 func (d *Decoder) Tick(now int64) {
-	if !d.announced {
+	if !d.Announced() {
 		return
 	}
-	anyWork := now - d.patience(now)
-	endedWork := max(anyWork, d.deliveredUntil-lateness)
+	anyWork, endedWork := d.backEnd.overdue(now)
 	d.deliverEndedBy(&d.caughtUp, math.MaxInt64)
 	for w := d.inOrder.first(); w != nil && (w.due == 0 || now-w.region.End > orderWait); w = d.inOrder.first() {
 		if w.due == 0 {
@@ -204,19 +192,6 @@ func (d *Decoder) Tick(now int64) {
 	d.deliverEndedBy(&d.late, endedWork)
 	d.deliverEndedBy(&d.running, anyWork)
 	d.deliverStraysEndedBy(endedWork)
-}
-
-// patience is how long a region may wait. OMPT's buffers come only once they are full, so there
-// silence means nothing.
-func (d *Decoder) patience(now int64) int64 {
-	switch {
-	case d.trace == nil && now-d.heard > maxSilence:
-		return 0
-	case d.trace != nil && d.trace.paused:
-		return maxSilence
-	default:
-		return maxWait
-	}
 }
 
 func (d *Decoder) deliverEndedBy(waiting *queue[waiter], end int64) {
@@ -231,13 +206,14 @@ func (d *Decoder) Finish() {
 		d.deliverEndedBy(waiting, math.MaxInt64)
 	}
 	d.deliverStraysEndedBy(math.MaxInt64)
-	d.lost.Add(LostDeviceRecords, d.lostRecords)
+	if d.Announced() {
+		d.lost.Add(LostDeviceRecords, d.backEnd.dropped())
+	}
 }
 
 func (d *Decoder) deliverWaiter(w *waiter) {
 	r := w.region
-	// LLVM names an NVIDIA GPU by its architecture. CUPTI has no records for any other device.
-	if d.trace != nil || strings.HasPrefix(r.DeviceType, "sm_") {
+	if d.backEnd.mustTime(r.DeviceType) {
 		d.lost.Add(LostDeviceSpans, int64(w.due))
 	}
 	for _, i := range w.issuers {

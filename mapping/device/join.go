@@ -174,7 +174,7 @@ func (d *Decoder) attach(i *issuer, done *work) {
 		i.early = append(i.early, *done)
 		return
 	}
-	if d.trace != nil && !d.acceptTraced(i, done) {
+	if !d.backEnd.accept(i, done) {
 		return
 	}
 	r, op := w.region, &done.Operation

@@ -11,7 +11,7 @@ type pauses []int64
 
 // Pause notes that the program paused tracing, or resumed it.
 func (d *Decoder) Pause(paused bool, now int64) {
-	if !d.announced && !paused {
+	if !d.Announced() && !paused {
 		d.pauses = d.pauses[:0]
 	} else if wasPaused := len(d.pauses)%2 == 1; paused != wasPaused {
 		if len(d.pauses) == maxPauses {

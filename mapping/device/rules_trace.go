@@ -33,8 +33,8 @@ func deviceWorkOf(code int32) (kind event.Kind, isWork bool) {
 
 // isRepeat is for Cray's runtime, which is said to deliver some buffers twice. A repeat that
 // comes much later matches no operation, and is counted as lost.
-func (t *trace) isRepeat(operation uint64) bool {
-	return operation != 0 && t.used[operation%uint64(len(t.used))] == operation
+func (d *trace) isRepeat(operation uint64) bool {
+	return operation != 0 && d.used[operation%uint64(len(d.used))] == operation
 }
 
 // isOfAnotherKind is for AOMP 18.0-0, where a data operation's record has a kernel's id.
@@ -62,13 +62,13 @@ func hasNoTimes(record *shim.TraceWork) bool { return record.Start == 0 || recor
 func endsBeforeItStarts(record *shim.TraceWork) bool { return record.End < record.Start }
 
 // repeatsEarlierTimes is for AOMP 18, whose copies between devices have the previous operation's times.
-func (t *trace) repeatsEarlierTimes(kind event.Kind, record *shim.TraceWork) bool {
+func (d *trace) repeatsEarlierTimes(kind event.Kind, record *shim.TraceWork) bool {
 	times := traceTimes{record.Operation, record.Start, record.End}
-	repeats := kind == event.DeviceCopy && slices.ContainsFunc(t.recent[:], func(earlier traceTimes) bool {
+	repeats := kind == event.DeviceCopy && slices.ContainsFunc(d.recent[:], func(earlier traceTimes) bool {
 		return earlier.start == times.start && earlier.end == times.end && earlier.operation != times.operation
 	})
-	t.recent[t.next] = times
-	t.next = (t.next + 1) % len(t.recent)
+	d.recent[d.next] = times
+	d.next = (d.next + 1) % len(d.recent)
 	return repeats
 }
 

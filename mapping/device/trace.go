@@ -12,35 +12,48 @@ import (
 // maxEarly is how many records may name an operation before it has ended. One is due.
 const maxEarly = 8
 
-// trace is what is known of the traced devices.
+// trace is the backEnd for OMPT's device tracing, which AMD's runtime has.
 type trace struct {
-	types  map[string]bool
-	clocks []clock // by the number that the runtime's callbacks give
-	paused bool    // or stopped
+	*Decoder
+	clockOffset int64
+	types       map[string]bool
+	clocks      []clock // by the number that the runtime's callbacks give
+	paused      bool    // or stopped
 
 	used   [1 << 14]uint64 // recent operations that got their record, each at its id's remainder
 	recent [16]traceTimes
 	next   int // in recent
 }
 
-// times says whether records are due from a device of this type. Its number would not do: some
-// runtimes number each plugin's devices from 0.
-func (t *trace) times(deviceType string) bool { return deviceType == "" || t.types[deviceType] }
+func (*trace) joinsRuntimeIDs() bool { return true }
+func (*trace) mustTime(string) bool  { return true }
+func (*trace) dropped() int64        { return 0 }
 
-func (d *Decoder) consumeTrace(e *shim.Entry) {
+// Buffers come only once they are full, so silence means nothing unless tracing is paused.
+func (d *trace) overdue(now int64) (anyWork, endedWork int64) {
+	if d.paused {
+		return now - maxSilence, now - maxSilence
+	}
+	return now - maxWait, now - maxWait
+}
+
+// The device's number would not do: some runtimes number each plugin's devices from 0.
+func (d *trace) mayTime(deviceType string) bool { return deviceType == "" || d.types[deviceType] }
+
+func (d *trace) consume(e *shim.Entry) {
 	if uint32(e.Code) >= maxDevices {
 		d.lost.Add(event.LostRecords, 1)
 		return
 	}
-	deviceClock := pool.At(&d.trace.clocks, int(e.Code))
+	deviceClock := pool.At(&d.clocks, int(e.Code))
 	switch e.Kind {
 	case shim.RecordTraceStart:
-		d.trace.paused = false
-		if len(d.trace.types) < maxDevices {
-			d.trace.types[source.Clean(string(e.Text), shim.MaxText)] = true
+		d.paused = false
+		if len(d.types) < maxDevices {
+			d.types[source.Clean(string(e.Text), shim.MaxText)] = true
 		}
 	case shim.RecordTracePause:
-		d.trace.paused = e.Code != 0
+		d.paused = e.Code != 0
 	case shim.RecordTraceClock:
 		record := shim.PayloadOf[shim.TraceClock](&e.Record)
 		deviceClock.add(reading{record.Device, int64(record.Monotonic)})
@@ -57,8 +70,8 @@ func (d *Decoder) consumeTrace(e *shim.Entry) {
 }
 
 // takeTraced leaves the device to the operation: ROCm 5.4 says 0 for every buffer.
-func (d *Decoder) takeTraced(kind event.Kind, record *shim.TraceWork, deviceClock *clock) {
-	if record.Operation == unrecordedOperation || d.trace.isRepeat(record.Operation) {
+func (d *trace) takeTraced(kind event.Kind, record *shim.TraceWork, deviceClock *clock) {
+	if record.Operation == unrecordedOperation || d.isRepeat(record.Operation) {
 		return
 	}
 	i := d.issuerOf(record.Operation)
@@ -77,14 +90,14 @@ func (d *Decoder) takeTraced(kind event.Kind, record *shim.TraceWork, deviceCloc
 	if deviceClock.isSet() && !hasNoTimes(record) && !endsBeforeItStarts(record) {
 		start, end := deviceClock.monotonic(record.Start), deviceClock.monotonic(record.End)
 		done.Start, done.End = start+d.clockOffset, max(start, end)+d.clockOffset
-		done.timed = !endsAfterItsDelivery(end, deviceClock) && !d.trace.repeatsEarlierTimes(kind, record)
+		done.timed = !endsAfterItsDelivery(end, deviceClock) && !d.repeatsEarlierTimes(kind, record)
 	}
 	d.attach(i, done)
 }
 
-// acceptTraced holds a record against the operation that it names. If only its times are wrong,
+// accept holds a record against the operation that it names. If only its times are wrong,
 // no other will come, and the operation is left with the host's.
-func (d *Decoder) acceptTraced(i *issuer, done *work) bool {
+func (d *trace) accept(i *issuer, done *work) bool {
 	switch {
 	case i.due == 0 && !isOfAnotherKind(i, done): // it came twice
 		return false
@@ -92,7 +105,7 @@ func (d *Decoder) acceptTraced(i *issuer, done *work) bool {
 		d.lost.Add(LostDeviceRecords, 1)
 		return false
 	}
-	d.trace.used[i.id%uint64(len(d.trace.used))] = i.id
+	d.used[i.id%uint64(len(d.used))] = i.id
 	if !done.timed || startsBeforeItsOperation(i, done) {
 		d.lost.Add(LostDeviceRecords, 1)
 		d.lost.Add(LostDeviceSpans, 1)
