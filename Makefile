@@ -20,8 +20,11 @@ endif
 
 include scripts/record.mk
 
+# The libraries run on the program's threads, whose stacks may be as small as 16 KiB. Only CI holds
+# frames to a size, since other compilers and flags make them larger.
+STACK_LIMITS = -Wvla -Walloca $(if $(CI),$(if $(CFLAGS),,-Wframe-larger-than=2560))
 SHIM_CFLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -g -fPIC -fvisibility=hidden \
-	-Wall -Wextra -Werror -pthread -Ishim/include
+	-Wall -Wextra -Werror $(STACK_LIMITS) -pthread -Ishim/include
 SHIM_LDFLAGS = -shared -Wl,-soname,$(@F) -Wl,-z,nodelete -Wl,-z,defs -Wl,-z,now
 SHIM_LDLIBS = -ldl -lpthread
 # A library's recipe is $(LINK_LIBRARY), its sources and its own flags, then $(SHIM_LDLIBS).
