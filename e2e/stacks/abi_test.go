@@ -14,7 +14,9 @@ import (
 func withStandardABI(t *testing.T, mpicc string) string {
 	t.Helper()
 	const build = ".cache/mpiabi"
-	testkit.Command(t, "make", "BUILD="+build, "MPICC="+mpicc, build+"/lib/libomptel-mpiabi.so").In(testkit.Root(t)).MustRun()
+	maker := testkit.Command(t, "make", "BUILD="+build, "MPICC="+mpicc, build+"/lib/libomptel-mpiabi.so").In(testkit.Root(t))
+	maker.Timeout = 5 * testkit.Patience // it compiles every wrapper
+	maker.MustRun()
 	prefix := t.TempDir()
 	testkit.Must(t, os.Mkdir(filepath.Join(prefix, "bin"), 0o755))
 	testkit.Command(t, "cp", "-r", filepath.Dir(testkit.Library(t)), prefix).MustRun()
