@@ -82,7 +82,7 @@ func (r *Reader) fold(s *stream, consume func(*Entry)) {
 			return
 		}
 		passes := r.addUp(s, uint64(most), r.foldHorizon(s, until))
-		if passes == 0 {
+		if passes < 2 { // a sum of one would have no Repeats, and be taken for a single pass
 			return
 		}
 		r.Folder.Folding(s.next.Ring, int64(passes))

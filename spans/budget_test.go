@@ -113,6 +113,7 @@ func TestAnyProgramStaysWithinTheBudgetWithExactTotals(t *testing.T) {
 				expect.Equal(t, "regions", sums["target"].Count, regions)
 				if p.Steps {
 					expect.Equal(t, "steps", sums[spans.RoleStep].Count, uint64(p.Passes))
+					expect.Equal(t, "steps with a length", r.decoded.steps, uint64(p.Passes))
 				}
 				if p.DeviceTime {
 					expect.Equal(t, "kernels", sums["kernel"].Count, sums["submit"].Count)

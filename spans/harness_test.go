@@ -28,7 +28,7 @@ type run struct {
 	notices []string
 	// ticked is when the rings were last read.
 	ticked  int64
-	decoded regionCounter
+	decoded counter
 	// late holds the device's records until the rings are next read. It is nil without device time.
 	late []shim.Record
 }
@@ -57,12 +57,22 @@ func start(options spans.Options) *run {
 	return r
 }
 
-type regionCounter struct {
+type counter struct {
 	event.Ignore
 	regions int
+	// steps counts them as the handlers of steps' times do.
+	steps uint64
 }
 
-func (c *regionCounter) HostDone(*event.Region) { c.regions++ }
+func (c *counter) RepeatedSteps(_ uint64, lengths []int64) { c.steps += uint64(len(lengths)) }
+
+func (c *counter) ScopeBegin(s *event.Scope) {
+	if s.Kind == event.StepScope && s.Repeats == 0 {
+		c.steps++
+	}
+}
+
+func (c *counter) HostDone(*event.Region) { c.regions++ }
 
 func (r *run) thread(ring int) *shimtest.Thread {
 	return &shimtest.Thread{LastID: uint64(ring) << 32, Put: func(record shim.Record, text string) {
