@@ -60,7 +60,7 @@ func (c *communicator) meetingID(number uint64) uint64 { return max(combine(^c.i
 
 func (p *Decoder) meet(call *openCall) (meeting event.Meeting) {
 	c := call.comm
-	if !c.canMeet() || !call.gathering.meets(&c.collected) {
+	if !c.canMeet() || !call.meets(&c.collected) {
 		return meeting
 	}
 	worked := call.start - p.initialized - p.Timeline.Waited()

@@ -78,7 +78,7 @@ static void await_a_sleeper(int in_group) {
       nap_in_task(300 * MS);
     }
     double spinning = omp_get_wtime();
-    while (!has_begun) {
+    for (int tries = 0; !has_begun && tries < 200; tries++) {
       usleep(MS);
     }
     waited[omp_get_thread_num()] -= omp_get_wtime() - spinning;
@@ -91,6 +91,7 @@ static void await_a_sleeper(int in_group) {
 }
 
 static void with_waits_for_tasks(void) {
+  kmp_set_blocktime(2000); // LLVM does not always wake a sleeping thread for a task
   double start = omp_get_wtime();
   int line = __LINE__ + 1;
 #pragma omp parallel num_threads(THREADS)
