@@ -30,6 +30,7 @@ var types = map[string][]string{
 	"comm": {"MPI_Comm", "MPI_Win"}, "new_comm": {"MPI_Comm*", "MPI_Win*"}, "old_comm": {"MPI_Comm*", "MPI_Win*"},
 	"dest": {"int"}, "tag": {"int"}, "source": {"int"}, "source_tag": {"int"}, "total": {"int"}, "buffer": {"void*"},
 	"count": {"COUNT"}, "counts": {"COUNT*"}, "type": {"MPI_Datatype"}, "types": {"MPI_Datatype*"},
+	"address": {"void*"}, "reply": {"void*"}, "reply_count": {"COUNT"}, "reply_type": {"MPI_Datatype"},
 	"one": {"MPI_Request*"}, "requests": {"MPI_Request*"}, "request": {"MPI_Request*"}, "message": {"MPI_Message*"},
 	"flag": {"int*"}, "done": {"int*"}, "index": {"int*"}, "status": {"MPI_Status*"}, "info": {"MPI_Info"},
 }
