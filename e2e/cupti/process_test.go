@@ -72,6 +72,8 @@ func TestTheProgramComesToNoHarm(t *testing.T) {
 		t.Run(scenario, func(t *testing.T) {
 			run := r.trace(t, r.scenarios, scenario)
 			run.checkNotices(t)
+			// A forked child is a process of its own, with the host's times only.
+			run.spans = run.spans.Filter(func(s testkit.Span) bool { return s.Resource.Int("process.pid") == int64(run.PID) })
 			testkit.Must(t, eachSubmitHasOneKernel(run, kernels))
 		})
 	}

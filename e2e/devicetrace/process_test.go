@@ -73,7 +73,9 @@ func TestTheProgramComesToNoHarm(t *testing.T) {
 		t.Run(scenario, func(t *testing.T) {
 			collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 			result := command(t, "../cupti/testdata/scenarios.c", scenario).To(collector).MustRun()
-			r := collect(t, result, collector.Spans())
+			// A forked child is a process of its own, with the host's times only.
+			parents := collector.Spans().Filter(func(s testkit.Span) bool { return s.Resource.Int("process.pid") == int64(result.PID) })
+			r := collect(t, result, parents)
 			r.checkWhole(t)
 			if got := len(r.spans.Operation("kernel")); got != kernels {
 				t.Errorf("%d kernels arrived", got)
