@@ -227,7 +227,7 @@ func (d *content) refine(f *Finding) {
 	case sends.all.Count > 0 && line.remapped == 0 && mapped.isSteady(), sends.all.Count == 0 && origin.newsFetcher == nil,
 		sends.all.Count > 0 && !isMapping(sends.how), d.origins.findsItMapped(mapped):
 		return
-	case origin.lastFetches.Count > 0 && origin.newsFetcher == nil && !members:
+	case origin.lastFetches.Count > 0 && origin.newsFetcher == nil && !members && f.Item.Variable != "":
 		f.Evidence += " No kernel changed it, so it need not be copied back."
 		advice, f.Saving = allocateOnce+mapped.keepCopying(false), allocating+origin.lastFetches.Time
 	default:

@@ -15,7 +15,7 @@ const (
 	// othersNeedAlways goes with each new `target data`, inside which a map no longer copies.
 	othersNeedAlways = " Any other directive inside that copies it, by a clause or implicitly, needs a `map(always, ...)` clause for it."
 	// unknownClauses is for programs built without -g, and for runtimes that do not show map types.
-	unknownClauses = " omptel could not see this line's clauses. Write one for a variable that has none, and leave a `firstprivate` variable as it is."
+	unknownClauses = " omptel could not see this line's clauses. An array that none of them names needs `map(always, tofrom: ...)` if its copies are to stay. Leave a `firstprivate` variable as it is."
 
 	byMapper    = "a `declare mapper` copies {name}, and other directives may rely on that mapper"
 	foundMapped = "the line also runs while {name} is mapped already, and a copy there would overwrite newer values"
@@ -73,6 +73,8 @@ func (line *origin) keepCopying(fetches bool) string {
 	switch fetches = fetches && line.fetcher != nil; {
 	case line.item.Map.Has(event.MapMembers):
 		return " Add `always` to each clause inside that copies one of them."
+	case line.item.Variable == "": // it stands for all of the line's variables, whose map types may differ
+		return " Add `always` to each clause there that copies it."
 	case line.sends && fetches && line.fetcher == line.item:
 		clauses = []string{clauseAt(line.item, "always, tofrom")}
 	case line.sends && fetches:

@@ -191,6 +191,8 @@ func (d *content) originsOf(s *stay, needsAlways bool) (lines []*origin, obstacl
 		switch {
 		case len(s.origins) > 1 && line.item.Map.Has(event.MapPrivate):
 			obstacle = cmp.Or(obstacle, "{name} is `firstprivate` on one of several lines that copy it")
+		case needsAlways && line.item.Variable == "" && !line.isRoutine():
+			obstacle = cmp.Or(obstacle, "the lines' variables cannot be told apart without -g")
 		case needsAlways && d.origins.findsItMapped(line):
 			obstacle = cmp.Or(obstacle, foundMapped)
 		}

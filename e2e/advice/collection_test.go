@@ -149,6 +149,15 @@ func (p program) check(t *testing.T, original, mended string) {
 	}
 }
 
+func TestWithoutDebugInformationTheAdviceAllowsForImplicitMaps(t *testing.T) {
+	t.Parallel()
+	found := program{name: "implicit_map_changes", flags: []string{"--content"}}.run(t, compileC(t, "testdata/clauses.c", "-g0")).Findings
+	if len(found) != 1 {
+		t.Fatalf("got %+v", found)
+	}
+	expect.Contains(t, found[0].Advice, "An array that none of them names needs `map(always, tofrom: ...)`")
+}
+
 func compileC(t *testing.T, path string, flags ...string) string {
 	return testkit.Compile(t, path, append(flags, "-O0", "-rdynamic")...)
 }
@@ -168,6 +177,7 @@ func compileFortran(t *testing.T, path string, flags ...string) string {
 }
 
 func TestFollowingTheAdviceKeepsTheOutputAndSavesWhatItSays(t *testing.T) {
+	t.Parallel()
 	for path, compile := range map[string]func(*testing.T, string, ...string) string{
 		"testdata/clauses.c": compileC, "testdata/sections.c": compileC, "testdata/structs.c": compileC, "testdata/arrays.F90": compileFortran,
 	} {

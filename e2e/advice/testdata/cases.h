@@ -1,5 +1,6 @@
 // What the collection's C programs share. Each is one function, which the first argument names.
-// A file is built twice: as it is, and with -DMENDED, where every piece of advice has been followed.
+// A file is built twice: as it is, and with -DMENDED, where every piece of advice has been
+// followed.
 #include <dlfcn.h>
 #include <omp.h>
 #include <stdio.h>
