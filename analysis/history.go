@@ -16,7 +16,7 @@ type passage struct {
 type history struct {
 	// These count the passages that have not yet returned.
 	recent, older          map[passage]int64
-	duplicates, roundTrips Cost
+	duplicates, roundTrips Wasted
 }
 
 func (h *history) note(op *event.Operation) (duplicate, roundTrip bool) {
@@ -29,11 +29,11 @@ func (h *history) note(op *event.Operation) (duplicate, roundTrip bool) {
 	hash := op.Content.Copied.Hash
 	arrival, there, back := passage{hash, event.NoDevice, op.Dest}, passage{hash, op.Src, op.Dest}, passage{hash, op.Dest, op.Src}
 	if duplicate = h.count(arrival) > 0; duplicate {
-		h.duplicates.add(costOf(op), 1)
+		h.duplicates.book(op.Item, costOf(op), 1)
 	}
 	if away := h.count(back); away > 0 {
 		h.recent[back], roundTrip = away-1, true
-		h.roundTrips.add(costOf(op), 1)
+		h.roundTrips.book(op.Item, costOf(op), 1)
 	}
 	h.recent[arrival], h.recent[there] = 1, h.count(there)+1
 	return duplicate, roundTrip

@@ -2,6 +2,8 @@ package analysis_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/omptel/omptel/analysis"
@@ -26,7 +28,11 @@ func runLongLoop(seed uint64, folds bool) (lines []string, found []analysis.Find
 	for _, f := range found {
 		lines = append(lines, fmt.Sprintln(f.Kind, f.Item.Index, f.Cost, f.Saving, f.Evidence, f.Advice))
 	}
-	return append(lines, fmt.Sprintln(m.Waste(), m.now)), found
+	waste := m.Waste()
+	for _, kind := range slices.Sorted(maps.Keys(waste.ByKind)) {
+		lines = append(lines, fmt.Sprintln(kind, waste.ByKind[kind].Cost))
+	}
+	return append(lines, fmt.Sprintln(waste.Hashed, waste.Unhashed, m.now)), found
 }
 
 func TestRepeatedPassesCountAsThePassesThatTheyStandFor(t *testing.T) {

@@ -61,7 +61,7 @@ type unused struct {
 	devices []*idleDevice
 	lines   []unusedLine // by item
 	// The totals count what the definitions do, also where no advice is safe.
-	allocations, transfers Cost
+	allocations, transfers Wasted
 }
 
 func (d *unused) observe(r *event.Region, operations []event.Operation) {
@@ -225,7 +225,7 @@ func (d *unused) count(v *idle, times int64) {
 	if v.isBuffer {
 		total, used = &d.allocations, &line.buffers
 	}
-	total.add(v.Cost, times)
+	total.book(v.item, v.Cost, times)
 	if !v.read && v.Bytes > scalarBytes*v.Count {
 		used.origin = v.origin
 		used.unused.add(Cost{v.Count, v.Bytes, v.Time + v.copying}, times)

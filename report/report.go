@@ -60,6 +60,8 @@ type Run struct {
 	Host      []HostPart       `json:"host"`
 	SpanTree  []*SpanNode      `json:"application_tree"`
 	Steps     *Steps           `json:"steps,omitempty"`
+	// WasteSources has the kinds of Waste whose source is known.
+	WasteSources map[string]WasteSource `json:"waste_sources"`
 	// SuggestedStep is a line for `omptel run --step`.
 	SuggestedStep *saved.Site `json:"suggested_step,omitempty"`
 	Kernels       []Kernel    `json:"kernels"`

@@ -60,7 +60,7 @@ func summarize(processes []*process, together *waits.Builder) Run {
 	run.Kernels = distinctKernels(&run, processes)
 	have, all := countRanks(processes)
 	run.MissingRanks = all - have
-	run.Waste = wasteTotals(processes)
+	run.Waste, run.WasteSources = wasteTotals(processes), wasteSources(&run, processes)
 	run.Findings, run.Saving = findings(&run, processes, stalls)
 	run.nameFiles()
 	explainFailure(run.Failure, processes)

@@ -13,17 +13,25 @@ import (
 // From this share of the time on, copies are worth hashing.
 const contentHintShare = 0.1
 
+// WasteSource is the line and the variable with the most bytes of some kind of waste.
+type WasteSource struct {
+	saved.Site
+	Variable string `json:"variable,omitempty"`
+}
+
 type waste struct {
 	totals   map[string]Total
+	sources  map[string]WasteSource
 	hashed   bool
 	unhashed int64
 }
 
 func readWaste(process *saved.Span) waste {
-	w := waste{map[string]Total{}, process.Has(spans.KeyContentHashed), process.Int(spans.KeyContentUnhashed)}
+	w := waste{map[string]Total{}, map[string]WasteSource{}, process.Has(spans.KeyContentHashed), process.Int(spans.KeyContentUnhashed)}
 	for _, kind := range spans.WasteKinds {
 		key := spans.KeyWastePrefix + kind
 		w.totals[kind] = Total{process.Int(key + ".count"), process.Int(key + ".bytes"), Duration(process.Int(key + ".duration"))}
+		w.sources[kind] = WasteSource{saved.Site{File: process.Text(key + ".file"), Line: process.Int(key + ".line")}, process.Text(key + ".variable")}
 	}
 	return w
 }
@@ -37,6 +45,20 @@ func wasteTotals(processes []*process) map[string]Total {
 		addTotals(totals, p.waste.totals)
 	}
 	return totals
+}
+
+// wasteSources takes each kind's source from the process with the most of it.
+func wasteSources(run *Run, processes []*process) map[string]WasteSource {
+	sources, most := map[string]WasteSource{}, map[string]int64{}
+	for _, p := range processes {
+		for kind, source := range p.waste.sources {
+			if bytes := p.waste.totals[kind].Bytes; bytes > most[kind] && source != (WasteSource{}) {
+				source.File = run.FileOf(source.Site).File
+				sources[kind], most[kind] = source, bytes
+			}
+		}
+	}
+	return sources
 }
 
 func hashingNote(run *Run) string {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -89,4 +90,13 @@ func TestKernelsOfOneTemplateHaveARowEach(t *testing.T) {
 		calls[row[1]], _ = strconv.Atoi(row[6])
 	}
 	expect.Equal(t, "calls", calls, map[string]int{"each<relax()::lambda 1>": 6000, "each<relax()::lambda 2>": 12000, "each<main::lambda 1>": 1})
+}
+
+func TestWasteWithoutAFindingStillHasItsLine(t *testing.T) {
+	t.Parallel()
+	dir := omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, "../../examples/waste/halo.c")).MustRun().Dir
+	text := omptel(t, "report", "--top", "0", dir).MustRun().Stdout
+	if !regexp.MustCompile(`unused transfer .* 1 +8.00 MB +halo.c:\d+ +rate\[0:CELLS\]`).MatchString(text) {
+		t.Errorf("want the line and the variable of the unused transfer:\n%s", text)
+	}
 }

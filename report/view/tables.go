@@ -180,7 +180,11 @@ func (v runView) wasteTable() table {
 	return t
 }
 
+// mostWasted falls back on the findings, since older files do not name the sources of waste.
 func (v runView) mostWasted(kind string) (site saved.Site, variable string) {
+	if source, known := v.WasteSources[kind]; known {
+		return source.Site, source.Variable
+	}
 	if at := slices.IndexFunc(v.Findings, func(f report.Finding) bool { return f.Kind == kind }); at >= 0 {
 		return v.Findings[at].Site, v.Findings[at].Variable
 	}
