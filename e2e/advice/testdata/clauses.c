@@ -1,4 +1,5 @@
-// Variables that are mapped by a clause, implicitly or as firstprivate. collection_test.go explains the comments.
+// Variables that are mapped by a clause, implicitly or as firstprivate. collection_test.go explains
+// the comments.
 // clang-format off
 #include "cases.h"
 
