@@ -29,17 +29,19 @@ func SameRun(a, b *report.Run) bool {
 }
 
 // sameProgram goes by the code that ran. The executable's name cannot decide, since two builds of one
-// program often have two names, and two programs may both be a.out. Runs are of one program if half of
-// the names that one of them shows are also in the other, or if only the files were renamed.
+// program often have two names, and two programs may both be a.out. Runs are of one program if most of
+// the names that one of them shows are also in the other, or if only the files were renamed. Where
+// exactly half are, a shared source file decides.
 func sameProgram(a, b *report.Run) bool {
 	namesOfA, namesOfB := names(a), names(b)
-	shared := 0
+	shared, sharesFile := 0, false
 	for name := range namesOfA {
 		if namesOfB[name] {
-			shared++
+			shared, sharesFile = shared+1, sharesFile || strings.HasPrefix(name, "file ")
 		}
 	}
-	return 2*shared >= min(len(namesOfA), len(namesOfB)) || maps.Equal(outline(a), outline(b))
+	fewest := min(len(namesOfA), len(namesOfB))
+	return 2*shared > fewest || 2*shared == fewest && sharesFile || maps.Equal(outline(a), outline(b))
 }
 
 // names has those of a run's executable, source files, functions and variables.
@@ -70,6 +72,9 @@ func outline(run *report.Run) map[string]bool {
 	all := map[string]bool{}
 	for _, at := range describe(run).candidates() {
 		all[fmt.Sprint(at.construct, " in ", at.Function, " at ", at.Line)] = true
+	}
+	for _, kernel := range run.Kernels { // A symbol ends in the directive's line, even without debug information.
+		all[kernel.Name+kernel.Symbol[max(0, strings.LastIndex(kernel.Symbol, "_l")):]] = true
 	}
 	for _, variable := range run.Variables {
 		all[withoutBounds(variable.Name)] = true
