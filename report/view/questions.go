@@ -15,8 +15,11 @@ type question struct {
 	Sections    []section
 }
 
-// briefShare is the share of the time from which the brief report has room for a table.
-const briefShare = 0.1
+// The brief report has room for a table from this share of the time on, and for the holders of memory from this peak on.
+const (
+	briefShare     = 0.1
+	briefPeakBytes = 10e6
+)
 
 // questions returns all that there is to show, with at most limit rows in a table unless limit is 0.
 // A new table needs only an entry here.
@@ -29,6 +32,10 @@ func (v runView) questions(limit int) []question {
 			briefRows = 0
 		}
 		return section{table: t, negligible: v.isNegligible(weight), briefRows: briefRows}
+	}
+	holderRows := 0
+	if v.PeakDeviceBytes >= briefPeakBytes {
+		holderRows = 3
 	}
 	waitTables := map[string]table{}
 	for _, t := range v.waitTables(limit) {
@@ -45,7 +52,7 @@ func (v runView) questions(limit int) []question {
 			of(tableOf("lines", "By source line", v.Lines, limit, v.lineRow), all, briefLimit),
 			of(v.kernelTable(limit), v.Total.Kernels.Time, 3),
 			of(v.hostTable().cut(limit), hostCode, 3),
-			of(v.idleTable(), all, 0),
+			of(v.idleTable(), all, 2),
 			of(v.parallelTable(limit), v.parallelTime(), 3),
 			of(v.applicationTable(limit), all, 4),
 			of(tableOf("mpi", "MPI calls", byTime(v.calls(), v.LargestMPI), limit, v.totalRow("Call")), v.Total.MPI.Time, 0),
@@ -54,7 +61,7 @@ func (v runView) questions(limit int) []question {
 		{v.ranksQuestion(), "", []section{of(v.processTable(limit), all, briefLimit)}},
 		{"What moves?", "", []section{
 			of(tableOf("variables", "By variable", v.Variables, limit, v.variableRow), moving, 3),
-			of(v.memoryTable(limit), all, 0),
+			of(v.memoryTable(limit), all, holderRows),
 			of(tableOf("devices", "By device", v.Devices, 0, deviceRow), v.Total.Time-v.Total.MPI.Time, 0),
 			of(waitTables["messages"], v.Total.MPI.Time, 0),
 			of(waitTables["sizes"], v.Total.MPI.Time, 0),

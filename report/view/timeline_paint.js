@@ -22,7 +22,8 @@ const activities = [
 
 const time = (nanoseconds, digits) => format(nanoseconds / 1e9, "seconds", digits);
 
-const inOperations = (columns, at) => operations.reduce((sum, { layers }) => sum + columns[at + layers[0]], 0);
+const inOperations = (columns, at) =>
+  columns[at + submits] + columns[at + toDevice] + columns[at + fromDevice] + columns[at + between] + columns[at + allocations];
 
 // cover fills columns with how much of each column each layer covers. averaged is scratch space of that size.
 function cover(columns, averaged, row, from, to) {
@@ -52,15 +53,20 @@ function cover(columns, averaged, row, from, to) {
 }
 
 // split turns one column's layers, which nest, into shares of the activities, which add up to 1.
+// It runs for every pixel, so it allocates nothing.
 function split(shares, columns, at) {
   let sum = 0;
-  operations.forEach(({ layers }, i) => {
-    shares[i] = Math.max(columns[at + layers[0]], columns[at + layers.at(-1)]);
+  for (let i = 0; i < operations.length; i++) {
+    const { layers } = operations[i];
+    shares[i] = Math.max(columns[at + layers[0]], columns[at + layers[layers.length - 1]]);
     sum += shares[i];
-  });
+  }
   const offload = Math.max(sum, columns[at + regions]);
   const busy = Math.max(offload + columns[at + calls], columns[at + parallels]);
-  shares.set([offload - sum, columns[at + calls], busy - offload - columns[at + calls], Math.max(0, 1 - busy)], operations.length);
+  shares[operations.length] = offload - sum;
+  shares[operations.length + 1] = columns[at + calls];
+  shares[operations.length + 2] = busy - offload - columns[at + calls];
+  shares[operations.length + 3] = Math.max(0, 1 - busy);
   if (busy > 1) for (let i = 0; i < shares.length; i++) shares[i] /= busy;
 }
 
