@@ -113,8 +113,8 @@ void pointer_member_changes(void) {
   AFTER(target data map(alloc: plain[0:N]))
   for (int t = 0; t < STEPS; t++) {
     fill(g->cells, N, t);
-    BEFORE(target map(to: g->n) map(tofrom: g->cells[0:N]))
-    AFTER(target map(to: g->n) map(always, tofrom: g->cells[0:N]))
+    BEFORE(target map(to: g[0:1]) map(tofrom: g->cells[0:N]))
+    AFTER(target map(to: g[0:1]) map(always, tofrom: g->cells[0:N]))
     advance(g->cells, g->n);
     host_reads(g->cells, N);
   }
