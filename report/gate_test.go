@@ -116,10 +116,10 @@ func TestAGateRefusesDifferentProgramsWhateverTheirNames(t *testing.T) {
 }
 
 func TestSeveralRunsTellAChangeFromNoise(t *testing.T) {
-	side := func(name string, leaking int, times ...time.Duration) (runs []*report.Run) {
-		for i, time := range times {
+	side := func(name string, leaking int, milliseconds ...int) (runs []*report.Run) {
+		for i, length := range milliseconds {
 			w := baseWorkload()
-			w.host, w.leaks = time*ms, i < leaking
+			w.host, w.leaks = time.Duration(length)*ms, i < leaking
 			runs = append(runs, w.run(t, fmt.Sprint(name, i)))
 		}
 		return runs

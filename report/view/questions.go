@@ -82,7 +82,7 @@ func (q *question) putNegligibleLast() {
 			first = append(first, s)
 		}
 	}
-	q.Sections = append(first, last...)
+	q.Sections = slices.Concat(first, last)
 }
 
 // answered leaves out the sections, and then the questions, that have nothing to show.
