@@ -28,3 +28,15 @@ func TestTheBriefReportFitsTwoScreens(t *testing.T) {
 		"By rank (5 of 8)", "The balance, 1.00, is", "What moves?", "`omptel report --top 0` shows all rows, and more tables:", "Who talks to whom")
 	expect.Contains(t, textOf(t, r, 0), "\nWho talks to whom\n", "\nBy source line\n", "rank 7")
 }
+
+func TestBeingStarvedPushesNoFindingOutOfTheBriefReport(t *testing.T) {
+	tr := single()
+	for at := range 5 {
+		tr.mapLoop(11, at+1, "u", 2000)
+		tr.next("never freed", 0, line(at+1), attributes{"omptel.role": "leak", "omptel.leak.count": 1, "omptel.leak.bytes": 5e6})
+	}
+	tr.now += 8000 * ms
+	var brief strings.Builder
+	must(t, view.Brief(&brief, reportOf(t, tr.end(attributes{"omptel.core_wait.duration": int64(6000 * ms), "omptel.core_use.duration": int64(2000 * ms)}))))
+	expect.Contains(t, words(brief.String()), "Findings (4 of 6) 1. starved")
+}

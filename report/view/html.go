@@ -115,6 +115,9 @@ func (v runView) findingSection(id, title string, findings []findingView) sectio
 		all = append(all, placedFinding{f, v.findingTarget(f.first)})
 	}
 	open := min(len(all), openFindings)
+	if len(all) > open && all[0].first.Kind == report.Starved { // A busy machine must not hide the program's own faults.
+		open++
+	}
 	return section{table: table{ID: id, Title: title}, Findings: all[:open], MoreFindings: all[open:]}
 }
 

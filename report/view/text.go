@@ -37,7 +37,7 @@ func Brief(w io.Writer, r *report.Report) error {
 	return writeRuns(w, r, func(out *strings.Builder, v runView) {
 		writeOpening(out, v)
 		questions, left := v.briefQuestions()
-		writeQuestions(out, questions, openFindings)
+		writeQuestions(out, questions, 0)
 		writeNotes(out, "Notes", v.OtherNotes())
 		more := "`omptel report --top 0` shows all rows."
 		if len(left) > 0 {
@@ -53,9 +53,13 @@ func (v runView) briefQuestions() (questions []question, left []string) {
 	questions = answered(v.questions(briefLimit))
 	for _, q := range questions {
 		for i, s := range q.Sections {
-			if q.Sections[i].table = s.cut(s.briefRows); s.briefRows == 0 {
+			if s.briefRows == 0 {
 				q.Sections[i], left = section{}, append(left, s.Title)
+				continue
 			}
+			s.Omitted, s.MoreFindings = s.Omitted+len(s.MoreFindings), nil
+			s.table = s.cut(s.briefRows)
+			q.Sections[i] = s
 		}
 	}
 	return answered(questions), left
