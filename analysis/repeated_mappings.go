@@ -187,11 +187,12 @@ func (d *repeatedMappings) findings() (found []Finding) {
 			f.Sampling = 1 << d.halvings
 		}
 		f.Saving = f.timeOf(max(f.Count-ranges[i], 0))
-		if f.Bytes > 0 {
+		switch {
+		case f.Bytes > 0:
 			d.word(&f)
-		} else if line.lastHost != 0 {
+		case line.lastHost != 0:
 			d.origins.of(f.Item).wordAllocation(&f, line.allocated)
-		} else {
+		default:
 			continue
 		}
 		found = append(found, f)
