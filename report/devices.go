@@ -55,7 +55,7 @@ func (s *summary) addDeviceUses(p *process) {
 	for _, use := range p.deviceUses {
 		device := entry(s.devices, int64(use.Device))
 		if use.Peak.Bytes() > device.PeakDeviceBytes {
-			device.setPeak(p, &use)
+			device.setPeak(&s.run, p, &use)
 		}
 		if use.Idle != nil && p.hasAllDeviceTime() {
 			device.addIdle(use.Idle, Duration(p.window.Length()))
@@ -78,11 +78,12 @@ func (p *process) hasAllDeviceTime() bool {
 	return true
 }
 
-func (d *DeviceUse) setPeak(p *process, use *devices.Use) {
+func (d *DeviceUse) setPeak(run *Run, p *process, use *devices.Use) {
 	d.PeakHolders, d.PeakTime, d.PeakRank = nil, Duration(max(0, use.Peak.Time)), p.rank()
 	d.Memory = &Memory{Duration(max(0, use.Interval)), use.Levels}
 	for _, h := range use.Peak.Holders {
 		site := saved.Site{File: h.File, Line: h.Line, Function: h.Function, Module: h.Module}
+		site.File = run.FileOf(site).File
 		if h.Module != "" {
 			site.Offset = fmt.Sprintf("%#x", h.Offset)
 		}

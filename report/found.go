@@ -78,7 +78,7 @@ func sumFound(processes []*process) []Finding {
 		sum.saving = Duration(float64(sum.saving) / sideBySide)
 		f := sum.finding(key)
 		if sum.restsOnThisRun(key.kind) {
-			f.Advice, f.Changed = sum.adviceForAll(key, users[clause{key.site, key.variable}]), sum.changedInAny()
+			f.Advice, f.Changed = sum.adviceForAll(key, users[clauseAt(key.site, key.variable)]), sum.changedInAny()
 		}
 		all = append(all, f)
 	}

@@ -4,6 +4,7 @@ package report
 
 import (
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/omptel/omptel/event"
@@ -26,6 +27,12 @@ type clause struct {
 	variable string
 }
 
+// clauseAt leaves out the folder, since activities have their files' full names and findings may not.
+func clauseAt(site saved.Site, variable string) clause {
+	site.File = path.Base(site.File)
+	return clause{site, variable}
+}
+
 // lineUse is what one process did at one clause.
 type lineUse struct {
 	*process
@@ -36,11 +43,11 @@ type lineUse struct {
 func usersOfLines(processes []*process, sums map[findingKey]*foundSum) map[clause][]lineUse {
 	users := map[clause][]lineUse{}
 	for key := range sums {
-		users[clause{key.site, key.variable}] = nil
+		users[clauseAt(key.site, key.variable)] = nil
 	}
 	for _, p := range processes {
 		for a, t := range p.tallies {
-			c := clause{a.site, a.variable}
+			c := clauseAt(a.site, a.variable)
 			list, wanted := users[c]
 			if !wanted {
 				continue

@@ -109,3 +109,14 @@ func TestOnlyTheSameEditIsSaidToHoldForAnotherVariable(t *testing.T) {
 	}
 	expect.Contains(t, textOf(t, reportOf(t, tr.end()), 0), "Keep a[0:n] in a region. The like holds for b[0:m]. Add always to c.")
 }
+
+func TestAdviceNamesItsRanksWhereAFileHasTwoNames(t *testing.T) {
+	relative := attributes{"code.file.path": "app.c"}
+	zero, one := newTrace("run", 0).with(format2), newTrace("run", 1).with(format2)
+	for _, tr := range []*trace{zero, one} {
+		tr.move("transfer_to_device", 9, "v", 1000, false)
+		tr.at("copy", 0, 1, line(7), relative, attributes{"omp.operation": "transfer_to_device", "omp.variable": "u"})
+	}
+	zero.found("duplicate_transfer", 7, 1, 5, relative, attributes{"omptel.finding.advice": "Remove it."})
+	expect.Equal(t, "advice", reportOf(t, zero.end(), one.end()).Findings[0].Advice, "Make this change only for rank 0: it was not found safe for rank 1. Remove it.")
+}

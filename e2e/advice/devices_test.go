@@ -94,3 +94,22 @@ func TestAHaloExchangeThatCopiesMoreThanItSends(t *testing.T) {
 	const fields = 2 * 2 * 8000
 	expect.Equal(t, "bytes of the staging copies", 3*(bytesAfter-fields), bytesBefore-fields)
 }
+
+func TestARankWithNoNeighbourIsNoEvidenceAgainstHaloAdvice(t *testing.T) {
+	t.Parallel()
+	mpi := testkit.MPICH4
+	program := mpi.CompileOffload(t, "testdata/halo.c")
+	run := mpi.Launch(t, 3, testkit.Omptel(t), "run", "--content", "--file", "trace.jsonl", "--", program).MustRun()
+	var o outcome
+	testkit.Must(t, json.Unmarshal([]byte(testkit.Command(t, testkit.Omptel(t), "report", "--format", "json", run.Dir).MustRun().Stdout), &o))
+	starts := map[string]string{}
+	for _, f := range o.Findings {
+		if strings.HasPrefix(f.Variable, "incoming") {
+			starts[f.Kind], _, _ = strings.Cut(f.Advice, " `")
+		}
+	}
+	expect.Equal(t, "how the advice begins", starts, map[string]string{
+		"oversized_transfer": "If no kernel writes",
+		"duplicate_transfer": "Make this change only for rank 2: it was not found safe for ranks 0 and 1. If no kernel writes",
+	})
+}

@@ -1,5 +1,6 @@
 // Two ranks exchange halos through staging buffers that have room for every field, though each
 // exchange holds only some. With -DMENDED the copies have the lengths of the messages.
+// A third rank has no neighbour.
 #include <mpi.h>
 #include <stdio.h>
 
@@ -35,10 +36,11 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   field[0] = rank;
+  const int peer = rank < 2 ? 1 - rank : MPI_PROC_NULL;
 #pragma omp target data map(tofrom : field) map(alloc : outgoing, incoming)
   for (int step = 0; step < STEPS; step++) {
-    exchange(1 - rank, EDGE);
-    exchange(1 - rank, 5 * EDGE);
+    exchange(peer, EDGE);
+    exchange(peer, 5 * EDGE);
   }
   if (rank == 0) {
     printf("%.17g %.17g\n", field[0], field[EDGE - 1]);
