@@ -61,7 +61,7 @@ type slowOnes struct{ count, time int64 }
 
 func (s *slowOnes) isAmongWorst(took int64) bool {
 	const timesTheMean = 3
-	worst := s.count == 0 || took/timesTheMean > s.time/s.count
-	s.count, s.time = s.count+1, s.time+took
-	return worst
+	return s.count == 0 || took/timesTheMean > s.time/s.count
 }
+
+func (s *slowOnes) note(took int64) { s.count, s.time = s.count+1, s.time+took }

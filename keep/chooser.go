@@ -50,9 +50,10 @@ type Candidate struct {
 	Spans, Parents int
 	Paid           bool
 	// Usual is the mean length of the earlier events like it, or 0 if that is not known yet.
-	Usual  int64
-	Failed bool
-	// Promised says that the program has the span's id, or died inside it. It is sent even on credit.
+	Usual int64
+	// KnownSlow is for a step, which is judged by its forecast.
+	Failed, KnownSlow bool
+	// Promised says that the program has the span's id, or died inside it. It is sent even if it cannot be paid for.
 	Promised bool
 	// Step is the one that it is in, or nil.
 	Step *Step
@@ -110,6 +111,9 @@ func (c *Chooser) Judge(e *Candidate) (verdict Verdict, in Window) {
 	if verdict == Fold && e.Repeats == 0 && c.affordsAlone(e, spans) {
 		verdict = Alone
 	}
+	if e.IsSlow() && c.IsBusy() {
+		c.slowEvents.note(e.End - e.Start)
+	}
 	return verdict, in
 }
 
@@ -139,10 +143,11 @@ func (c *Chooser) judgeByPlace(e *Candidate, spans float64) (Verdict, Window) {
 func (c *Chooser) affordsAlone(e *Candidate, spans float64) bool {
 	switch {
 	case e.Promised || e.Paid:
-		return c.budget.pay(spans, math.Inf(-1))
+		c.budget.pay(spans, c.reserve(e.End)+c.reserveForWorst()) // a debt would crowd out all that is slow
+		return true
 	case c.Closed:
 		return false
-	case e.Failed:
+	case e.Failed || e.KnownSlow:
 		return c.budget.pay(spans+1, 0) // one more, for the root of a window that it may open
 	case e.IsSlow() && c.slowEvents.isAmongWorst(e.End-e.Start):
 		return c.budget.pay(spans+1, c.reserve(e.End)/2)

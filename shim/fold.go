@@ -53,6 +53,8 @@ type folding struct {
 	// studied is the first of the loop that Study is about.
 	studied         uint64
 	times, measures []column
+	// usualPass is the usual length of a whole one.
+	usualPass uint64
 	// summed counts the passes whose records are being handed over.
 	summed uint64
 }
@@ -121,8 +123,11 @@ func (r *Reader) addUp(s *stream, most, horizon uint64) (passes uint64) {
 	for i := range s.measures {
 		s.measures[i].sum = 0
 	}
+	// Many small delays make a slow event too.
+	longest := s.usualPass + max(s.usualPass/2, 2*least)
 	var rows []uint64
-	for last := s.lastTime; passes < most && len(s.times) > 0; passes, rows = passes+1, rows[width:] {
+	last := s.lastTime
+	for ; passes < most && len(s.times) > 0; passes, rows = passes+1, rows[width:] {
 		if len(rows) == 0 {
 			rows = s.copyWords(&r.words, s.loop.word+passes*width, min(most-passes, copiedWords/width+1)*width)
 		}
@@ -130,14 +135,18 @@ func (r *Reader) addUp(s *stream, most, horizon uint64) (passes uint64) {
 		if end > horizon {
 			break
 		}
-		if !addRow(s.times, rows, last) {
+		if !addRow(s.times, rows, last) || end-last > longest {
 			takeBackRow(s.times, rows, last, least)
+			s.usualPass = min(end-last, longest)
 			break
 		}
 		for i := range s.measures {
 			s.measures[i].sum += rows[s.measures[i].word]
 		}
 		last = end
+	}
+	if passes > 0 {
+		s.usualPass = (last - s.lastTime) / passes
 	}
 	for i := 0; passes > 0 && i < len(s.times); i++ {
 		s.times[i].usual = s.times[i].sum / passes
@@ -169,7 +178,7 @@ func takeBackRow(columns []column, row []uint64, last, least uint64) {
 
 func (s *stream) makeColumns() {
 	l, word := &s.loop, uint64(0)
-	s.measures = s.measures[:0]
+	s.measures, s.usualPass = s.measures[:0], 0
 	for i := range l.pass {
 		if s.word(l.word+word) != 0 {
 			s.times = append(s.times, column{word: word})

@@ -47,14 +47,15 @@ type Reader struct {
 	wakes      uint32
 	// horizon is the time of the last Look, and until that of the last record that this Drain may hand over.
 	horizon, until uint64
-	// busiest and fullest are the most records that came to one ring since the Look before, and that wait in one.
-	busiest, fullest uint64
+	// busiest is the most records that came to one ring since the Look before.
+	busiest uint64
 
 	folded      *stream
 	words       []uint64
 	lengths     []int64
 	marks       []Mark
 	scoutPasses []Record
+	lastFlush   uint64
 
 	pulse struct {
 		sync.Mutex
@@ -124,8 +125,10 @@ func (r *Reader) Damaged() int64 { return r.damaged }
 // Busiest is the most records that one ring got between the last two Looks.
 func (r *Reader) Busiest() uint64 { return r.busiest }
 
-// IsCrowded says that, at the last Look, a ring was so full that its writer would soon have to wait.
-func (r *Reader) IsCrowded() bool { return r.fullest > RingRecords/2 }
+// IsCrowded says that so many records are left in a ring that its writer would soon have to wait.
+func (r *Reader) IsCrowded() bool {
+	return slices.ContainsFunc(r.streams, func(s *stream) bool { return s.head-s.tail > RingRecords/2 })
+}
 
 // Look finds the records that have been written so far.
 //
@@ -135,11 +138,11 @@ func (r *Reader) Look() {
 	r.wakes = r.header.Wake.Load()
 	r.horizon = r.clock.anchor()
 	r.addStreams()
-	r.busiest, r.fullest = 0, 0
+	r.busiest = 0
 	for _, s := range r.streams {
 		before := s.head
 		s.findHead()
-		r.busiest, r.fullest = max(r.busiest, s.head-min(before, s.head)), max(r.fullest, s.head-s.tail)
+		r.busiest = max(r.busiest, s.head-min(before, s.head))
 	}
 }
 

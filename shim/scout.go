@@ -27,8 +27,8 @@ type scout struct {
 	marks  []Mark
 	// first is the index of this ring's first mark.
 	first int
-	// flushes says that a RecordFlush was passed.
-	flushes bool
+	// flush is the time of the latest RecordFlush that was passed, or 0.
+	flush uint64
 }
 
 // Scout returns, oldest first, the marks that the next Drain could hand over, and whether the program
@@ -57,8 +57,12 @@ func (r *Reader) Scout(isMark func(*Record) bool) (marks []Mark, flushes bool) {
 	for i := range marks {
 		marks[i].Nanos = r.wallTime(marks[i].Time, 0)
 	}
-	return marks, s.flushes
+	r.lastFlush = s.flush
+	return marks, s.flush != 0
 }
+
+// LastFlush is the time of the latest flush that the last Scout passed, or 0.
+func (r *Reader) LastFlush() uint64 { return r.lastFlush }
 
 func (s *scout) note(record *Record, time uint64) {
 	if s.isMark(record) {
@@ -67,7 +71,9 @@ func (s *scout) note(record *Record, time uint64) {
 	if len(s.marks) > s.first {
 		s.marks[len(s.marks)-1].Begins += int64(record.Flags & FlagBegin)
 	}
-	s.flushes = s.flushes || record.Kind == RecordFlush
+	if record.Kind == RecordFlush {
+		s.flush = max(s.flush, time)
+	}
 }
 
 // skimLoop goes through two passes record by record. The others have their marks in the same places.

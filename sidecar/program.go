@@ -82,7 +82,7 @@ func (p *tracedProgram) howItEnded() programEnd {
 	}
 	// A forked worker is meant to end by _exit, or by the SIGTERM with which its parent closes a pool.
 	if p.forked && (!known || status.Signal() == unix.SIGTERM) {
-		return programEnd{forked: true}
+		return programEnd{forked: true, interrupted: !known}
 	}
 	end := programEnd{interrupted: true, failure: "the process died, or left without running its exit handlers"}
 	if known {

@@ -161,6 +161,7 @@ func TestCallsOfAnOlderRuntime(t *testing.T) {
 	for line := 1; line < sites; line++ {
 		want[fmt.Sprintf("a;b.c %d v%[1]d <nil>", line)] = 2
 	}
+	want["a;b.c 1 v1 <nil>"]++ // in the forked child
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
