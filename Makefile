@@ -43,7 +43,7 @@ OPTIONAL = mpi cupti
 LIBRARIES :=
 TIDY_SOURCES := $(CORE_SOURCES)
 TIDY_FLAGS :=
--include $(patsubst %,shim/%/build.mk,doctor preload $(OPTIONAL))
+-include $(patsubst %,shim/%/build.mk,annotations doctor preload $(OPTIONAL))
 
 LICENSES = $(BUILD)/share/doc/omptel/third-party-licenses.txt
 PRODUCTS = $(BUILD)/bin/omptel $(CORE_LIBRARY) $(LIBRARIES) $(HEADERS) $(LICENSES)

@@ -8,7 +8,7 @@ MPI_PACKAGES = openmpi-bin libopenmpi-dev mpich libmpich-dev
 LINT_PACKAGES = git clang-format-19 clang-tidy-19 shellcheck $(LLVM19_PACKAGES)
 TEST_PACKAGES = $(LINT_PACKAGES) $(LLVM22_PACKAGES) $(MPI_PACKAGES) libclang-rt-19-dev \
 	flang-19 gfortran chromium gcc-aarch64-linux-gnu libc6-dev-arm64-cross procps \
-	python3 python3-pandas python3-matplotlib libopenblas0-openmp lmod rpm
+	python3 python3-pandas python3-matplotlib libopenblas0-openmp lmod rpm libtrilinos-kokkos-dev
 
 # Narrow these to check less: make lint-go GO_PACKAGES=./spans/...
 GO_PACKAGES = ./...

@@ -109,7 +109,8 @@ func (o runOptions) run(args []string) error {
 		settings.Disabled = true
 	}
 	if !settings.Disabled {
-		if err := addPreloads(librariesToPreload(folder, programs, settings.Launch)); err != nil && settings.Speaks() {
+		err := errors.Join(addPreloads(librariesToPreload(folder, programs, settings.Launch)), addAnnotationHooks(folder, args, programs))
+		if err != nil && settings.Speaks() {
 			warn("%v", err)
 		}
 	}

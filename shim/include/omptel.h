@@ -68,7 +68,8 @@ static __inline__ void *omptel_find_in_tools_(void) {
   void *entry = 0;
   while (list && *list && !entry) {
     size_t length = strcspn(list, ":");
-    char *path = (char *)malloc(length + 1); /* the thread's stack may be small */
+    /* The thread's stack may be small. No path is longer than this. */
+    char *path = length < 4096 ? (char *)malloc(length + 1) : 0;
     if (path) {
       memcpy(path, list, length);
       path[length] = '\0';
