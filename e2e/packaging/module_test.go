@@ -225,6 +225,13 @@ func TestModuleSetsUpWhatRunDoes(t *testing.T) {
 	loaded, without := s.environmentAfter("module load omptel"), s.environmentAfter("true")
 	// Given a script, run cannot tell what will be needed either.
 	run := s.environmentAfter(`env() { "$OMPTEL" run -- env "$@"; }`, "OMPTEL="+command(s.prefix))
+	// With these the module would trace every program that calls a CUDA library or Kokkos.
+	for _, name := range []string{"NVTX_INJECTION64_PATH", "KOKKOS_TOOLS_LIBS"} {
+		if run[name] == "" || loaded[name] != "" {
+			t.Errorf("only run should set %s, but run gives %q and the module %q", name, run[name], loaded[name])
+		}
+		delete(run, name)
+	}
 	compared := 0
 	for name, value := range run {
 		if value != without[name] && name != "OMPTEL" && !strings.HasPrefix(name, "_") {
