@@ -1,6 +1,6 @@
 # The linters and the tests. Each target first installs the Debian 12 packages that it lacks.
 
-.PHONY: lint lint-go lint-c lint-shell format test test-unit test-e2e test-llvm22 test-backends
+.PHONY: lint lint-go lint-c lint-shell format test test-all test-unit test-e2e test-matrix test-backends
 
 LLVM19_PACKAGES = gcc g++ libc6-dev clang-19 clang-tools-19 libomp-19-dev
 LLVM22_PACKAGES = clang-22 clang-tools-22 llvm-22 liboffload-22 liboffload-22-dev
@@ -42,39 +42,26 @@ format: ## Format the Go and C sources in place
 
 # Tests run make themselves, and must not inherit this one's variables.
 TEST_ENV = env -u MAKEFLAGS -u MAKELEVEL OMPTEL_TEST_PREFIX="$$(cd $(BUILD) && pwd)"
-# Go's test cache cannot see the programs and libraries that a test runs.
-GO_TEST = $(GO) test -count=1 $(TEST_FLAGS)
-# The topics whose outcome depends on the OpenMP runtime.
-RUNTIME_TOPICS = $(wildcard ./e2e/offload ./e2e/source ./e2e/application ./e2e/stacks ./e2e/host)
-# The topics that need real servers.
-SERVER_TOPICS = ./e2e/backends ./e2e/nodes
+# It ends with the numbers of tests that ran, failed and were skipped, and with the reason for each skip.
+run_suites = gotestsum=$$(scripts/go-tool gotestsum) && $(TEST_ENV) TEST_FLAGS=$(call quote,$(TEST_FLAGS)) \
+	"$$gotestsum" --format pkgname --raw-command -- scripts/test-suites $(1)
 
-test: ## Run the linters and every test that needs no server and no GPU
+test: ## Run the linters and the tests, except the slow ones and those that need a server or a GPU
 	@scripts/install-packages $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory lint
-	@$(MAKE) --no-print-directory test-unit
-	@$(MAKE) --no-print-directory test-e2e
-	@$(MAKE) --no-print-directory test-llvm22
+	@$(MAKE) --no-print-directory lint build
+	@$(call run_suites,unit e2e)
 
-test-unit: build
-	packages=$$($(GO) list ./...) && \
-		$(TEST_ENV) $(GO_TEST) -race $$(echo "$$packages" | grep -v /e2e/)
+test-all: test ## Also run the slow tests and those that need a server
+	@scripts/install-packages iproute2
+	@$(call run_suites,matrix backends)
 
-test-e2e: build
-	@scripts/go-tool nfpm >/dev/null # so that no test's time limit has to allow for its first build
-	llvm22=$$(scripts/llvm22) && modulecmd=$$(scripts/environment-modules) && \
-		packages=$$($(GO) list ./e2e/...) && \
-		$(TEST_ENV) OMPTEL_TEST_LLVM22="$$llvm22" OMPTEL_TEST_MODULECMD="$$modulecmd" \
-		$(GO_TEST) $$(echo "$$packages" | grep -v $(SERVER_TOPICS:./%=-e /%))
+test-unit test-e2e: test-%: build
+	@$(call run_suites,$*)
 
-test-llvm22: build
-	llvm22=$$(scripts/llvm22) && \
-		$(TEST_ENV) OMPTEL_TEST_LLVM=22 OMPTEL_TEST_LLVM22="$$llvm22" $(GO_TEST) $(RUNTIME_TOPICS)
+test-matrix: build ## Test the packages, arm64, sanitizer builds, Go's race detector, LLVM 22 and millions of regions
+	@$(call run_suites,matrix)
 
 test-backends: ## Test against a real collector, Jaeger and Prometheus, which the first run compiles
 	@scripts/install-packages $(LLVM19_PACKAGES) $(MPI_PACKAGES) iproute2
 	@$(MAKE) --no-print-directory build
-	jaeger=$$(scripts/go-tool jaeger) && collector=$$(scripts/go-tool collector) && \
-		prometheus=$$(scripts/go-tool prometheus) && promtool=$$(scripts/go-tool promtool) && \
-		$(TEST_ENV) OMPTEL_TEST_JAEGER="$$jaeger" OMPTEL_TEST_COLLECTOR="$$collector" \
-		OMPTEL_TEST_PROMETHEUS="$$prometheus" OMPTEL_TEST_PROMTOOL="$$promtool" $(GO_TEST) $(SERVER_TOPICS)
+	@$(call run_suites,backends)

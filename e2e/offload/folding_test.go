@@ -38,7 +38,7 @@ func runCounted(t *testing.T, source string, args ...string) (testkit.Spans, tes
 	return all, result
 }
 
-func TestTwoMillionRegionsFoldWithExactTotals(t *testing.T) {
+func TestMatrixTwoMillionRegionsFoldWithExactTotals(t *testing.T) {
 	all, result := runCounted(t, "testdata/regions.c", "2000000", "1500000")
 	totals, notices := all.Totals(), result.Notices()
 	if len(all) >= 100_000 || totals["target"].Count != 2_000_000 || totals["delete"] != totals["alloc"] {
@@ -55,7 +55,7 @@ func TestTwoMillionRegionsFoldWithExactTotals(t *testing.T) {
 	}
 }
 
-func TestUnlimitedSendsEverySpan(t *testing.T) {
+func TestMatrixUnlimitedSendsEverySpan(t *testing.T) {
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{CountOnly: true})
 	result := testkit.Command(t, testkit.Compile(t, "testdata/regions.c"), "100000").Traced().To(collector).
 		Env("OMPTEL_SPAN_RATE=unlimited", "OMPTEL_EXIT_TIMEOUT=60s").MustRun()
@@ -75,7 +75,7 @@ func TestThreadsPastTheLimitAreCounted(t *testing.T) {
 	}
 }
 
-func TestAMillionLiveAllocations(t *testing.T) {
+func TestMatrixAMillionLiveAllocations(t *testing.T) {
 	all, _ := runCounted(t, "testdata/scale.c", "allocations", "1000000")
 	require(t, all.Role("process").Only(t), attributes{"omptel.peak_device_bytes": 8_000_000})
 	if got := all.Totals()["delete"].Bytes; got != 8_000_000 || len(all.Role("leak")) != 0 {

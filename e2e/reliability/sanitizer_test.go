@@ -34,7 +34,7 @@ func hammer(t *testing.T, library, flag string) {
 	}
 }
 
-func TestCleanUnderAddressAndUndefinedBehaviorSanitizers(t *testing.T) {
+func TestMatrixCleanUnderAddressAndUndefinedBehaviorSanitizers(t *testing.T) {
 	t.Parallel()
 	const flag = "-fsanitize=address,undefined"
 	library := sanitizedLibrary(t, "address", flag)
@@ -56,7 +56,7 @@ func TestCleanUnderAddressAndUndefinedBehaviorSanitizers(t *testing.T) {
 	}
 }
 
-func TestRingsAreCleanUnderThreadSanitizer(t *testing.T) {
+func TestMatrixRingsAreCleanUnderThreadSanitizer(t *testing.T) {
 	t.Parallel()
 	const flag = "-fsanitize=thread"
 	hammer(t, sanitizedLibrary(t, "thread", flag), flag)
