@@ -6,11 +6,12 @@ import (
 	"errors"
 	"io"
 	"os"
+
+	"github.com/omptel/omptel/storage/tracefile"
 )
 
-// seal is an empty gzip member. It ends each write, so that the file's last bytes show whether it
-// is whole: what is appended to a cut member could not be read.
-const seal = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff\x03\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+// seal ends each write. What is appended to a member that was cut off could not be read.
+const seal = tracefile.Seal
 
 var errUnsealed = errors.New("was cut off, or compressed by another program")
 

@@ -7,3 +7,6 @@ func (m *Mapper) MemoryInUse() map[int32]uint64 { return m.offload.MemoryInUse()
 
 // Lost counts what is known to be missing so far.
 func (m *Mapper) Lost() event.Losses { return m.lost }
+
+// StepsInRings counts the steps that have begun, but whose records still wait in the rings.
+func (m *Mapper) StepsInRings() uint64 { return uint64(len(m.steps.ahead.marks) - m.steps.ahead.next) }

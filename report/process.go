@@ -91,6 +91,8 @@ func (p *process) add(span *saved.Span) {
 	if span.Role == spans.RoleFinding { // its times are not the program's
 		p.addFinding(span)
 		return
+	} else if span.Role == spans.RoleHeartbeat { // it may be newer than the last sums
+		return
 	}
 	p.window = p.window.Join(span.Window)
 	switch {

@@ -37,6 +37,8 @@ type pipeline struct {
 	waits    waits
 	cores    cores
 	beat     beat
+	// heartbeat is for `omptel status`, while beat times the readings of the rings.
+	heartbeat heartbeat
 	// contents is the trace to open first, once the run has ended as several.
 	contents spans.TraceID
 	// flushing says that the program has asked for its spans to be sent.
@@ -72,6 +74,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	}
 	p.meter = newMeter(cfg, &options, out, reader.Start())
 	p.builder = spans.NewBuilder(options)
+	p.heartbeat = newHeartbeat(cfg, p.builder.Rate(), reader.Start())
 	if options.StepsBySite {
 		p.stepLine = &mapping.StepLine{File: cfg.Step.File, Line: cfg.Step.Line}
 	}
@@ -79,7 +82,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		h.Lengths = reader.Lengths
 	}
 	p.mapper = mapping.New(mapping.Options{
-		Handler: event.Handlers{&p.waits, &p.cores, p.analysis, p.devices, recorder, p.builder, controls{p: p, cfg: cfg}},
+		Handler: event.Handlers{&p.waits, &p.cores, &p.heartbeat, p.analysis, p.devices, recorder, p.builder, controls{p: p, cfg: cfg}},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged, StepLine: p.stepLine,
 	})
 	if cfg.Content {
@@ -155,7 +158,7 @@ func (p *pipeline) tick(now, decoded int64) {
 		p.revised = now
 		p.builder.SendFindings(p.analysis.Revise(false), now)
 	}
-	if summed || p.flushing {
+	if p.beatIfDue(now, decoded, summed) || summed || p.flushing {
 		p.flushing = false
 		p.exporter.Flush()
 	}

@@ -60,6 +60,9 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 		// On one thread the uploads wait while the reader is busy, and batches pile up on disk.
 		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), 2))
 	}
+	if supervisor.IsFirst() && cfg.Launch.World == "" && !cfg.NoSpans {
+		announce(greeting(cfg, process.PID))
+	}
 	program := watchProgram(process.PID, forked, supervisor)
 	p := newPipeline(reader, cfg, newExporter(cfg, process, version, func(line string) { warn("%s", line) }), announce)
 	p.coverage = watchCoverage(program, cfg.Launch.Launcher != "")
@@ -75,8 +78,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	if lost := p.finish(end, awake.Now().Add(cfg.ExitTimeout)); lost != "" {
 		warn("the trace has lost detail: %s", lost)
 	}
-	if p.contents != (spans.TraceID{}) && supervise.IsSupervised() && !cfg.NoSpans &&
-		(cfg.Collector != nil || cfg.Launch.Launcher != "") {
+	if p.contents != (spans.TraceID{}) && supervise.IsSupervised() && !cfg.NoSpans && cfg.Collector != nil {
 		announce(fmt.Sprintf("run %s was sent as several traces; open %v first", cfg.Launch.RunID, p.contents))
 	}
 	if path := p.exporter.FilePath(); path != "" {

@@ -58,29 +58,33 @@ func (b *Builder) SendOpen(open *event.Open, now int64, ended bool) {
 	}
 	span := b.draft.note(title+cmp.Or(open.Operation, "host code"), RoleOpen, &event.Item{Site: open.Site}, now)
 	span.Start = min(open.Start, span.Start)
-	span.addText(KeyOpenOperation, open.Operation)
-	span.addNumber(KeyThread, uint64(open.Thread))
-	span.addText(KeyApplicationSpan, open.Application)
+	span.addOpen(open)
+	if ended {
+		span.add(True(KeyOpenEnded))
+	}
+	b.router.sendAside(b.process)
+}
+
+func (s *Span) addOpen(open *event.Open) {
+	s.addText(KeyOpenOperation, open.Operation)
+	s.addNumber(KeyThread, uint64(open.Thread))
+	s.addText(KeyApplicationSpan, open.Application)
 	if open.Communicator != 0 {
-		span.add(ID(KeyOpenCommunicator, open.Communicator))
+		s.add(ID(KeyOpenCommunicator, open.Communicator))
 	}
 	var peers []string
 	for _, peer := range open.Peers {
 		peers = append(peers, strconv.Itoa(int(peer)))
 	}
 	if len(peers) > 0 {
-		span.add(List(KeyOpenPeers, strings.Join(peers, ",")))
+		s.add(List(KeyOpenPeers, strings.Join(peers, ",")))
 	}
 	if open.Polling {
-		span.add(True(KeyOpenPolling))
+		s.add(True(KeyOpenPolling))
 	}
 	if open.Listening {
-		span.add(True(KeyListening))
+		s.add(True(KeyListening))
 	}
-	if ended {
-		span.add(True(KeyOpenEnded))
-	}
-	b.router.sendAside(b.process)
 }
 
 // SendUses is for the end of the run.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -161,7 +162,15 @@ func (p *Process) SignalGroup(signal syscall.Signal) {
 func (p *Process) Stdout() string { return p.output("stdout") }
 
 // Stderr returns what has been written there so far, which an exporter may add to after a death.
-func (p *Process) Stderr() string { return p.output("stderr") }
+// It leaves out the Greeting, so that a run without trouble gives an empty text.
+func (p *Process) Stderr() string {
+	return strings.Replace(p.output("stderr"), p.Greeting(), "", 1)
+}
+
+var greeting = regexp.MustCompile(`omptel: run [^\n]+? has begun[^\n]*\n`)
+
+// Greeting returns the first line in which `omptel run` named the run, if there is one.
+func (p *Process) Greeting() string { return greeting.FindString(p.output("stderr")) }
 
 func (p *Process) output(name string) string {
 	content, err := os.ReadFile(filepath.Join(p.outputs, name))

@@ -48,6 +48,7 @@ offload program into OpenTelemetry spans, and sends them to a collector or a fil
 	root.AddCommand(
 		newRunCommand(),
 		newSendCommand(),
+		newStatusCommand(),
 		newReportCommand(),
 		newCompareCommand(),
 		newDoctorCommand(),

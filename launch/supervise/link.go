@@ -31,6 +31,8 @@ type message struct {
 type answer struct {
 	Status syscall.WaitStatus
 	Known  bool
+	// First says that no sidecar has joined before.
+	First bool
 }
 
 // Link is a sidecar's end. Without a supervisor its methods do nothing. Wrote may be called
@@ -38,6 +40,7 @@ type answer struct {
 type Link struct {
 	conn    *net.UnixConn
 	answers *json.Decoder
+	first   bool
 }
 
 // Join tells the supervisor, if there is one, that this process exports the spans of another.
@@ -58,10 +61,13 @@ func join(address string, tracedPID int) *Link {
 		_ = conn.Close()
 		return &Link{}
 	}
-	link := &Link{conn, json.NewDecoder(conn)}
-	link.ask(message{Traced: tracedPID}, linkTimeout)
+	link := &Link{conn: conn, answers: json.NewDecoder(conn)}
+	link.first = link.ask(message{Traced: tracedPID}, linkTimeout).First
 	return link
 }
+
+// IsFirst says that there is a supervisor, and that no other sidecar joined it before this one.
+func (l *Link) IsFirst() bool { return l.first }
 
 // Wrote reports a trace file that this sidecar writes.
 func (l *Link) Wrote(path string) {

@@ -69,11 +69,13 @@ func (s *sidecars) serve(conn *net.UnixConn) {
 		switch {
 		case m.Traced > 0:
 			pid = m.Traced
+			var reply answer
 			s.locked(func() {
+				reply.First = len(s.joined) == 0
 				s.traced[conn], s.joined[pid] = pid, true
 				delete(s.untraced, pid) // a library's destructor may start a sidecar
 			})
-			_ = json.NewEncoder(conn).Encode(answer{})
+			_ = json.NewEncoder(conn).Encode(reply)
 		case m.Exiting != nil:
 			s.noteExit(sender, m.Exiting.MPI)
 			return

@@ -19,8 +19,8 @@ type task struct {
 	processes []*Process
 }
 
-// separateLaunches gives the second launch of a run the id "ID#2", the third "ID#3", and so on.
-func separateLaunches(windows map[*Process]Window) {
+// SeparateLaunches gives the second launch of a run the id "ID#2", the third "ID#3", and so on.
+func SeparateLaunches(windows map[*Process]Window) {
 	runs := map[string][]*Process{}
 	for process := range windows {
 		runs[process.Run] = append(runs[process.Run], process)

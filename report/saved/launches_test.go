@@ -24,7 +24,7 @@ func TestEachProcessJoinsItsOwnLaunch(t *testing.T) {
 			one := &Process{Run: "r", Rank: p.rank, task: p.task, Instance: fmt.Sprint(i)}
 			windows[one], wants[one] = Window{p.start, p.start + 50}, p.want
 		}
-		separateLaunches(windows)
+		SeparateLaunches(windows)
 		for p, want := range wants {
 			if p.Run != want {
 				t.Errorf("%s: process %s is in %s, want %s", name, p.Instance, p.Run, want)

@@ -83,7 +83,7 @@ func read(inputs []tracefile.Input, total int64, skipDamaged bool, options Optio
 	for _, process := range r.processes {
 		process.Damage = cmp.Or(process.Damage, unowned)
 	}
-	separateLaunches(r.windows)
+	SeparateLaunches(r.windows)
 	var failure error
 	if r.seen.count == 0 && r.otherRun != "" {
 		failure = fmt.Errorf("the input has no run %s: it has others, such as %s", r.run, r.otherRun)

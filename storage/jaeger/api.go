@@ -21,9 +21,10 @@ type api interface {
 	traces(query) ([]foundTrace, error)
 }
 
-// query asks for up to limit traces of a run that have a span in the window.
+// query asks for up to limit traces that have a span with these tags in the window.
 type query struct {
-	service, run string
+	service string
+	tags    map[string]string
 	window
 	limit int
 }
@@ -81,11 +82,15 @@ func partialError(message string) error {
 func (a uiAPI) services() ([]string, error) { return list[string](a.Client, "api/services", nil) }
 
 func (a uiAPI) traces(q query) ([]foundTrace, error) {
+	var tags []string
+	for key, value := range q.tags {
+		tags = append(tags, key+":"+value)
+	}
 	answer, err := list[struct {
 		TraceID string
 		Spans   []struct{ StartTime int64 }
 	}](a.Client, "api/traces", url.Values{
-		"service": {q.service}, "tag": {spans.KeyRunID + ":" + q.run}, "raw": {"true"}, "limit": {strconv.Itoa(q.limit)},
+		"service": {q.service}, "tag": tags, "raw": {"true"}, "limit": {strconv.Itoa(q.limit)},
 		"start": {strconv.FormatInt(q.first, 10)}, "end": {strconv.FormatInt(q.last, 10)},
 	})
 	traces := make([]foundTrace, len(answer))
@@ -133,7 +138,7 @@ type v3Attribute struct {
 
 func (a v3API) traces(q query) ([]foundTrace, error) {
 	wanted := v3Attribute{Key: spans.KeyRunID}
-	wanted.Value.StringValue = q.run
+	wanted.Value.StringValue = q.tags[spans.KeyRunID]
 	var traces []foundTrace
 	var answer v3Answer
 	index := map[string]int{}
@@ -166,7 +171,7 @@ func (a v3API) traces(q query) ([]foundTrace, error) {
 
 // v3Parameters gives each value under its new name and its deprecated one. A server ignores the other.
 func (q query) v3Parameters() url.Values {
-	attributes, _ := json.Marshal(map[string]string{spans.KeyRunID: q.run}) // strings always encode
+	attributes, _ := json.Marshal(q.tags) // strings always encode
 	first := time.UnixMicro(q.first).UTC().Format(time.RFC3339Nano)
 	// The window includes all of its last microsecond, so its ends are never equal, which Jaeger refuses.
 	last := time.UnixMicro(q.last + 1).Add(-time.Nanosecond).UTC().Format(time.RFC3339Nano)

@@ -46,12 +46,16 @@ func (c *Client) Traces(run string) ([]tracefile.Input, error) {
 	}
 	inputs := make([]tracefile.Input, len(ids))
 	for i, id := range ids {
-		inputs[i] = tracefile.Input{Name: "Jaeger's trace " + id, Open: func() (io.ReadCloser, error) {
-			// Unless it is raw, Jaeger moves spans to make up for what it takes to be clock skew.
-			return c.get("api/v3/traces/"+url.PathEscape(id), url.Values{"rawTraces": {"true"}, "raw_traces": {"true"}})
-		}}
+		inputs[i] = c.trace(id)
 	}
 	return inputs, nil
+}
+
+func (c *Client) trace(id string) tracefile.Input {
+	return tracefile.Input{Name: "Jaeger's trace " + id, Open: func() (io.ReadCloser, error) {
+		// Unless it is raw, Jaeger moves spans to make up for what it takes to be clock skew.
+		return c.get("api/v3/traces/"+url.PathEscape(id), url.Values{"rawTraces": {"true"}, "raw_traces": {"true"}})
+	}}
 }
 
 // statusError is any answer but 200.

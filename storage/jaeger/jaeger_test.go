@@ -135,7 +135,7 @@ func TestEveryTraceIsFound(t *testing.T) {
 
 func TestWindowOfOneMicrosecondIsNotRefused(t *testing.T) {
 	client, _ := New(serveV3API(t, func(first, _ int64, _ int) map[int]int64 { return map[int]int64{1: first} }) + "/base")
-	if traces, err := (v3API{client}).traces(query{"app", "r", window{5, 5}, 1}); len(traces) != 1 || err != nil {
+	if traces, err := (v3API{client}).traces(query{"app", map[string]string{"omptel.run.id": "r"}, window{5, 5}, 1}); len(traces) != 1 || err != nil {
 		t.Errorf("found %d traces: %v", len(traces), err)
 	}
 }

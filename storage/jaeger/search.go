@@ -31,7 +31,7 @@ func (c *Client) find(run string) ([]string, error) {
 	border := now.Add(-recent).UnixMicro()
 	for i, w := range []window{{border, now.Add(24 * time.Hour).UnixMicro()}, {1, border}} {
 		for _, service := range services {
-			if err := search(server, query{service, run, w, firstLimit}, found); err != nil && i > 0 {
+			if err := search(server, query{service, map[string]string{spans.KeyRunID: run}, w, firstLimit}, found); err != nil && i > 0 {
 				return nil, fmt.Errorf("%w; the search before %s failed: %w", unknown, time.UnixMicro(border).Format(time.DateOnly), err)
 			} else if err != nil {
 				return nil, err

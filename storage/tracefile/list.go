@@ -24,7 +24,12 @@ func List(paths []string) ([]string, error) { return Find(paths, nil) }
 // each file once. In a folder, hidden files and those that are no trace are passed over; if such a
 // one is named like a trace, warn is given a line that names it.
 func Find(paths []string, warn func(line string)) ([]string, error) {
-	f := finder{warn: warn, seen: map[string]bool{}}
+	return FindAgain(paths, warn, func(string) bool { return false })
+}
+
+// FindAgain is Find, but does not open the files that are known to be traces.
+func FindAgain(paths []string, warn func(line string), isKnown func(path string) bool) ([]string, error) {
+	f := finder{warn: warn, isKnown: isKnown, seen: map[string]bool{}}
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
@@ -56,9 +61,10 @@ func hidden(name string) bool {
 }
 
 type finder struct {
-	warn  func(line string)
-	files []string
-	seen  map[string]bool // files and folders, by their real paths
+	warn    func(line string)
+	isKnown func(path string) bool
+	files   []string
+	seen    map[string]bool // files and folders, by their real paths
 }
 
 func (f *finder) firstVisit(path string) bool {
@@ -93,7 +99,7 @@ func (f *finder) walk(dir string) error {
 			if namedLikeTrace(path) && f.admits(path) {
 				f.add(path)
 			}
-		case info.Mode().IsRegular() && f.isTraceFile(path):
+		case info.Mode().IsRegular() && (f.isKnown(path) || f.isTraceFile(path)):
 			f.add(path)
 		case info.IsDir() && !contains(path, dir): // a link upwards would bring in the folders beside this one
 			if err := f.walk(path); err != nil {
