@@ -10,3 +10,6 @@ func (m *Mapper) Lost() event.Losses { return m.lost }
 
 // StepsInRings counts the steps that have begun, but whose records still wait in the rings.
 func (m *Mapper) StepsInRings() uint64 { return uint64(len(m.steps.ahead.marks) - m.steps.ahead.next) }
+
+// HasGaps says whether anything has been lost so far, or tracing has ever been paused.
+func (m *Mapper) HasGaps() bool { return len(m.lost) > 0 || m.pauses != (pauses{}) }

@@ -68,6 +68,7 @@ func (b *Builder) Report() *Report {
 	byRun := map[string][]*process{}
 	for _, identity := range slices.SortedFunc(maps.Keys(b.processes), (*saved.Process).Compare) {
 		b.processes[identity].chooseClocks()
+		b.processes[identity].catchUp()
 		byRun[b.runOf(identity)] = append(byRun[b.runOf(identity)], b.processes[identity])
 	}
 	report := &Report{Operations: map[string]Total{}, Findings: []Finding{}}

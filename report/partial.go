@@ -51,13 +51,16 @@ func (c *coverage) add(span *saved.Span) {
 	}
 }
 
+// NoEnd is in Run.Partial if some process has not been heard to end.
+const NoEnd = "process spans"
+
 // gaps are the ways in which the data of a process can be partial. Each says what is missing and how
 // to get it, or nothing. The names are the public values of Run.Partial.
 var gaps = []struct {
 	name   string
 	remark func(*process) string
 }{
-	{"process spans", (*process).missingEnd},
+	{NoEnd, (*process).missingEnd},
 	{"traces", (*process).missingTraces},
 	{"spans", (*process).missingSpans},
 	{"sampled steps", (*process).missingSteps},
@@ -85,11 +88,11 @@ func partial(processes []*process) (names, notes []string) {
 // unknownTime returns how much of the time outside the process's spans may be more than host code.
 func (p *process) unknownTime(outside Duration) Duration {
 	for _, gap := range gaps {
-		if gap.remark(p) != "" {
+		if gap.name != NoEnd && gap.remark(p) != "" {
 			return outside
 		}
 	}
-	return min(outside, p.coverage.paused)
+	return min(outside, p.coverage.paused+p.unaccounted())
 }
 
 func damageNote(processes []*process) string {

@@ -42,6 +42,7 @@ type process struct {
 	deviceTypes              map[int64]string
 	kernels, copies, memsets deviceWork
 	coverage                 coverage
+	progress                 progress
 	found                    map[findingKey]*found
 	teams                    map[*activity]*Team // of parallel regions
 	polls                    map[*activity]Polls
@@ -88,6 +89,7 @@ func (p *process) add(span *saved.Span) {
 		p.foldedSpans++
 	}
 	p.coverage.add(span)
+	p.progress.add(span)
 	if span.Role == spans.RoleFinding { // its times are not the program's
 		p.addFinding(span)
 		return

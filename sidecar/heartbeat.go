@@ -97,7 +97,7 @@ func (p *pipeline) beatIfDue(now, decoded int64, summed bool) bool {
 	}
 	h.measureSteps(decoded)
 	h.measureShares(p.totals, p.mapper.Open(decoded), decoded)
-	beat.Pace = h.pace
+	beat.Pace, beat.HasGaps = h.pace, p.mapper.HasGaps()
 	p.builder.SendHeartbeat(&beat, now)
 	h.sent, h.due = h.sent+1, now+beat.Interval
 	return true

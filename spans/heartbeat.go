@@ -20,6 +20,8 @@ const (
 	KeyHeartbeatProcessStart = "omptel.heartbeat.process_start"
 	KeyHeartbeatLastEvent    = "omptel.heartbeat.last_event"
 	KeyHeartbeatOpenSince    = "omptel.heartbeat.open_since"
+	// KeyHeartbeatSpans counts the spans so far, with this one. It is there only if they account for every event.
+	KeyHeartbeatSpans = "omptel.heartbeat.spans"
 	// KeyHeartbeatPace holds a Pace as JSON.
 	KeyHeartbeatPace = "omptel.heartbeat.pace"
 )
@@ -37,6 +39,8 @@ type Heartbeat struct {
 	Step uint64
 	// LastEvent is when a region, call or span last ended, or 0.
 	LastEvent int64
+	// HasGaps says that some of the run so far was not recorded.
+	HasGaps bool
 	// Open is what the process has been in for long, or nil.
 	Open *event.Open
 	Pace Pace
@@ -81,6 +85,9 @@ func (b *Builder) SendHeartbeat(h *Heartbeat, now int64) {
 	span.addInt(KeyHeartbeatProcessStart, b.process.Start)
 	span.addNumber(KeyHeartbeatLastEvent, uint64(h.LastEvent))
 	span.addNumber(KeyStep, h.Step)
+	if !h.HasGaps && b.folder.since == 0 && b.unsampled == 0 {
+		span.addInt(KeyHeartbeatSpans, int64(b.router.spans+1))
+	}
 	pace, _ := json.Marshal(h.Pace) // its numbers are finite
 	span.addText(KeyHeartbeatPace, string(pace))
 	if h.Open != nil {

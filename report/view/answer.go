@@ -160,9 +160,15 @@ func (v runView) boundSentences(bounds []bound) string {
 	return text + "."
 }
 
+// goesOn says that the input shows neither the run's end nor a death.
+func (v runView) goesOn() bool { return slices.Contains(v.Partial, report.NoEnd) && v.Failure == nil }
+
 // wallSentence names the base of the shares, where that is not the run's wall time.
 func (v runView) wallSentence() string {
 	text, base := "The run took "+seconds(v.WallTime), v.elapsed/v.ranks
+	if v.goesOn() {
+		text = "The run has taken " + seconds(v.WallTime) + " so far"
+	}
 	switch {
 	case float64(max(base-v.WallTime, v.WallTime-base)) <= notableShare*float64(v.WallTime):
 		return text + ". "
@@ -192,7 +198,11 @@ func (v runView) stepSentences() string {
 	if steps == nil || steps.Count < 2 {
 		return ""
 	}
-	text := fmt.Sprintf("Its %s steps usually take %s.", units.Count(steps.Count), seconds(steps.Median))
+	noun := "steps"
+	if v.goesOn() {
+		noun = "steps so far"
+	}
+	text := fmt.Sprintf("Its %s %s usually take %s.", units.Count(steps.Count), noun, seconds(steps.Median))
 	if !v.isSlow(steps.Slowest) {
 		return text + fmt.Sprintf(" The slowest took %s.", seconds(steps.Slowest))
 	}

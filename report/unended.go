@@ -1,0 +1,44 @@
+package report
+
+// This file makes the figures of a process that has not ended agree with one another.
+
+import (
+	"github.com/omptel/omptel/report/saved"
+	"github.com/omptel/omptel/spans"
+)
+
+// progress is how far the spans of a process go.
+type progress struct {
+	steps numbering
+	// By its heartbeat's word, the first sentSpans account for all that it did until accountedUntil.
+	sentSpans, accountedUntil int64
+}
+
+func (p *progress) add(span *saved.Span) {
+	switch span.Role {
+	case spans.RoleStep:
+		p.steps.add(span.Count, span.Int(spans.KeyStep))
+	case spans.RoleHeartbeat:
+		if sent := span.Int(spans.KeyHeartbeatSpans); sent > p.sentSpans {
+			p.sentSpans, p.accountedUntil = sent, span.Int(spans.KeyHeartbeatLastEvent)
+		}
+	}
+}
+
+// catchUp counts the steps from the spans, as the other figures are. The profile is sent more seldom.
+func (p *process) catchUp() {
+	if !p.ended && p.measured != nil && p.measured.steps.Count > 0 {
+		p.measured.steps.Count = max(p.measured.steps.Count, p.progress.steps.count, p.progress.steps.highest)
+	}
+}
+
+// unaccounted returns the time at the end of the process's spans for which others may still come.
+func (p *process) unaccounted() Duration {
+	switch {
+	case p.ended:
+		return 0
+	case p.progress.sentSpans == 0 || p.spans < p.progress.sentSpans:
+		return Duration(p.window.Length())
+	}
+	return Duration(max(p.window.End-p.progress.accountedUntil, 0))
+}
