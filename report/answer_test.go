@@ -66,8 +66,8 @@ func TestTheAnswerNamesTheBaseOfItsShares(t *testing.T) {
 		process.launch(1, ms)
 		ranks, script = append(ranks, rank), append(script, process)
 	}
-	expect.Contains(t, wordsOf(t, ranks...), "The run took 3.00 ms. Shares are of a rank's mean time, 2.00 ms.")
-	expect.Contains(t, wordsOf(t, script...), "The run took 10.0 ms. Shares are of the sum of its processes' times, 2.00 ms.")
+	expect.Contains(t, wordsOf(t, ranks...), "The run has taken 3.00 ms so far. Shares are of a rank's mean time, 2.00 ms.")
+	expect.Contains(t, wordsOf(t, script...), "The run has taken 10.0 ms so far. Shares are of the sum of its processes' times, 2.00 ms.")
 }
 
 func TestStartUpDoesNotHideTheLargestItem(t *testing.T) {
