@@ -52,6 +52,7 @@ func Examine(ctx context.Context, subject Subject) iter.Seq[Finding] {
 		e.checkProgram(ctx)
 		e.checkMPI()
 		e.checkDeviceTime(ctx)
+		e.checkSampling()
 		e.checkFolders()
 		e.checkCollector(ctx)
 		e.checkMetrics(ctx)

@@ -24,6 +24,8 @@ type HostPart struct {
 	Count  int64    `json:"count"`
 	Time   Duration `json:"seconds"`
 	Largest
+	// Functions has the hottest functions in it, if it was sampled.
+	Functions []HostFunction `json:"functions,omitempty"`
 	// Shortest is the shortest gap of the Count, or the shortest whole parallel region.
 	Shortest Duration `json:"-"`
 	// EachStep is as in a Line, for a parallel region.

@@ -35,6 +35,7 @@ type measured struct {
 	spans       []profile.Span
 	steps       profile.Steps
 	extras      [][]part // of each of the slowest steps
+	samples     hostSamples
 }
 
 // addProfile keeps the longest, which includes all others.
@@ -68,6 +69,7 @@ func (p *process) addProfile(span *saved.Span) {
 		return all
 	}
 	p.measured = &measured{covered: Duration(stored.Time), host: parts(stored.Host), loops: parts(stored.Loops), spans: stored.Spans, steps: stored.Steps}
+	p.measured.samples = readSamples(&stored, marks)
 	for _, slow := range stored.Steps.Slowest {
 		p.measured.extras = append(p.measured.extras, parts(slow.Extra))
 	}

@@ -18,6 +18,7 @@ func notes(run *Run, processes []*process) []string {
 		clockNote(run),
 		sourceNote(run),
 		noteOnFirst(processes, (*process).cutProfile),
+		noteOnFirst(processes, (*process).samplingProblem),
 		hashingNote(run),
 		contentNote(run, processes),
 	}

@@ -62,6 +62,9 @@ type Run struct {
 	Steps     *Steps           `json:"steps,omitempty"`
 	// WasteSources has the kinds of Waste whose source is known.
 	WasteSources map[string]WasteSource `json:"waste_sources"`
+	// HostFunctions has the hottest functions of host code, and HostSamples all of its samples.
+	HostFunctions []HostFunction `json:"host_functions"`
+	HostSamples   Sampled        `json:"host_samples"`
 	// SuggestedStep is a line for `omptel run --step`.
 	SuggestedStep *saved.Site `json:"suggested_step,omitempty"`
 	Kernels       []Kernel    `json:"kernels"`

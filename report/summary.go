@@ -58,6 +58,7 @@ func summarize(processes []*process, together *waits.Builder) Run {
 	run.Functions, run.Files = s.functions.sorted(run.Lines), s.files.sorted(run.Lines)
 	run.Host, run.SpanTree, run.Steps = hostTimes(processes, run.Processes), spanTree(processes), stepTimes(processes)
 	run.Kernels = distinctKernels(&run, processes)
+	run.addSamples(processes)
 	have, all := countRanks(processes)
 	run.MissingRanks = all - have
 	run.Waste, run.WasteSources = wasteTotals(processes), wasteSources(&run, processes)

@@ -198,6 +198,7 @@ func (r *Reader) deliverSum(s *stream, passes uint64, consume func(*Entry)) {
 		s.times[i].nanos = nanos
 	}
 	r.folded, s.summed, next.Repeats = s, passes, int64(passes-1)
+	r.announceSum(s)
 	times, measures := s.times, s.measures
 	for i, word := s.Cut, uint64(0); i < s.Cut+len(l.pass); i++ {
 		record := &l.pass[i%len(l.pass)]

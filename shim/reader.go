@@ -34,6 +34,8 @@ type Entry struct {
 type Reader struct {
 	// Folder may be nil. Then every pass of a loop is handed over by itself.
 	Folder Folder
+	// OnSum, if set, is called before the records that stand for several passes of a loop.
+	OnSum func(Sum)
 
 	header     *Header
 	records    []Record

@@ -9,11 +9,13 @@ import (
 
 	"github.com/omptel/omptel/analysis"
 	"github.com/omptel/omptel/analysis/devices"
+	"github.com/omptel/omptel/analysis/hostcode"
 	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/exporter"
 	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/sampling"
 	"github.com/omptel/omptel/shim"
 	"github.com/omptel/omptel/spans"
 	"github.com/omptel/omptel/totals"
@@ -29,6 +31,8 @@ type pipeline struct {
 	analysis *analysis.Analysis
 	devices  *devices.Recorder
 	profile  *profile.Recorder
+	hostCode *hostcode.Recorder
+	sampler  *sampling.Sampler // nil if host code is not sampled
 	builder  *spans.Builder
 	exporter *exporter.Exporter
 	meter    *meter
@@ -82,7 +86,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		h.Lengths = reader.Lengths
 	}
 	p.mapper = mapping.New(mapping.Options{
-		Handler: event.Handlers{&p.waits, &p.cores, &p.heartbeat, p.analysis, p.devices, recorder, p.builder, controls{p: p, cfg: cfg}},
+		Handler: event.Handlers{&p.waits, &p.cores, &p.heartbeat, p.analysis, p.devices, recorder, p.followHostCode(), p.builder, controls{p: p, cfg: cfg}},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged, StepLine: p.stepLine,
 	})
 	if cfg.Content {
@@ -151,6 +155,7 @@ func (p *pipeline) drain(over bool) {
 // tick does what is due by now. The records from the time decoded on are still in the rings.
 func (p *pipeline) tick(now, decoded int64) {
 	p.mapper.Tick(decoded)
+	p.hostCode.Tick(decoded)
 	p.announceOpen(decoded)
 	p.cores.tick(now)
 	summed := p.builder.Tick(now, decoded)

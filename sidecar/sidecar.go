@@ -72,6 +72,9 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	_ = planPipe.Close()
 
 	p.cores.watch(program, cfg.Launch.Launcher, reader.Now())
+	if cfg.Sampling && !cfg.NoSpans {
+		p.startSampling(program)
+	}
 	end := p.follow(program)
 	// A pipe's reader, such as tee, waits for every writer. The disk must not keep it waiting.
 	awake.AfterFunc(cfg.ExitTimeout+2*time.Second, func() { _ = os.Stderr.Close() })
@@ -110,7 +113,7 @@ func (p *pipeline) follow(program *tracedProgram) programEnd {
 			return <-ends
 		}
 		if _, exited = p.reader.Exited(); !exited && !gone.Load() {
-			p.reader.Wait(p.beat.untilNext(time.Now(), p.reader.Busiest()))
+			p.reader.Wait(p.untilNextDrain(time.Now()))
 		}
 	}
 }

@@ -134,7 +134,7 @@ type Total struct{ Count, Bytes int64 }
 type Totals map[string]Total
 
 func (t Totals) add(operation string, folded, bytes int64) {
-	if operation != "" {
+	if operation != "" && operation != spans.RoleHost { // host code is in no total
 		t[operation] = Total{t[operation].Count + cmp.Or(folded, 1), t[operation].Bytes + bytes}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"sort"
+
+	"github.com/omptel/omptel/event"
 )
 
 const (
@@ -20,9 +22,13 @@ const (
 
 // Encode returns the Profile so far as JSON of at most MaxBytes. The smallest parts make way.
 func (r *Recorder) Encode(now int64) string {
+	var sampled event.Sampled
+	if r.Sampled != nil {
+		sampled = r.Sampled()
+	}
 	for limit := maxParts; ; limit /= 2 {
 		// Numbers and strings cannot fail.
-		if encoded, _ := json.Marshal(r.profile(now, limit)); len(encoded) <= MaxBytes || limit == 0 {
+		if encoded, _ := json.Marshal(r.profile(now, sampled, limit)); len(encoded) <= MaxBytes || limit == 0 {
 			return string(encoded)
 		}
 	}
@@ -35,10 +41,11 @@ type writer struct {
 	files  map[string]int
 }
 
-func (r *Recorder) profile(now int64, limit int) *Profile {
+func (r *Recorder) profile(now int64, sampled event.Sampled, limit int) *Profile {
 	t := &r.timeline
 	w := writer{Profile: Profile{Time: now - t.start}, points: map[*point]int{}, files: map[string]int{}}
 	w.addHost(t, limit)
+	w.addSamples(t, sampled, limit)
 	w.addSpans(&r.tree, now, limit)
 	if t.steps.count > 0 {
 		w.addSteps(&t.steps, min(limit, MaxSlowSteps))
@@ -55,11 +62,7 @@ func (w *writer) point(p *point) int {
 	if w.points[p] == 0 {
 		listed := Point{Name: p.Name}
 		if site := p.Site; site != nil {
-			if site.File != "" && w.files[site.File] == 0 {
-				w.Files = append(w.Files, site.File)
-				w.files[site.File] = len(w.Files)
-			}
-			listed.File, listed.Line, listed.Function = w.files[site.File], site.Line, site.Function
+			listed.File, listed.Line, listed.Function = w.file(site.File), site.Line, site.Function
 			listed.Module, listed.Offset = site.Module, site.Offset
 		}
 		w.Points = append(w.Points, listed)

@@ -13,7 +13,8 @@ type Profile struct {
 	Spans  []Span   `json:"spans,omitempty"`
 	Steps  Steps    `json:"steps,omitzero"`
 	// Loops are the points that ran at a steady pace for most of a run that has no steps.
-	Loops []Part `json:"loops,omitempty"`
+	Loops   []Part  `json:"loops,omitempty"`
+	Samples Samples `json:"samples,omitzero"`
 }
 
 // Point is one construct or call at one site.

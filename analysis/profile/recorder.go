@@ -6,6 +6,9 @@ import "github.com/omptel/omptel/event"
 // a region's surplus to its operations. It is for one goroutine.
 type Recorder struct {
 	event.Ignore
+	// Sampled, if set, gives the samples of host code so far.
+	Sampled func() event.Sampled
+
 	timeline timeline
 	tree     tree
 }

@@ -54,6 +54,7 @@ offload program into OpenTelemetry spans, and sends them to a collector or a fil
 		newDoctorCommand(),
 		newVersionCommand(),
 		newExportCommand(),
+		newTrySamplingCommand(),
 	)
 	return root
 }

@@ -41,7 +41,7 @@ type track struct {
 }
 
 // drawnRoles leaves out the spans that only carry figures, and are nothing that the program did.
-var drawnRoles = []string{"", spans.RoleProcess, spans.RoleStep, spans.RoleWindow, spans.RoleApplication, spans.RoleLeak, spans.RoleOpen}
+var drawnRoles = []string{"", spans.RoleProcess, spans.RoleStep, spans.RoleWindow, spans.RoleApplication, spans.RoleLeak, spans.RoleOpen, spans.RoleHost}
 
 func trackOf(span *saved.Span) (key trackKey, drawn bool) {
 	key.process = span.Process

@@ -205,6 +205,9 @@ func (s *Span) decode(process *Process, raw *tracefile.Span) {
 			s.set(value)
 		}
 	}
+	if s.Role == spans.RoleHost { // it is no operation, and the profile has its time
+		s.Operation, s.Kind = "", event.NoRegion
+	}
 	if s.Folded {
 		s.unfold()
 	} else if s.Duration == None {

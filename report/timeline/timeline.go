@@ -135,7 +135,7 @@ func layerOf(span *saved.Span) (_ layer, drawn bool) {
 	switch kind := span.Kind; {
 	case span.Role == spans.RoleStep:
 		return steps, true
-	case span.Role == spans.RoleApplication:
+	case span.Role == spans.RoleApplication, span.Role == spans.RoleHost:
 		return scopes, true
 	case span.Role != "":
 		return 0, false

@@ -26,7 +26,7 @@ func (v runView) hostTable() table {
 		parts = nil
 	}
 	return tableOf("host", "Outside offload and MPI", parts, 0, func(part report.HostPart) []cell {
-		where := label("Where", part.DescribeWith(v.shortLocation))
+		where := label("Where", part.DescribeWith(v.shortLocation)+v.consistsOf(part))
 		where.prose = true
 		times := slices.DeleteFunc(v.times(part.Time, part.Largest), func(c cell) bool { return c.pageOnly })
 		return append(times, v.elapsedShare(part.Time).asNumber(), count("Count", part.Count), where)

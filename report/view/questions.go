@@ -52,6 +52,7 @@ func (v runView) questions(limit int) []question {
 			of(tableOf("lines", "By source line", v.Lines, limit, v.lineRow), all, briefLimit),
 			of(v.kernelTable(limit), v.Total.Kernels.Time, 3),
 			of(v.hostTable().cut(limit), hostCode, 3),
+			of(v.hostFunctionTable(limit), v.HostSamples.Time, 3),
 			of(v.idleTable(), all, 2),
 			of(v.parallelTable(limit), v.parallelTime(), 3),
 			of(v.applicationTable(limit), all, 4),
