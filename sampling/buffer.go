@@ -46,6 +46,9 @@ func openBuffer(thread int) (*buffer, error) {
 
 func (b *buffer) close() { _ = unix.Munmap(b.memory) }
 
+// switches counts how often the thread has been given a core. The kernel then updates the page, and adds 2 to its lock.
+func (b *buffer) switches() uint32 { return atomic.LoadUint32(&b.page.Lock) / 2 }
+
 // word reads at a position that counts all bytes ever written. Records are whole words, so none straddles the end.
 func (b *buffer) word(position uint64) []byte { return b.data[position%uint64(len(b.data)):][:8] }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -30,9 +31,12 @@ type answers struct {
 		Before    struct{ Line int }
 		Functions []function
 	}
-	Operations map[string]struct{ Count int }
-	Folded     int `json:"folded_spans"`
-	Notes      []string
+	Operations map[string]struct {
+		Count   int
+		Seconds float64
+	}
+	Folded int `json:"folded_spans"`
+	Notes  []string
 }
 
 func named(functions []function, name string) function {
@@ -107,6 +111,7 @@ func TestTheHottestHostFunctionComesFirst(t *testing.T) {
 	if f := named(run.Functions, "write_output"); f.Samples == 0 || f.Seconds > 0.72 { // a new thread is found a little late
 		t.Errorf("the thread's function is %+v", f)
 	}
+	expect.Equal(t, "whether the kernel took its time", run.Operations["target"].Seconds >= 0.2, true)
 	expect.Equal(t, "the kernel's function", named(run.Functions, "in_kernel"), function{})
 	var inGap, inRegion function
 	for _, part := range run.Host {
@@ -134,6 +139,9 @@ func TestSamplesKeepTheirPlaceInPassesThatAreAddedUp(t *testing.T) {
 	prepare, check := named(run.Functions, "prepare"), named(run.Functions, "check")
 	if run.Folded == 0 || prepare.Samples < 5 || check.Samples < 5 || named(run.Functions, "in_kernel").Samples > 1 {
 		t.Fatalf("%d folded spans, and these functions: %+v", run.Folded, run.Functions)
+	}
+	if kernels := run.Operations["target"].Seconds; kernels < prepare.Seconds/2 {
+		t.Fatalf("the kernels took only %g s", kernels)
 	}
 	solve := marked(t, source, "SOLVE")
 	for _, part := range run.Host {
@@ -169,5 +177,19 @@ func TestSamplingCanBeSwitchedOff(t *testing.T) {
 	run, text := trace(t, testkit.Command(t, testkit.Compile(t, "testdata/brief.c")).Env("OMPTEL_SAMPLING=off"))
 	if run.Functions == nil || len(run.Functions) > 0 || strings.Contains(text, "samples") {
 		t.Errorf("got %+v and %s", run.Functions, text)
+	}
+}
+
+func TestAThreadIsNotSampledWhileItKeepsLeavingItsCore(t *testing.T) {
+	t.Parallel()
+	needSampling(t)
+	folder := t.TempDir()
+	result := testkit.Command(t, testkit.Compile(t, "testdata/restless.c")).Traced().Env("OMPTEL_FILE=" + folder + "/t.jsonl").MustRun()
+	if trips, _ := strconv.Atoi(strings.TrimSpace(result.Stdout)); trips < 20_000 {
+		t.Skipf("the machine is so busy that the threads made only %d round trips", trips)
+	}
+	run, text := reportOn(t, folder)
+	if compute := named(run.Functions, "compute"); compute.Seconds < 0.3 || !strings.Contains(text, "sampling would have slowed them") {
+		t.Errorf("got %+v and %s", compute, text)
 	}
 }

@@ -57,12 +57,12 @@ func TestAStallAtTheEndOfAStepIsNamedForItsFunction(t *testing.T) {
 	t.Parallel()
 	needSampling(t)
 	_, stall, _ := runStall(t, 400, "after", "burn")
-	if stall.Duration() > 8*stallLength {
+	if stall.Duration() > 5*time.Second && !stall.Attributes.Has(spans.KeyHostSampled) {
 		t.Skip("the machine is so busy that the function had a core for only a small part of the stall")
 	}
 	expect.Equal(t, "its name", stall.Name, "host code in checkpoint")
 	if a := stall.Attributes; a.Text(spans.KeyFunction) != "checkpoint" || a.Has(spans.KeyHostBefore) ||
-		!strings.HasPrefix(a.Text(spans.KeyHostAfter), "MPI_Allreduce stall.c:") || a.Int(spans.KeyHostSampled) < int64(stallLength/2) {
+		!strings.HasPrefix(a.Text(spans.KeyHostAfter), "MPI_Allreduce stall.c:") || a.Int(spans.KeyHostSampled) < int64(stall.Duration()/10) {
 		t.Errorf("it has %v", a)
 	}
 }

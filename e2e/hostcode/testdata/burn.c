@@ -17,7 +17,7 @@ static void *write_output(void *unused) {
 static void assemble(void) { BURN(0.3); }
 
 #pragma omp declare target
-static void in_kernel(void) { SPIN(200000000); }
+static void in_kernel(void) { BURN(0.2); }
 #pragma omp end declare target
 
 int main(void) {

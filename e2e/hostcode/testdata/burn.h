@@ -7,7 +7,9 @@ static inline double cpu_seconds(void) {
   return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-#define SPIN(turns) for (volatile int turn = 0; turn < (turns); turn = turn + 1)
+#define SPIN(turns)                                                                                \
+  for (volatile int turn = 0; turn < (turns); turn = turn + 1)                                     \
+  __asm__ volatile("")
 
 #define BURN(seconds)                                                                              \
   for (double end = cpu_seconds() + (seconds); cpu_seconds() < end;)                               \

@@ -1,4 +1,5 @@
-// Ranks take short steps that end in an MPI_Allreduce. In one late step, rank 1 stalls for 400 ms.
+// Ranks take short steps that end in an MPI_Allreduce. In one late step, rank 1 sleeps
+// for 400 ms or computes for a second.
 //
 //     stall STEPS before|after sleep|burn
 //
@@ -11,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-__attribute__((noinline)) static void checkpoint(void) { BURN(0.4); }
+__attribute__((noinline)) static void checkpoint(void) { BURN(1.0); }
 
 static void stall(const char *how) {
   if (strcmp(how, "sleep") == 0) {
