@@ -49,9 +49,9 @@ func (l Losses) Add(cause Loss, count int64) {
 // The causes of losses.
 var (
 	LostDetails = Loss{"details", "operations are in the totals only, without time or site " +
-		"(more than 256 threads at once, or the exporter had stalled)"}
+		"(more than 256 threads at once, or the sidecar had stalled)"}
 	LostCalls = Loss{"calls", "MPI calls or application spans were not recorded " +
-		"(more than 256 threads at once, spans nested over 128 deep, or the exporter had stalled)"}
+		"(more than 256 threads at once, spans nested over 128 deep, or the sidecar had stalled)"}
 	LostRecords     = Loss{"records", "records were overwritten by the program"}
 	LostAllocations = Loss{"allocations", "allocations were not followed (more than 4 million alive)"}
 )

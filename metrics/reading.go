@@ -13,7 +13,7 @@ import (
 	"github.com/omptel/omptel/totals"
 )
 
-// instrument describes a metric. The names are a public interface: see docs/metrics.md.
+// instrument describes a metric. The names are a public interface: see docs/reference.md.
 type instrument struct {
 	name, unit, description string
 	// operationKey is the attribute that holds Labels.Operation.

@@ -7,5 +7,5 @@
 // data is an entry in gaps.
 //
 // The package is a stage of the omptel program, not a public API: it may change in any release.
-// The JSON keys of its types are public, and docs/report.md lists them.
+// The JSON keys of its types are public, and docs/reference.md lists them.
 package report

@@ -8,7 +8,7 @@ const ScopeName = "github.com/omptel/omptel"
 // Format is the version of what is stored.
 const Format = 2
 
-// Attribute keys. They are a public interface: docs/attributes.md says what each holds.
+// Attribute keys. They are a public interface: docs/reference.md says what each holds.
 const (
 	KeyOperation      = "omp.operation"
 	KeyOperationCode  = "omp.operation.code" // the runtime's number, where the operation is "unknown"

@@ -1,6 +1,6 @@
 package spans
 
-// The keys that say who waits for whom. docs/waiting.md says what each holds.
+// The keys that say who waits for whom. docs/reference.md says what each holds.
 const (
 	// These are on a collective at which all members meet.
 	KeyMeetingID   = "mpi.collective.id"

@@ -20,7 +20,7 @@ import (
 // PATH, HOME and TMPDIR, and is given LD_LIBRARY_PATH and OMP_TARGET_OFFLOAD=mandatory.
 type Cmd struct {
 	// Exec may be adjusted before the start. Stdout and Stderr, if left nil, are captured in
-	// files: a pipe would wait for the exporter too, and hide a missing flush.
+	// files: a pipe would wait for the sidecar too, and hide a missing flush.
 	Exec *exec.Cmd
 	// Timeout is how long Wait waits. By default it is Patience.
 	Timeout time.Duration
@@ -45,7 +45,7 @@ func Command(t testing.TB, program string, args ...string) *Cmd {
 	return &Cmd{Exec: cmd, t: t}
 }
 
-// scratchDir differs from t.TempDir in that an exporter that still writes there fails no test.
+// scratchDir differs from t.TempDir in that a sidecar that still writes there fails no test.
 func scratchDir(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "omptel-test-")
@@ -161,7 +161,7 @@ func (p *Process) SignalGroup(signal syscall.Signal) {
 // Stdout returns what has been written there so far.
 func (p *Process) Stdout() string { return p.output("stdout") }
 
-// Stderr returns what has been written there so far, which an exporter may add to after a death.
+// Stderr returns what has been written there so far, which a sidecar may add to after a death.
 // It leaves out the Greeting, so that a run without trouble gives an empty text.
 func (p *Process) Stderr() string {
 	return strings.Replace(p.output("stderr"), p.Greeting(), "", 1)

@@ -3,5 +3,5 @@
 // event, so folding changes nothing in it.
 //
 // The package is a stage of the omptel program, not a public API: it may change in any release.
-// The JSON form of a Profile is stored in traces, and docs/attributes.md describes it.
+// The JSON form of a Profile is stored in traces, and docs/reference.md describes it.
 package profile

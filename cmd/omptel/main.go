@@ -1,7 +1,7 @@
 // Omptel traces OpenMP offload programs with OpenTelemetry. It is both the command that users
 // type and the sidecar that libomptel.so starts beside each traced process.
 //
-// The package is a program, not a public API: docs/commands.md describes what stays compatible.
+// The package is a program, not a public API: docs/reference.md describes what stays compatible.
 package main
 
 import (

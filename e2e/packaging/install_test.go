@@ -40,7 +40,7 @@ func TestFromAGitURL(t *testing.T) {
 			if version := testkit.Command(t, command(prefix), "version").MustRun().Stdout; !strings.Contains(version, commit) {
 				t.Errorf("omptel version prints %q, want %s in it", version, commit)
 			}
-			for _, file := range []string{"include/omptel.h", "share/modulefiles/omptel", "share/doc/omptel/docs/deployment.md", "share/doc/omptel/deploy/jaeger/compose.yaml"} {
+			for _, file := range []string{"include/omptel.h", "share/modulefiles/omptel", "share/doc/omptel/docs/site.md", "share/doc/omptel/deploy/jaeger/compose.yaml"} {
 				if _, err := os.Stat(filepath.Join(prefix, file)); err != nil {
 					t.Error(err)
 				}

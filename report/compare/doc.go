@@ -2,5 +2,5 @@
 // format that the report does.
 //
 // The package is a stage of the omptel program, not a public API: it may change in any release.
-// The JSON keys of its types are public, and docs/compare.md lists them.
+// The JSON keys of its types are public, and docs/reference.md lists them.
 package compare

@@ -2,5 +2,5 @@
 // whom, what died first, what hangs, and how far the hosts' clocks differ.
 //
 // The package is a stage of the omptel program, not a public API: it may change in any release.
-// The JSON keys of its types are public, and docs/waiting.md lists them.
+// The JSON keys of its types are public, and docs/reference.md lists them.
 package waits
