@@ -49,6 +49,7 @@ linters:
             - github.com/omptel/omptel/mapping/source
             - github.com/omptel/omptel/mapping/timeline
             - github.com/omptel/omptel/mapping/device
+            - github.com/omptel/omptel/text/mangled
             - github.com/omptel/omptel/awake
             - github.com/omptel/omptel/pool
         totals-and-analysis:
@@ -98,6 +99,7 @@ linters:
             - github.com/omptel/omptel/analysis/profile
             - github.com/omptel/omptel/analysis/devices
             - github.com/omptel/omptel/text/cpulist
+            - github.com/omptel/omptel/text/mangled
             - github.com/omptel/omptel/report
             - github.com/omptel/omptel/text/terminal
             - github.com/omptel/omptel/storage/tracefile

@@ -30,7 +30,7 @@ SHIM_LDLIBS = -ldl -lpthread
 # A library's recipe is $(LINK_LIBRARY), its sources and its own flags, then $(SHIM_LDLIBS).
 LINK_LIBRARY = $(CC) $(SHIM_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(SHIM_LDFLAGS) $(LDFLAGS) -o $@
 # The folders of libomptel.so. Each includes headers only from those before it.
-CORE_FOLDERS = memory ompt content source host device offload tool application
+CORE_FOLDERS = memory ompt content source callers host device offload tool application
 SHIM_INPUTS = $(wildcard $(CORE_FOLDERS:%=shim/%/*.h) shim/include/*.h shim/third_party/*/*.h) $(BUILD)/.c-settings
 
 CORE_LIBRARY = $(BUILD)/lib/libomptel.so

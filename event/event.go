@@ -12,6 +12,8 @@ type Site struct {
 	Offset uint64
 	// Kernel is the symbol of the kernel that a target region launches.
 	Kernel string
+	// Instance says that the line may have other kernels, as in a template. Function tells them apart.
+	Instance bool
 }
 
 // Timing is when something ran, in nanoseconds since the Unix epoch.

@@ -7,6 +7,7 @@ type Call struct {
 	Function string
 	Thread   int32
 	Site     *Site
+	Callers  *Callers
 	Scope    *Scope
 	// Error says how the call failed, if it did.
 	Error string

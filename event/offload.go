@@ -90,6 +90,7 @@ type Region struct {
 	TypeInferred bool
 	Nowait       bool
 	Site         *Site
+	Callers      *Callers
 	Scope        *Scope
 	// Operations holds the first MaxOperations, and the device's own work for them.
 	Operations []Operation

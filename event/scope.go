@@ -37,8 +37,9 @@ type Scope struct {
 	Attributes        []Attribute
 	DroppedAttributes uint32
 
-	// Site, Threads and Wait are a parallel region's: Wait sums its threads' time spent waiting.
+	// Site, Callers, Threads and Wait are a parallel region's: Wait sums its threads' time spent waiting.
 	Site    *Site
+	Callers *Callers
 	Threads int32
 	Wait    int64
 	// WaitIsEstimate says that some of Wait comes from a sample of short regions.

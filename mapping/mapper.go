@@ -120,7 +120,8 @@ func (m *Mapper) consumeLifeCycle(e *shim.Entry) {
 	case shim.RecordFlush:
 		m.options.Handler.Flush()
 	case shim.RecordTask:
-		m.scopes.ConsumeTask(e)
+		path := shim.PayloadOf[shim.Region](&e.Record).Path
+		m.scopes.ConsumeTask(e, m.sources.Callers(e.Ring, path, 0, nil, m.scopes.Current(e.Ring)))
 	default:
 	}
 }

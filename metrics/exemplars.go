@@ -52,6 +52,8 @@ func (t *tap) seriesOf(span *spans.Span) *totals.Series {
 			src = int32(a.Bits)
 		case spans.KeyDestDevice:
 			dest = int32(a.Bits)
+		case spans.KeyFunction:
+			at.Kernel = a.Text
 		case spans.KeyFile:
 			at.File = a.Text
 		case spans.KeyLine:
@@ -68,5 +70,9 @@ func (t *tap) seriesOf(span *spans.Span) *totals.Series {
 	if labels.Device == event.NoDevice {
 		labels.Device = totals.DeviceOfCopy(src, dest)
 	}
+	if series := t.Histograms.Find(at, labels); series != nil {
+		return series
+	}
+	at.Kernel = "" // most functions are no label
 	return t.Histograms.Find(at, labels)
 }

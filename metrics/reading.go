@@ -167,6 +167,7 @@ func (p point) attributes(of *instrument) attribute.Set {
 	}
 	if at := p.at; at != nil {
 		addText(spans.KeyFile, at.File)
+		addText(spans.KeyFunction, at.Kernel)
 		if at.Line != 0 {
 			list = append(list, attribute.Int(spans.KeyLine, at.Line))
 		}

@@ -4,16 +4,13 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/ianlancetaylor/demangle"
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/spans"
+	"github.com/omptel/omptel/text/mangled"
 	"github.com/omptel/omptel/text/terminal"
 )
 
@@ -83,31 +80,12 @@ func distinctKernels(run *Run, processes []*process) []Kernel {
 	return kernels
 }
 
-var (
-	// LLVM names a target region's kernel for its file, the function around it, and its line.
-	offloadSymbol = regexp.MustCompile(`^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l\d+(?:_\d+)?$`)
-	// The demangler writes a lambda as "$_0", counting from 0, or as "{lambda(int)#1}", counting from 1.
-	lambdaName = regexp.MustCompile(`\$_(\d+)|\{lambda\([^{}]*\)#(\d+)\}`)
-)
-
-// maxNameLog2 bounds a demangled name, which can be far longer than its symbol.
-const maxNameLog2 = 10
-
 // KernelName makes a kernel's symbol readable, as in "forall<hydro()::lambda 2>". Only a C++ symbol
 // says more than the name of the site's function.
-func KernelName(symbol string, site saved.Site) string {
-	if match := offloadSymbol.FindStringSubmatch(symbol); match != nil {
-		symbol = match[1]
+func KernelName(kernel string, site saved.Site) string {
+	function, ordinal := mangled.OfKernel(kernel)
+	if !strings.HasPrefix(function, "_Z") || ordinal > 1 {
+		return cmp.Or(site.Function, function)
 	}
-	if !strings.HasPrefix(symbol, "_Z") {
-		return cmp.Or(site.Function, symbol)
-	}
-	name := demangle.Filter(symbol, demangle.NoParams, demangle.NoRust, demangle.MaxLength(maxNameLog2))
-	return terminal.Printable(lambdaName.ReplaceAllStringFunc(name, func(lambda string) string {
-		if digits, fromZero := strings.CutPrefix(lambda, "$_"); fromZero {
-			number, _ := strconv.Atoi(digits)
-			return "lambda " + strconv.Itoa(number+1)
-		}
-		return "lambda " + lambdaName.FindStringSubmatch(lambda)[2]
-	}))
+	return terminal.Printable(mangled.Function(function))
 }

@@ -17,5 +17,5 @@ const (
 
 // Parallel is the payload of RecordParallel and RecordJoin.
 type Parallel struct {
-	ID, Code, Location, WaitTicks uint64
+	ID, Code, Location, WaitTicks, Path uint64
 }

@@ -121,7 +121,7 @@ func Seal(position uint64) uint16 { return uint16(position+position/RingRecords)
 type Region struct {
 	ID, Slot, Task, Code, Location uint64
 	Device                         int32
-	Unused                         uint32
+	Path                           uint32
 }
 
 // Operation is the payload of RecordData, RecordSubmit and RecordDeviceLoad.
@@ -216,4 +216,5 @@ const (
 	PlanHost
 	PlanContent
 	PlanStepLine
+	PlanCallers
 )

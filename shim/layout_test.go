@@ -47,7 +47,7 @@ func TestGoMirrorsTheLayout(t *testing.T) {
 			"PLAN_TRACE": shim.PlanTrace, "PLAN_COMPILER_SOURCE": shim.PlanCompilerSource, "PLAN_DEVICE_TIME": shim.PlanDeviceTime,
 			"PLAN_ONE_HOME": shim.PlanOneHome, "PLAN_SAMPLED": shim.PlanSampled, "PLAN_PARENT_BASED": shim.PlanParentBased,
 			"PLAN_PAUSED": shim.PlanPaused, "PLAN_HOST": shim.PlanHost, "PLAN_CONTENT": shim.PlanContent,
-			"PLAN_STEP_LINE": shim.PlanStepLine,
+			"PLAN_STEP_LINE": shim.PlanStepLine, "PLAN_CALLERS": shim.PlanCallers,
 		},
 	}.Check(t, "memory/layout.h")
 }

@@ -82,6 +82,7 @@ type MPIWorld struct {
 type MPIBegin struct {
 	Code, Comm, Handle           uint64
 	Dest, Tag, Source, SourceTag int32
+	Path                         uint64
 }
 
 // MPIArrival is what a status says.
@@ -97,7 +98,10 @@ type MPIRequest struct {
 }
 
 // MPIPolls is the payload of RecordMPIPolls.
-type MPIPolls struct{ Run, Code, Started, Ended, Count, Ticks uint64 }
+type MPIPolls struct {
+	Run, Path                          uint32
+	Code, Started, Ended, Count, Ticks uint64
+}
 
 // MPIBuffers is the payload of RecordMPIBuffers.
 type MPIBuffers struct{ Sent, Received uint64 }

@@ -8,6 +8,14 @@ const (
 	RecordName
 	RecordItems
 	RecordMapperItems
+	RecordPath
+	RecordCutPath
+)
+
+// How many frames a call path may have, and how many all paths of a ring.
+const (
+	MaxPathDepth = 96
+	MaxPathNodes = 1 << 15
 )
 
 // How many map items one record holds, and how many one region may have.

@@ -14,6 +14,8 @@ func TestGoMirrorsTheSourceRecords(t *testing.T) {
 			"RECORD_MODULE": shim.RecordModule, "RECORD_LOCATION": shim.RecordLocation,
 			"RECORD_KERNEL_LOCATION": shim.RecordKernelLocation, "RECORD_NAME": shim.RecordName,
 			"RECORD_ITEMS": shim.RecordItems, "RECORD_MAPPER_ITEMS": shim.RecordMapperItems,
+			"RECORD_PATH": shim.RecordPath, "RECORD_CUT_PATH": shim.RecordCutPath,
+			"MAX_PATH_DEPTH": shim.MaxPathDepth, "MAX_PATH_NODES": shim.MaxPathNodes,
 			"ITEMS_PER_RECORD": shim.ItemsPerRecord, "MAX_ITEMS": shim.MaxItems,
 			"ITEM_STRIDED": shim.ItemStrided, "ITEM_POINTER": shim.ItemPointer,
 			"ITEM_ALWAYS": shim.ItemAlways, "ITEM_DELETE": shim.ItemDelete, "ITEM_IMPLICIT": shim.ItemImplicit,

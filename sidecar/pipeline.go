@@ -125,7 +125,7 @@ func (p *pipeline) plan(cfg config.Config) shim.Plan {
 	}
 	plan.TraceHigh, plan.TraceLow = homes.Process.Halves()
 	for flag, set := range map[uint32]bool{
-		shim.PlanCompilerSource: cfg.CompilerSource, shim.PlanDeviceTime: cfg.DeviceTime,
+		shim.PlanCompilerSource: cfg.CompilerSource, shim.PlanDeviceTime: cfg.DeviceTime, shim.PlanCallers: cfg.Callers,
 		shim.PlanHost: cfg.Host, shim.PlanPaused: cfg.StartPaused, shim.PlanContent: cfg.Content,
 		shim.PlanOneHome: homes.OneHome || p.stepLine != nil, shim.PlanStepLine: p.stepLine != nil, shim.PlanSampled: homes.Sampled, shim.PlanParentBased: cfg.Sampler.ParentBased,
 	} {

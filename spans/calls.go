@@ -29,6 +29,7 @@ func (d *draft) call(c *event.Call) *Span {
 	d.addWaiting(span, c)
 	span.addNumber(KeyThread, uint64(c.Thread))
 	span.addInferred(span.addSite(c.Site))
+	span.addCallers(c.Callers)
 	return span
 }
 

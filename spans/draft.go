@@ -157,6 +157,12 @@ func (s *Span) addSite(site *event.Site) inferred {
 	return 0
 }
 
+func (s *Span) addCallers(callers *event.Callers) {
+	if callers != nil {
+		s.addText(KeyCallers, callers.Text)
+	}
+}
+
 // What the parts of a span weigh in protobuf, at most, without their text.
 const (
 	spanBytes      = 88

@@ -77,7 +77,7 @@ func (f *folder) draft(e *totals.Entry) {
 	case totals.RegionShape, totals.OperationShape:
 		f.operations = e.Operations.MoveTo(f.operations[:0])
 		r := event.Region{
-			Timing: timing, Site: e.Site, Nowait: e.Nowait, Operations: f.operations,
+			Timing: timing, Site: e.Site, Callers: e.Callers, Nowait: e.Nowait, Operations: f.operations,
 			Device: e.Device, DeviceType: e.DeviceType, TypeInferred: e.TypeInferred,
 		}
 		if e.Shape == totals.RegionShape {
@@ -87,7 +87,7 @@ func (f *folder) draft(e *totals.Entry) {
 		return
 	case totals.CallShape, totals.PollShape:
 		call := event.Call{
-			Timing: timing, Function: e.Name, Site: e.Site, Polls: sum.Polls, PollTime: sum.Busy,
+			Timing: timing, Function: e.Name, Site: e.Site, Callers: e.Callers, Polls: sum.Polls, PollTime: sum.Busy,
 			Message: event.Message{Peer: e.Peer, Tag: -1, Bytes: -1}, Listening: e.Listening, Continued: e.Continued,
 		}
 		if e.HasBytes {
@@ -99,7 +99,7 @@ func (f *folder) draft(e *totals.Entry) {
 		span = d.call(&call)
 	case totals.ParallelShape:
 		scope.Kind, scope.Site, scope.Threads, scope.Wait = event.ParallelScope, e.Site, e.Threads, sum.Wait
-		scope.WaitIsEstimate = sum.WaitIsEstimate
+		scope.Callers, scope.WaitIsEstimate = e.Callers, sum.WaitIsEstimate
 		span = d.scope(&scope, "")
 	case totals.StepShape:
 		scope.Kind = event.StepScope

@@ -43,7 +43,10 @@ const (
 	KeyLine         = "code.line.number"
 	KeyModule       = "omptel.code.module" // with the offset, where no line is known
 	KeyModuleOffset = "omptel.code.offset"
-	KeyThread       = "thread.id"
+	KeyCallers      = "code.stacktrace" // see event.Callers
+	// KeyCopied is on a region that has callers: the bytes that its operations copy.
+	KeyCopied = "omp.copied_bytes"
+	KeyThread = "thread.id"
 
 	KeyMPIOperation     = "mpi.operation"
 	KeyMPIPeer          = "mpi.peer"

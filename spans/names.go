@@ -64,8 +64,20 @@ func (p nameParts) String() string {
 	case site.Function != "":
 		name += " " + site.Function
 	}
+	if p.subject == "" && p.site != nil && p.site.Instance {
+		name += " " + shortened(p.site.Function)
+	}
 	if p.folded {
 		name += FoldedSuffix
+	}
+	return name
+}
+
+// shortened keeps both ends of a template's name, since the lambda that tells it apart comes last.
+func shortened(name string) string {
+	const half = 48
+	if letters := []rune(name); len(letters) > 2*half {
+		return string(letters[:half]) + "…" + string(letters[len(letters)-half:])
 	}
 	return name
 }

@@ -134,7 +134,19 @@ func (d *draft) addRegion(r *event.Region) *Span {
 	span.addNumber(KeyTargetID, r.ID)
 	span.addNumber(KeyThread, uint64(r.Thread))
 	span.addInferred(deduced | span.addSite(r.Site))
+	if span.addCallers(r.Callers); r.Callers != nil {
+		span.addNumber(KeyCopied, copiedBytes(r))
+	}
 	return span
+}
+
+func copiedBytes(r *event.Region) (bytes uint64) {
+	for i := range r.Operations {
+		if op := &r.Operations[i]; op.Kind.IsTransfer() {
+			bytes += op.Bytes
+		}
+	}
+	return min(bytes, math.MaxInt64)
 }
 
 func (s *Span) addDeviceOf(r *event.Region) inferred {

@@ -143,6 +143,7 @@ func (d *draft) scope(s *event.Scope, name string) *Span {
 		span.addNumber(KeyThreads, uint64(max(s.Threads, 0)))
 		span.addTeamWait(s)
 		span.addInferred(span.addSite(s.Site))
+		span.addCallers(s.Callers)
 	} else {
 		span.addText(KeyRole, scopeRoles[s.Kind])
 	}
@@ -199,6 +200,9 @@ func (d *draft) scopeSize(s *event.Scope) (bare, attributes int) {
 	}
 	if s.Site != nil {
 		bare += parallel + 2*(len(s.Site.File)+len(s.Site.Function)+len(s.Site.Module))
+	}
+	if s.Callers != nil {
+		bare += 2*attributeBytes + len(KeyCallers) + len(s.Callers.Text)
 	}
 	return bare, attributes
 }

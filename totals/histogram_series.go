@@ -23,8 +23,10 @@ const (
 // Location is what series keep of a site. Module and Offset are set where no line is known.
 type Location struct {
 	File, Module string
-	Line         int
-	Offset       uint64
+	// Kernel is the function of a site that is an Instance.
+	Kernel string
+	Line   int
+	Offset uint64
 }
 
 // Labels tell apart the series of one location.
@@ -230,6 +232,9 @@ func (h *Histograms) series(site *event.Site, labels Labels) *Series {
 	var at Location
 	if site != nil {
 		at = Location{File: site.File, Line: site.Line, Module: site.Module}
+		if site.Instance {
+			at.Kernel = site.Function
+		}
 		if at.Module != "" {
 			at.Offset = site.Offset
 		}

@@ -3,7 +3,7 @@ package totals
 import "github.com/omptel/omptel/event"
 
 const (
-	// Past maxEntries, new keys lose their application span and their device or peer. Sites are
+	// Past maxEntries, new keys lose their callers, their application span and their device or peer. Sites are
 	// bounded by package source, so each keeps exact totals.
 	maxEntries = 1 << 16
 	// Programs that number their spans' names would leave nothing to add up.
@@ -30,7 +30,8 @@ const (
 
 // Key is what events must share to be added up.
 type Key struct {
-	Site *event.Site
+	Site    *event.Site
+	Callers *event.Callers
 	// Name is an MPI function's or an application span's, and Application the enclosing span's.
 	Name, Application string
 	// Device is a region's, Peer an MPI call's, and Threads a parallel region's.
@@ -106,7 +107,7 @@ func (t *Table) Unsent() int { return len(t.unsent) }
 
 // OfRegion returns the entry for AddRegion.
 func (t *Table) OfRegion(r *event.Region) *Entry {
-	key := Key{Site: r.Site, Kind: r.Kind, Device: r.Device, Nowait: r.Nowait, Incomplete: r.Incomplete}
+	key := Key{Site: r.Site, Callers: r.Callers, Kind: r.Kind, Device: r.Device, Nowait: r.Nowait, Incomplete: r.Incomplete}
 	if r.Kind == event.NoRegion && len(r.Operations) > 0 {
 		key.Kind, key.Shape = r.Operations[0].Kind, OperationShape
 	}
@@ -115,7 +116,7 @@ func (t *Table) OfRegion(r *event.Region) *Entry {
 
 // OfCall returns the entry for AddCall.
 func (t *Table) OfCall(c *event.Call) *Entry {
-	key := Key{Site: c.Site, Name: c.Function, Shape: CallShape, Peer: c.Message.Peer, Failed: c.Error != ""}
+	key := Key{Site: c.Site, Callers: c.Callers, Name: c.Function, Shape: CallShape, Peer: c.Message.Peer, Failed: c.Error != ""}
 	key.Listening, key.Continued = c.Listening, c.Continued
 	if c.Polls > 0 {
 		key.Shape = PollShape
@@ -131,6 +132,7 @@ func (t *Table) OfScope(s *event.Scope) *Entry {
 		key.Shape, key.Name = SpanShape, t.limitName(s.Name)
 	case event.ParallelScope:
 		key.Shape, key.Kind, key.Site, key.Threads = ParallelShape, event.Parallel, s.Site, s.Threads
+		key.Callers = s.Callers
 	default:
 	}
 	return t.find(&key, s.Parent)
@@ -217,6 +219,9 @@ func (t *Table) lookUp(key *Key) *Entry {
 	}
 	if key.Application = t.limitName(key.Application); len(t.byKey) >= maxEntries && t.byKey[*key] == nil {
 		key.Application, key.Device, key.Peer, key.Threads = "", event.NoDevice, -1, 0
+		if key.Callers != nil {
+			key.Callers = event.UnknownCallers
+		}
 	}
 	e := t.byKey[*key]
 	if e == nil {

@@ -26,8 +26,9 @@ func (d *Decoder) Consume(e *shim.Entry) {
 	switch region := d.open[record.ID%uint64(len(d.open))]; {
 	case e.Kind == shim.RecordParallel && e.Flags&shim.FlagBegin != 0:
 		d.CloseThread(e.Ring, e.Nanos, false)
-		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, d.Sources.Site(record.Location, record.Code),
-			event.Timing{Start: e.Nanos, Repeats: e.Repeats})
+		site := d.Sources.Site(record.Location, record.Code)
+		callers := d.Sources.Callers(e.Ring, uint32(record.Path), record.Code, site, nil)
+		d.open[e.Ring] = d.Scopes.BeginParallel(e.Ring, record.ID, site, callers, event.Timing{Start: e.Nanos, Repeats: e.Repeats})
 		d.stays[e.Ring] = d.Timeline.Enter(e.Ring, timeline.Activity{
 			Kind: timeline.Enclosure, Name: event.Parallel.String(), Site: d.open[e.Ring].Site, Repeats: e.Repeats, CanStep: true,
 		}, e.Nanos)

@@ -72,6 +72,7 @@ type openCall struct {
 	times    uint64 // how many passes of a loop it stands for
 	scope    *event.Scope
 	site     *event.Site
+	callers  *event.Callers
 	stay     *timeline.Stay // nil during a pause
 	comm     *communicator
 	sends    []send
@@ -180,6 +181,7 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 	call.times, p.summing = uint64(e.Repeats)+1, p.summing || e.Repeats > 0
 	p.open = append(p.open, call)
 	call.site, call.stay = p.Sources.Site(0, call.Code), nil
+	call.callers = p.Sources.Callers(e.Ring, uint32(call.Path), call.Code, call.site, call.scope)
 	if !call.polls {
 		p.enter(call)
 	}
@@ -243,7 +245,7 @@ func (p *Decoder) describeCall(call *openCall, end int64) *event.Call {
 	out.Function, out.Thread, out.Site, out.Scope = call.name, p.Scopes.ThreadID(call.ring), call.site, call.scope
 	out.Error, out.Message, out.Sends, out.Received, out.Polls, out.PollTime = "", noMessage(), 0, out.Received[:0], 0, 0
 	out.Sent, out.Waited, out.BetweenPolls, out.Meeting = false, 0, 0, call.meeting
-	out.Nested, out.Listening, out.Continued = 0, false, false
+	out.Nested, out.Listening, out.Continued, out.Callers = 0, false, false, call.callers
 	switch call.role {
 	case shim.RoleRooted, shim.RolePrepareRooted, shim.RoleSpawn:
 		out.Message.Peer = p.comms.rootOf(call.comm, call.Dest)

@@ -18,6 +18,7 @@ type pollRun struct {
 	ring        int
 	thread      int32
 	site        *event.Site
+	callers     *event.Callers
 	scope       *event.Scope
 	start, end  int64
 	count, time int64
@@ -27,16 +28,18 @@ type pollRun struct {
 
 func (p *Decoder) consumePolls(e *shim.Entry) {
 	polls := shim.PayloadOf[shim.MPIPolls](&e.Record)
-	run, open := p.pollRuns[polls.Run]
-	if e.Flags&shim.FlagBegin != 0 && p.knows(e.Code) && polls.Run < maxPollRuns {
+	number := uint64(polls.Run)
+	run, open := p.pollRuns[number]
+	if e.Flags&shim.FlagBegin != 0 && p.knows(e.Code) && number < maxPollRuns {
 		if open { // its last record was lost
-			p.closePolls(polls.Run, run, true, false)
+			p.closePolls(number, run, true, false)
 		}
 		current := scope.Retain(p.Scopes.Current(e.Ring))
 		run, open = pollRun{
 			function: p.functions[e.Code], ring: e.Ring, thread: p.Scopes.ThreadID(e.Ring), site: p.Sources.Site(0, polls.Code),
 			scope: current, start: min(max(p.Nanos(polls.Started), current.Start), e.Nanos),
 		}, true
+		run.callers = p.Sources.Callers(e.Ring, polls.Path, polls.Code, run.site, current)
 	}
 	if !open {
 		p.Lost.Add(event.LostRecords, 1)
@@ -50,11 +53,11 @@ func (p *Decoder) consumePolls(e *shim.Entry) {
 	p.tellPolls(&run, e.Flags&shim.FlagBegin != 0, e.Flags&shim.FlagEnd != 0)
 	switch {
 	case e.Flags&shim.FlagEnd != 0:
-		p.closePolls(polls.Run, run, false, false)
+		p.closePolls(number, run, false, false)
 	case p.pollRuns == nil:
-		p.pollRuns = map[uint64]pollRun{polls.Run: run}
+		p.pollRuns = map[uint64]pollRun{number: run}
 	default:
-		p.pollRuns[polls.Run] = run
+		p.pollRuns[number] = run
 	}
 }
 
@@ -70,7 +73,7 @@ func (p *Decoder) closePolls(number uint64, run pollRun, incomplete, died bool) 
 	delete(p.pollRuns, number)
 	p.out = event.Call{
 		Timing:   event.Timing{Start: run.start, End: run.end, Incomplete: incomplete, Died: died},
-		Function: run.name, Thread: run.thread, Site: run.site, Scope: run.scope,
+		Function: run.name, Thread: run.thread, Site: run.site, Callers: run.callers, Scope: run.scope,
 		Message: noMessage(), Received: p.out.Received[:0], Polls: run.count, PollTime: run.time,
 		Listening: p.Timeline.Listens(run.ring),
 	}

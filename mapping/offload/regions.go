@@ -50,7 +50,7 @@ func (m *Decoder) newRegion(t *thread, under *event.Scope, kind event.Kind, star
 		r.Thread = m.scopes.ThreadID(t.ring)
 	}
 	r.Device, r.DeviceType, r.TypeInferred, r.Nowait = event.NoDevice, "", false, false
-	r.Site, r.Scope, r.Operations = nil, under, r.Operations[:0]
+	r.Site, r.Callers, r.Scope, r.Operations = nil, nil, under, r.Operations[:0]
 	r.owner, r.slot, r.legacy, r.quiet = nil, 0, false, false
 	r.holds, r.lastActive, r.operationsDevice = 1, start, event.NoDevice
 	return r
@@ -83,10 +83,14 @@ func (m *Decoder) beginRegion(t *thread, e *shim.Entry) *region {
 		m.abandonRegion(t.regions[0], t.regions[0].lastActive, false)
 	}
 	kind, nowait := regionKind(e.Code)
+	callers, deferred := m.scopes.CallersOfTask(record.Task)
 	r := m.newRegion(t, m.scopes.OfCreator(t.ring, record.Task), kind, e.Nanos)
 	r.owner, r.slot, r.legacy, r.quiet = t, record.Slot, legacy, e.Flags&shim.FlagQuiet != 0
 	r.Repeats, r.Nowait = e.Repeats, nowait || record.Task != 0
 	r.Site = m.sources.Site(record.Location, record.Code)
+	if r.Callers = callers; !deferred {
+		r.Callers = m.sources.Callers(t.ring, record.Path, record.Code, r.Site, r.Scope)
+	}
 	if begins || legacy { // else the slot holds an old value
 		r.ID = record.ID
 	}

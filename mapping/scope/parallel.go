@@ -14,11 +14,11 @@ func (m membership) open() bool {
 }
 
 // BeginParallel opens a parallel region on a ring.
-func (m *Decoder) BeginParallel(ring int, id uint64, site *event.Site, timing event.Timing) *event.Scope {
+func (m *Decoder) BeginParallel(ring int, id uint64, site *event.Site, callers *event.Callers, timing event.Timing) *event.Scope {
 	parent := m.Current(ring)
 	region := m.newScope(event.ParallelScope, parent, timing.Start)
 	region.ID, region.Name, region.Step, region.Thread = id, parent.Name, m.step.Step, m.ThreadID(ring)
-	region.Site, region.Repeats = site, timing.Repeats
+	region.Site, region.Callers, region.Repeats = site, callers, timing.Repeats
 	m.Join(ring, region)
 	m.handler.ScopeBegin(region)
 	return region

@@ -19,10 +19,11 @@ type task struct {
 	scope   *event.Scope
 	created int64
 	call    uint64 // the code address of an asynchronous routine
+	callers *event.Callers
 }
 
-// ConsumeTask takes a shim.RecordTask.
-func (m *Decoder) ConsumeTask(e *shim.Entry) {
+// ConsumeTask takes a shim.RecordTask, and the callers of a task that it creates.
+func (m *Decoder) ConsumeTask(e *shim.Entry, callers *event.Callers) {
 	t, record := m.thread(e.Ring), shim.PayloadOf[shim.Region](&e.Record)
 	if e.Flags&shim.FlagBegin != 0 {
 		t.task = record.Task
@@ -37,7 +38,16 @@ func (m *Decoder) ConsumeTask(e *shim.Entry) {
 	if len(m.tasks) == maxTasks {
 		m.dropTasks(math.MaxInt64)
 	}
-	m.tasks[record.Task] = task{Retain(m.Current(e.Ring)), e.Nanos, record.Code}
+	m.tasks[record.Task] = task{Retain(m.Current(e.Ring)), e.Nanos, record.Code, callers}
+}
+
+// CallersOfTask gives those of the directive that created a task. It comes before OfCreator.
+func (m *Decoder) CallersOfTask(id uint64) (callers *event.Callers, known bool) {
+	if id == 0 {
+		return nil, false
+	}
+	created, known := m.tasks[id]
+	return created.callers, known
 }
 
 // OfRunningTask is for omp_target_memcpy_async and its like, whose operations LLVM reports from a

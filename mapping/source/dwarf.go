@@ -5,6 +5,7 @@ import (
 	"debug/dwarf"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"slices"
 	"sort"
 )
@@ -16,6 +17,8 @@ var errDamaged = errors.New("its debug information is damaged")
 type debugInfo struct {
 	sections map[string][]byte
 	ranges   intervals[*unit]
+	// trouble is why the ranges are not whole.
+	trouble error
 }
 
 // intervals finds the innermost of address ranges that nest.
@@ -50,40 +53,56 @@ func (list intervals[T]) sort() {
 }
 
 func (list intervals[T]) around(address uint64) *interval[T] {
-	i := sort.Search(len(list), func(n int) bool { return list[n].low > address }) - 1
-	for ; i >= 0 && list[i].reach > address; i-- {
-		if list[i].high > address {
-			return &list[i]
-		}
+	for innermost := range list.allAround(address) {
+		return innermost
 	}
 	return nil
 }
 
-// siteOf gives the file, line and function of an address, or no line.
-func (i *image) siteOf(address uint64) (Site, error) {
-	if i.debug == nil {
-		i.debug = &debugInfo{sections: map[string][]byte{}}
-		if err := i.indexUnits(); err != nil {
-			return Site{}, err
+// allAround yields the innermost first.
+func (list intervals[T]) allAround(address uint64) iter.Seq[*interval[T]] {
+	return func(yield func(*interval[T]) bool) {
+		i := sort.Search(len(list), func(n int) bool { return list[n].low > address }) - 1
+		for ; i >= 0 && list[i].reach > address; i-- {
+			if list[i].high > address && !yield(&list[i]) {
+				return
+			}
 		}
 	}
+}
+
+// siteOf gives the file, line and function of an address, or no line.
+func (i *image) siteOf(address uint64) (Site, error) {
+	t, err := i.tablesAt(address)
+	if t == nil {
+		return Site{}, err
+	}
+	site, address := t.lineNear(address, i.symbolAt)
+	site.Function = readable(cmp.Or(t.functionAt(address), i.symbolAt(address)))
+	return site, nil
+}
+
+// tablesAt gives those of the unit around an address, or nil.
+func (i *image) tablesAt(address uint64) (*tables, error) {
+	if i.debug == nil {
+		i.debug = &debugInfo{sections: map[string][]byte{}, trouble: errDamaged} // which stays after a panic
+		i.debug.trouble = i.indexUnits()
+	}
 	found := i.debug.ranges.around(address)
-	if found == nil {
-		return Site{}, nil
+	if found == nil || i.debug.trouble != nil {
+		return nil, i.debug.trouble
 	}
 	u := found.value
 	if u.tables == nil {
 		defer i.dropPages()
 		tables, err := i.debug.parse(u, i.budget)
 		if err != nil {
-			return Site{}, err
+			return nil, err
 		}
 		u.tables = tables
 		i.budget.admitUnit(u)
 	}
-	site, address := u.lineNear(address, i.symbolAt)
-	site.Function = readable(cmp.Or(u.functionAt(address), i.symbolAt(address)))
-	return site, nil
+	return u.tables, nil
 }
 
 func (i *image) indexUnits() (err error) {

@@ -27,6 +27,9 @@ type module struct {
 	// image is nil before the first use, and after trouble.
 	image  *image
 	opened bool
+	// trouble is why it could not be opened, until the user has been told.
+	trouble          error
+	failedForCallers bool
 	// linked lists the `declare target link` variables, by address, once linksRead is set.
 	linked    []symbol
 	linksRead bool
@@ -69,7 +72,7 @@ func (m *modules) describeCall(returnAddress uint64) Site {
 	if module == nil {
 		return Site{}
 	}
-	if name, _, _ := strings.Cut(filepath.Base(module.path), "."); slices.Contains(runtimes, name) {
+	if module.isRuntime() {
 		return Site{}
 	}
 	var site Site
@@ -103,23 +106,35 @@ func (m *modules) kernelAt(handle uint64) (kernel string) {
 
 // read uses a module's file. After the first trouble with it, it says so and does nothing more.
 func (m *modules) read(module *module, use func(*image) error) {
-	if module.opened && module.image == nil {
-		return
-	}
-	err := guarded(&m.budget, func() (err error) {
-		if !module.opened {
-			module.opened = true
-			if module.image, err = openImage(module.path, &module.Notes, &m.budget); err != nil {
-				return err
-			}
-		}
-		return use(module.image)
-	})
-	if err != nil {
+	m.use(module, use, func(err error) { module.trouble = err })
+	if module.trouble != nil {
 		module.close()
 		m.notify(fmt.Sprintf("cannot read symbols and debug information from %q (%v); some spans may lack a line or a kernel name",
-			module.path, err))
+			module.path, module.trouble))
+		module.trouble = nil
 	}
+}
+
+// use does nothing with a file that is closed or cannot be opened.
+func (m *modules) use(module *module, use func(*image) error, failed func(error)) {
+	if !module.opened {
+		module.opened = true
+		module.trouble = guarded(&m.budget, func() (err error) {
+			module.image, err = openImage(module.path, &module.Notes, &m.budget)
+			return err
+		})
+	}
+	if module.image == nil {
+		return
+	}
+	if err := guarded(&m.budget, func() error { return use(module.image) }); err != nil {
+		failed(err)
+	}
+}
+
+func (module *module) isRuntime() bool {
+	name, _, _ := strings.Cut(filepath.Base(module.path), ".")
+	return slices.Contains(runtimes, name)
 }
 
 func (module *module) close() {

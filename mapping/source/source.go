@@ -7,9 +7,11 @@ package source
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/shim"
+	"github.com/omptel/omptel/text/mangled"
 )
 
 // MaxSites is how many sites one process may have. It also bounds the other tables.
@@ -36,6 +38,7 @@ type Resolver struct {
 	textBytes int
 	full      bool
 	modules   modules
+	paths     paths
 	rings     [shim.MaxRings]ringItems
 }
 
@@ -55,6 +58,7 @@ func NewResolver(notify func(line string)) *Resolver {
 		calls:  map[call]*Site{}, sites: map[Site]*Site{},
 		locations: map[uint64]location{}, names: map[uint64]string{}, texts: map[string]string{},
 		modules: modules{notify: notify},
+		paths:   paths{frames: map[uint64]frames{}, uses: map[pathUse]*event.Callers{}, byText: map[string]*event.Callers{event.MoreCallers: event.UnknownCallers}},
 	}
 }
 
@@ -71,6 +75,8 @@ func (r *Resolver) Consume(e *shim.Entry) {
 		r.defineName(shim.PayloadOf[shim.Label](&e.Record).Address, e.Text)
 	case shim.RecordLocation, shim.RecordKernelLocation:
 		r.defineLocation(shim.PayloadOf[shim.Label](&e.Record).Address, e.Text, e.Kind == shim.RecordKernelLocation)
+	case shim.RecordPath, shim.RecordCutPath:
+		r.paths.define(e)
 	case shim.RecordModule:
 		if replaced := r.modules.add(*shim.PayloadOf[shim.Module](&e.Record), e.Text); replaced {
 			r.forgetCalls()
@@ -83,6 +89,7 @@ func (r *Resolver) Consume(e *shim.Entry) {
 func (r *Resolver) forgetCalls() {
 	clear(r.calls)
 	clear(r.recent[:])
+	clear(r.paths.frames)
 }
 
 // Site returns the same pointer for the same site, or nil if nothing is known of it.
@@ -92,7 +99,7 @@ func (r *Resolver) Site(location, code uint64) *Site {
 	if recent.call != key {
 		site, known := r.calls[key]
 		if !known && r.admits(len(r.calls)) {
-			site = r.intern(r.resolve(key))
+			site = r.intern(nameInstance(r.resolve(key)))
 			r.calls[key] = site
 		}
 		*recent = resolvedCall{key, site}
@@ -116,6 +123,18 @@ func (r *Resolver) resolve(key call) Site {
 	site.Kernel, site.Function = exact.Kernel, cmp.Or(exact.Function, site.Function)
 	if line := cmp.Or(exact.Line, lineOfKernel(exact.Kernel)); line > 0 && site.File != "" {
 		site.Line, site.Inferred = line, false
+	}
+	return site
+}
+
+// nameInstance tells apart the kernels that a template or a macro makes on one line.
+func nameInstance(site Site) Site {
+	function, ordinal := mangled.OfKernel(site.Kernel)
+	if name := readable(function); strings.Contains(name, "<") {
+		site.Function, site.Instance = name, true
+	}
+	if ordinal > 1 {
+		site.Function, site.Instance = fmt.Sprintf("%s<kernel %d>", site.Function, ordinal), true
 	}
 	return site
 }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
+	"github.com/omptel/omptel/text/mangled"
 )
 
 // MaxName bounds the names of devices, functions, spans and attributes, in bytes.
@@ -97,6 +97,5 @@ func readable(symbol string) string {
 	if name, isFlang := demangleFlang(symbol); isFlang {
 		return name
 	}
-	const maxLengthLog2 = 10
-	return demangle.Filter(symbol, demangle.NoParams, demangle.NoRust, demangle.MaxLength(maxLengthLog2))
+	return mangled.Function(symbol)
 }

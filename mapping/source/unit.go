@@ -20,6 +20,8 @@ type tables struct {
 	rows []row
 	// bodies are the functions as they were emitted; scopes has the inlined ones as well.
 	bodies, scopes intervals[dwarf.Offset]
+	files          []*dwarf.LineFile
+	calls          []callSite
 }
 
 // row holds from its address to the next row's. One without a file ends a run of code.
@@ -30,8 +32,8 @@ type row struct {
 }
 
 func (t *tables) bytes() int {
-	const abbreviations, rowBytes = 64 << 10, 24
-	return abbreviations + len(t.rows)*rowBytes + (len(t.bodies)+len(t.scopes))*intervalBytes
+	const abbreviations, rowBytes, callBytes = 64 << 10, 24, 16
+	return abbreviations + len(t.rows)*rowBytes + len(t.calls)*callBytes + (len(t.bodies)+len(t.scopes))*intervalBytes
 }
 
 func (t *tables) step(b *budget) error {
@@ -80,6 +82,7 @@ func (t *tables) readRows(root *dwarf.Entry, b *budget) error {
 			t.rows = append(t.rows, row{entry.Address, entry.File, entry.Line})
 		}
 	}
+	t.files = reader.Files()
 	slices.SortFunc(t.rows, func(a, b row) int { // the end of one run comes before the start of the next
 		if a.address == b.address && a.file == nil {
 			return -1
@@ -95,7 +98,12 @@ func (t *tables) readFunctions(b *budget) error {
 		if err = cmp.Or(err, t.step(b)); entry == nil || err != nil {
 			t.bodies.sort()
 			t.scopes.sort()
+			slices.SortFunc(t.calls, func(a, b callSite) int { return cmp.Compare(a.returnAddress, b.returnAddress) })
 			return err
+		}
+		const gnuCallSite = 0x4109 // before DWARF 5
+		if entry.Tag == dwarf.TagCallSite || entry.Tag == gnuCallSite {
+			t.addCall(entry)
 		}
 		if entry.Tag != dwarf.TagSubprogram && entry.Tag != dwarf.TagInlinedSubroutine {
 			continue
@@ -132,22 +140,27 @@ func (t *tables) lineNear(address uint64, symbolAt func(uint64) string) (Site, u
 }
 
 // functionAt names the innermost function, inlined or not, around an address.
-func (t *tables) functionAt(address uint64) (name string) {
+func (t *tables) functionAt(address uint64) string {
 	scope := t.scopes.around(address)
 	if scope == nil {
 		return ""
 	}
+	return t.nameAt(scope.value)
+}
+
+// nameAt names the function that an entry describes or refers to.
+func (t *tables) nameAt(first dwarf.Offset) (name string) {
 	const maxReferences = 4 // an inlined call, its definition, its declaration
 	reader := t.data.Reader()
-	for offset, more, n := scope.value, true, 0; more && n < maxReferences; n++ {
+	for offset, more, n := first, true, 0; more && n < maxReferences; n++ {
 		reader.Seek(offset)
 		entry, _ := reader.Next()
 		// A reference into another unit, as link-time optimization makes, leads nowhere here.
 		if entry == nil || n > 0 && entry.Tag != dwarf.TagSubprogram {
 			break
 		}
-		if mangled, ok := entry.Val(dwarf.AttrLinkageName).(string); ok {
-			return mangled
+		if symbol, ok := entry.Val(dwarf.AttrLinkageName).(string); ok {
+			return symbol
 		}
 		plain, _ := entry.Val(dwarf.AttrName).(string)
 		name = cmp.Or(name, plain)

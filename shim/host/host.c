@@ -2,6 +2,7 @@
 // threads need no ring: they leave their time spent waiting where that thread collects it.
 #include "host.h"
 
+#include "../callers/callers.h"
 #include "../memory/pause.h"
 #include "../ompt/words.h"
 #include "../source/source.h"
@@ -126,6 +127,7 @@ static inline void record_parallel(struct writer *writer, uint64_t time, uint8_t
 
 static uint64_t record_begin(const void *code, const char *location) {
   struct writer *writer = writer_current();
+  uint32_t path = callers_find();
   uint64_t label = writer->ring != NULL ? source_note_directive(writer, code, location) : 0;
   if (!writer_has_space(writer, 1, MARGIN_TO_BEGIN) ||
       (teams[writer->index] == NULL && !make_team(writer->index))) {
@@ -136,7 +138,7 @@ static uint64_t record_begin(const void *code, const char *location) {
   self.code = code;
   self.began = writer_now(writer);
   record_parallel(writer, self.began, FLAG_BEGIN, 0,
-                  (struct parallel){id, (uintptr_t)code, label, 0});
+                  (struct parallel){id, (uintptr_t)code, label, 0, path});
   return id;
 }
 

@@ -20,6 +20,7 @@ struct parallel {
   uint64_t code;
   uint64_t location;
   uint64_t wait_ticks; // at its end: the time spent waiting, summed over the team
+  uint64_t path;       // at its begin: the id of the call path, or 0
 };
 
 _Static_assert(MAX_RINGS <= 1 << PARALLEL_RING_BITS, "a ring's index does not fit");

@@ -94,7 +94,7 @@ struct region {
   uint64_t code;     // codeptr_ra
   uint64_t location; // the address of the compiler's location string, or 0
   int32_t device;
-  uint32_t unused; // 0, since a loop compares whole words
+  uint32_t path; // the id of the call path, or 0
 };
 
 struct operation {
@@ -214,6 +214,7 @@ enum plan_flags {
   PLAN_HOST = 128,
   PLAN_CONTENT = 256,
   PLAN_STEP_LINE = 512, // the sidecar begins a step at each pass of some line
+  PLAN_CALLERS = 1024,
 };
 
 _Static_assert(sizeof(struct record) == 64, "a record is one cache line");

@@ -19,6 +19,8 @@ struct plugin_host {
   bool (*repeat)(uint64_t identity, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
   // Makes sure that the sidecar can resolve this code address.
   void (*note_code)(const void *address);
+  // Gives the id of the calling thread's call path, or 0.
+  uint32_t (*find_callers)(void);
   // Counts one span that could not be recorded.
   void (*count_lost)(void);
   // While it is set, plugins record only what later results rest on. put does not look at it.

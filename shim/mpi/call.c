@@ -118,10 +118,11 @@ INLINE bool begin(const struct call *call) {
   MPI_Comm comm = a->old_comm != 0 ? *(MPI_Comm *)a->old_comm : (MPI_Comm)a->comm;
   int32_t source_tag = (int)a->source_tag == MPI_ANY_TAG ? TAG_ANY : (int)a->source_tag;
   uint8_t flags = FLAG_BEGIN | (call->paused ? FLAG_MPI_PAUSED : 0);
+  uint32_t path = call->paused ? 0 : host->find_callers();
   bool written =
       tracing_put_words(identity_of(RECORD_MPI_BEGIN, flags, call->number), (uintptr_t)call->code,
                         HANDLE(comm), handle, word_of(rank_of((int)a->dest), (int)a->tag),
-                        word_of(rank_of((int)a->source), source_tag), 0, MARGIN_TO_BEGIN);
+                        word_of(rank_of((int)a->source), source_tag), path, MARGIN_TO_BEGIN);
   if (!written) {
     call_lose();
   }

@@ -23,6 +23,7 @@ static bool report(const struct poller *poller, struct run *run, uint8_t flags) 
   union draft draft = {.record = {.kind = RECORD_MPI_POLLS, .flags = flags, .code = run->function}};
   draft.polls = (struct mpi_polls){
       .run = (poller - pollers) * MAX_RUNS + (run - poller->runs),
+      .path = run->path,
       .code = (uintptr_t)run->code,
       .started = run->started,
       .ended = run->ended,
@@ -100,6 +101,7 @@ static void begin_run(struct run first) {
   if (!polls_are_unbroken() || poller->open == MAX_RUNS) {
     end_runs(poller);
   }
+  first.path = host->find_callers();
   poller->runs[poller->open] = first;
   host->note_code(first.code);
   if (report(poller, &poller->runs[poller->open], FLAG_BEGIN)) {

@@ -10,6 +10,7 @@ enum { MAX_RUNS = 16 };
 struct run {
   const void *code;
   int function;
+  uint32_t path;
   uint64_t count;
   uint64_t next_timed; // the count that the next poll to be timed brings
   // As of the last poll that was timed.

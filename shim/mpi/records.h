@@ -84,6 +84,7 @@ struct mpi_begin {
   int32_t tag;
   int32_t source;
   int32_t source_tag;
+  uint64_t path; // the id of the call path, or 0
 };
 
 struct mpi_arrival {
@@ -113,7 +114,8 @@ struct mpi_end {
 // A run of polls that found nothing, so far. Its first record has FLAG_BEGIN and is on the ring
 // of the polling thread. Its last has FLAG_END.
 struct mpi_polls {
-  uint64_t run; // no other open run has this number
+  uint32_t run;  // no other open run has this number
+  uint32_t path; // the id of the first poll's call path, or 0
   uint64_t code;
   uint64_t started, ended; // clock readings
   uint64_t count;

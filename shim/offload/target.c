@@ -1,6 +1,7 @@
 // They only write down what they are told: package mapping makes sense of it.
 #include "target.h"
 
+#include "../callers/callers.h"
 #include "../content/content.h"
 #include "../device/devicetime.h"
 #include "../host/host.h"
@@ -39,6 +40,7 @@ static void record_region(int kind, unsigned flags, int device, uint64_t id, uin
                           ompt_data *slot, const void *code) {
   struct writer *writer = writer_current();
   uint64_t location = 0;
+  uint32_t path = 0;
   if (writer->ring == NULL) {
     thread_writer = NULL;
   }
@@ -61,6 +63,7 @@ static void record_region(int kind, unsigned flags, int device, uint64_t id, uin
       }
       return;
     }
+    path = callers_find();
     location = source_begin_region(writer, code);
     id = flags & FLAG_LEGACY ? id : writer_new_id(writer);
     word_set(slot, id);
@@ -73,7 +76,7 @@ static void record_region(int kind, unsigned flags, int device, uint64_t id, uin
                            .flags = (uint8_t)flags,
                            .code = kind,
                            .words = {id, (uintptr_t)slot, task, (uintptr_t)code, location,
-                                     word_of(device, 0)},
+                                     word_of(device, (int32_t)path)},
                        });
   }
 }
@@ -369,7 +372,8 @@ static void on_task_create(const ompt_data *parent, const void *frame, ompt_data
   struct writer *writer = writer_current();
   if (writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
     struct region region = {.task = task_mark | new_task(writer),
-                            .code = (uintptr_t)source_take_async_call(writer)};
+                            .code = (uintptr_t)source_take_async_call(writer),
+                            .path = callers_find()};
     word_set(task, region.task);
     writer_put(writer, &(struct record){.kind = RECORD_TASK, .region = region}, MARGIN_TO_END, NULL,
                0);

@@ -28,19 +28,19 @@ struct thread_state {
 };
 
 static struct thread_state threads[MAX_RINGS];
-static _Atomic unsigned generation;
+_Atomic unsigned source_generation;
 
-static void forget_what_was_sent(void) { atomic_fetch_add(&generation, 1); }
+void source_forget(void) { atomic_fetch_add(&source_generation, 1); }
 
 // A forked child has a sidecar of its own.
 __attribute__((constructor)) static void watch_forks(void) {
-  pthread_atfork(NULL, NULL, forget_what_was_sent);
+  pthread_atfork(NULL, NULL, source_forget);
 }
 
 // After a dlclose, an address may stand for something else.
 static inline struct thread_state *fresh_state(const struct writer *writer) {
   struct thread_state *state = &threads[writer->index];
-  unsigned now = atomic_load_explicit(&generation, memory_order_relaxed);
+  unsigned now = atomic_load_explicit(&source_generation, memory_order_relaxed);
   if (__builtin_expect(state->generation != now, 0)) {
     state->generation = now;
     memset(state->modules, 0, sizeof state->modules);
@@ -209,7 +209,7 @@ void source_note_code(struct writer *writer, const void *code) {
 }
 
 void source_note_image_load(const struct writer *writer) {
-  atomic_fetch_add(&generation, 1);
+  source_forget();
   if (writer->ring != NULL) {
     threads[writer->index].loads_image = true;
   }

@@ -4,6 +4,11 @@
 
 #include "../memory/ring.h"
 
+// Changes when threads must send again what they have sent: after a fork, and when an address may
+// have come to stand for something else. source_forget changes it.
+extern _Atomic unsigned source_generation;
+void source_forget(void);
+
 // Starts to read the compiler's strings. It does nothing until libomptarget is loaded.
 void source_start(void);
 // Called before a region's begin is written. Returns the value for region.location.

@@ -12,7 +12,12 @@ enum source_record_kind {
   RECORD_NAME,                         // struct label; text: ";expression;file;line;column;;"
   RECORD_ITEMS,                        // how many are in use; struct items of the next region
   RECORD_MAPPER_ITEMS,                 // the same, of the region that is open
+  RECORD_PATH,                         // its id; text: return addresses, the outermost first
+  RECORD_CUT_PATH,                     // the same, where further callers are unknown
 };
+
+// A path has at most so many frames, and a ring's paths so many together.
+enum { MAX_PATH_DEPTH = 96, MAX_PATH_NODES = 1 << 15 };
 
 enum { ITEMS_PER_RECORD = 2, MAX_ITEMS = 16384 };
 

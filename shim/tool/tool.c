@@ -1,5 +1,6 @@
 #include "tool.h"
 
+#include "../callers/callers.h"
 #include "../device/devicetime.h"
 #include "../memory/memory.h"
 #include "../memory/notice.h"
@@ -74,6 +75,7 @@ static void after_fork_in_child(void) {
 }
 
 static void begin_tracing(void) {
+  callers_are_on = tool_plan.flags & PLAN_CALLERS;
   pause_keeps_sites = tool_plan.flags & PLAN_STEP_LINE;
   if (is_forked ? is_paused() : tool_plan.flags & PLAN_PAUSED) {
     pause_from_start();
@@ -193,6 +195,7 @@ EXPORTED const struct plugin_host *omptel_internal_attach(unsigned layout_versio
       .put = plugin_put,
       .repeat = plugin_repeat,
       .note_code = plugin_note_code,
+      .find_callers = callers_find,
       .count_lost = plugin_count_lost,
       .paused = &pause_flag,
       .control = pause_control,
