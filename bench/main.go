@@ -31,7 +31,7 @@ func main() {
 		{"core", b.oneCore}, {"irregular", b.irregular}, {"busy", b.busy},
 		{"launch", b.launch}, {"single", b.single}, {"jacobi", b.mpiJacobi}, {"private", b.privateMemory}, {"threads", b.threads},
 		{"pipeline", b.pipeline}, {"mpi", b.pingPong}, {"absent", b.absent}, {"memory", b.memory}, {"idle", b.idle},
-		{"parallel", b.parallel}, {"paused", b.paused}, {"polls", b.polls}, {"samples", b.samples},
+		{"parallel", b.parallel}, {"paused", b.paused}, {"polls", b.polls}, {"callers", b.callers}, {"samples", b.samples},
 		{"hashing", b.hashing}, {"savings", b.savings}, {"hashes", b.contentMemory}, {"metrics", b.metricsCost},
 	}
 	for _, part := range parts {

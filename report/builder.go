@@ -17,6 +17,8 @@ const maxReadingNotes = 20
 type Builder struct {
 	// AsOneRun, set before the first span, makes one summary of all launches, such as a script's.
 	AsOneRun bool
+	// ByProcess keeps each process's share of the call tree.
+	ByProcess bool
 
 	processes map[*saved.Process]*process
 	runs      map[string]*interned
@@ -73,7 +75,7 @@ func (b *Builder) Report() *Report {
 	}
 	report := &Report{Operations: map[string]Total{}, Findings: []Finding{}}
 	for _, processes := range byRun {
-		run := summarize(processes, b.waits)
+		run := summarize(processes, b.waits, b.ByProcess)
 		run.Notes = append(run.Notes, b.warnings...)
 		if b.unlisted > 0 {
 			run.Notes = append(run.Notes, fmt.Sprintf("While reading: %d more warnings, which are on standard error.", b.unlisted))

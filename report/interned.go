@@ -16,10 +16,11 @@ type interned struct {
 	activities map[activity]*activity
 	names      map[string]string
 	marks      map[Mark]*Mark
+	paths      map[string]*callPath
 }
 
 func newInterned() *interned {
-	return &interned{activities: map[activity]*activity{}, names: map[string]string{}, marks: map[Mark]*Mark{}}
+	return &interned{activities: map[activity]*activity{}, names: map[string]string{}, marks: map[Mark]*Mark{}, paths: map[string]*callPath{}}
 }
 
 func (in *interned) mark(m Mark) *Mark {

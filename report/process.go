@@ -52,6 +52,7 @@ type process struct {
 	stepSpans                stepSpans
 	polling                  map[Key]pollWait
 	bySymbol                 kernelTallies
+	byPath                   pathTallies
 
 	// From the process span.
 	ended, incomplete bool
@@ -125,6 +126,7 @@ func (p *process) addOperation(span *saved.Span) {
 	t.Total = t.plus(own)
 	t.window = t.window.Join(span.Window)
 	p.bySymbol.add(span)
+	p.addPath(a, span, own)
 	switch {
 	case a.mpi:
 		if polls := span.Int(spans.KeyMPIPolls); polls > 0 {

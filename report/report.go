@@ -55,6 +55,7 @@ type Run struct {
 	Findings  []Finding        `json:"findings"`
 	Notes     []string         `json:"notes"`
 	Lines     []Line           `json:"lines"`
+	CallTree  []*CallNode      `json:"call_tree"`
 	Functions []Group          `json:"functions"`
 	Files     []Group          `json:"files"`
 	Host      []HostPart       `json:"host"`
@@ -115,6 +116,8 @@ type Line struct {
 	Cost
 	Largest
 	Variables []Moved `json:"variables,omitempty"`
+	// Callers is set for a line in a wrapper or a template. The costliest comes first.
+	Callers []Caller `json:"-"`
 	// EachStep is the time in one step, summed over the processes.
 	EachStep Duration `json:"-"`
 }

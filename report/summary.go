@@ -19,6 +19,7 @@ type summary struct {
 	functions, files grouping
 	variables        map[string]*Variable
 	devices          map[int64]*Device
+	calls            *callTree
 }
 
 type lineSum struct {
@@ -27,7 +28,7 @@ type lineSum struct {
 	moved map[string]Total // by variable
 }
 
-func summarize(processes []*process, together *waits.Builder) Run {
+func summarize(processes []*process, together *waits.Builder, byProcess bool) Run {
 	s := summary{
 		run: Run{
 			ID: processes[0].Run, Programs: programs(processes), TimeSource: timeSource(processes),
@@ -35,7 +36,7 @@ func summarize(processes []*process, together *waits.Builder) Run {
 			LargestMPI: map[string]*Largest{}, LargestApplication: map[string]*Largest{},
 			Operations: map[string]Total{}, MPI: map[string]Calls{}, Application: map[string]Total{}, Lost: map[string]int64{},
 		},
-		lines: map[lineKey]*lineSum{}, variables: map[string]*Variable{}, devices: map[int64]*Device{},
+		lines: map[lineKey]*lineSum{}, variables: map[string]*Variable{}, devices: map[int64]*Device{}, calls: newCallTree(byProcess),
 	}
 	s.functions, s.files = grouping{s.run.FunctionOf, map[saved.Site]*Group{}}, grouping{s.run.FileOf, map[saved.Site]*Group{}}
 	var whole saved.Window
@@ -57,6 +58,8 @@ func summarize(processes []*process, together *waits.Builder) Run {
 	run.Lines, run.Variables, run.Devices = s.sortedLines(), s.sortedVariables(), s.sortedDevices()
 	run.Functions, run.Files = s.functions.sorted(run.Lines), s.files.sorted(run.Lines)
 	run.Host, run.SpanTree, run.Steps = hostTimes(processes, run.Processes), spanTree(processes), stepTimes(processes)
+	run.CallTree = s.calls.finish()
+	s.calls.addCallers(&run)
 	run.Kernels = distinctKernels(&run, processes)
 	run.addSamples(processes)
 	have, all := countRanks(processes)
@@ -67,7 +70,7 @@ func summarize(processes []*process, together *waits.Builder) Run {
 	explainFailure(run.Failure, processes)
 	run.Partial, run.Notes = partial(processes)
 	run.Notes = slices.Concat(run.Notes, notes(&run, processes), run.Remarks)
-	for _, note := range []string{listeningNote(&run), noFindingsNote(&run)} {
+	for _, note := range []string{listeningNote(&run), cutPathsNote(&run), noFindingsNote(&run)} {
 		if note != "" {
 			run.Notes = append(run.Notes, note)
 		}
@@ -115,6 +118,7 @@ func (s *summary) addProcess(p *process) {
 	}
 	s.functions.addProcess(p, costs)
 	s.files.addProcess(p, costs)
+	s.calls.addProcess(p, costs)
 	row.HostTime = max(0, row.WallTime-row.Time)
 	if row.UnknownTime = p.unknownTime(row.HostTime); row.UnknownTime < row.HostTime { // missing calls would pass for polling
 		row.PollingTime = min(p.findPolling(), row.HostTime-row.UnknownTime)

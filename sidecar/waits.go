@@ -3,6 +3,7 @@ package sidecar
 // This file tells what the process waits for: while it is stuck, and in sum at its end.
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -24,9 +25,11 @@ const (
 type waits struct {
 	event.Ignore
 	traffic  totals.Traffic
-	uses     totals.Uses
 	meetings totals.Meetings
 	usesMPI  bool
+	// lastSite ran last on the host, and lastEnd is when it ended.
+	lastSite *event.Site
+	lastEnd  int64
 
 	checked   int64
 	announced []announcement
@@ -49,12 +52,16 @@ func (a *announcement) is(open event.Open) bool {
 	return a.Thread == open.Thread && a.Start == open.Start && a.Operation == open.Operation
 }
 
+func (w *waits) ran(site *event.Site, end int64) {
+	w.lastSite, w.lastEnd = cmp.Or(site, w.lastSite), max(w.lastEnd, end)
+}
+
 // HostDone takes regions in the order of the host, which Region does not.
 func (w *waits) HostDone(r *event.Region) {
 	if r.Kind.IsRegion() {
-		w.uses.Ran(r.Site, r.End)
+		w.ran(r.Site, r.End)
 	} else {
-		w.uses.Ran(nil, r.End)
+		w.ran(nil, r.End)
 	}
 }
 
@@ -62,12 +69,12 @@ func (w *waits) Call(c *event.Call) {
 	w.usesMPI = true
 	w.traffic.Add(c)
 	if !c.Listening {
-		w.uses.Add(c)
+		w.ran(c.Site, c.End)
 		w.meetings.Add(c)
 	}
 }
 
-func (w *waits) ScopeEnd(s *event.Scope) { w.uses.Ran(s.Site, s.End) }
+func (w *waits) ScopeEnd(s *event.Scope) { w.ran(s.Site, s.End) }
 
 // open lists what threads are in. Host code counts only in a rank, which others may be waiting for.
 func (p *pipeline) open(now int64) []event.Open {
@@ -77,16 +84,16 @@ func (p *pipeline) open(now int64) []event.Open {
 	}
 	switch last := &all[len(all)-1]; {
 	case last.Operation == event.Parallel.String(): // it may enclose the whole program
-		last.Start = max(last.Start, w.uses.End)
+		last.Start = max(last.Start, w.lastEnd)
 	case last.Operation != "":
 	case !w.usesMPI:
 		return nil
-	case w.uses.End >= last.Start:
-		last.Start, last.Site = w.uses.End, w.uses.Last
+	case w.lastEnd >= last.Start:
+		last.Start, last.Site = w.lastEnd, w.lastSite
 	}
 	for i := range all {
 		if all[i].Listening { // it stands still only as long as the rest of the process does
-			all[i].Start = max(all[i].Start, w.uses.End)
+			all[i].Start = max(all[i].Start, w.lastEnd)
 		}
 	}
 	return all
@@ -157,7 +164,6 @@ func (p *pipeline) sendWaits() []spans.Attribute {
 	if !p.waits.usesMPI {
 		return nil
 	}
-	p.builder.SendUses(&p.waits.uses)
 	p.builder.SendMeetings(&p.waits.meetings)
 	return append(p.builder.SendTraffic(&p.waits.traffic), spans.Int(spans.KeyMPIWaited, p.mapper.Waited()))
 }

@@ -35,6 +35,7 @@ const (
 	KeyOpenCommunicator = "omptel.open.communicator"
 	KeyOpenEnded        = "omptel.open.ended"
 
+	// Only files from before there were call paths have these.
 	KeyUseOperation = "omptel.use.operation"
 	KeyUseCount     = "omptel.use.count"
 	KeyUseBytes     = "omptel.use.bytes"

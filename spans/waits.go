@@ -14,7 +14,6 @@ import (
 const (
 	// The process span has space for so many peers. More go on spans of their own.
 	processPeers, peersInSpan = 16, 256
-	sentUses                  = 256
 )
 
 func (d *draft) addWaiting(span *Span, c *event.Call) {
@@ -84,26 +83,6 @@ func (s *Span) addOpen(open *event.Open) {
 	}
 	if open.Listening {
 		s.add(True(KeyListening))
-	}
-}
-
-// SendUses is for the end of the run.
-func (b *Builder) SendUses(uses *totals.Uses) {
-	if !b.process.sampled {
-		return
-	}
-	for _, use := range uses.Costliest(sentUses) {
-		span := b.draft.note("use of "+use.Function, RoleUse, &event.Item{Site: use.Site}, b.process.End)
-		span.addText(KeyUseOperation, use.Function)
-		span.addInt(KeyUseCount, use.Count)
-		span.addInt(KeyUseBytes, use.Bytes)
-		span.addInt(KeyUseDuration, use.Busy)
-		first := len(span.Attributes)
-		span.addSite(use.After)
-		for i := first; i < len(span.Attributes); i++ {
-			span.Attributes[i].Key = KeyUseAfter + span.Attributes[i].Key
-		}
-		b.router.sendAside(b.process)
 	}
 }
 

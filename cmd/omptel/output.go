@@ -66,6 +66,8 @@ func (o reportOutput) chosenFormat() string {
 		return "html"
 	case ".json":
 		return "json"
+	case ".pprof":
+		return "pprof"
 	case ".csv":
 		return "csv"
 	}

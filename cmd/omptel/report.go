@@ -12,6 +12,7 @@ import (
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/flat"
 	"github.com/omptel/omptel/report/perfetto"
+	"github.com/omptel/omptel/report/pprof"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/timeline"
 	"github.com/omptel/omptel/report/view"
@@ -21,7 +22,7 @@ import (
 const (
 	// reportGCPercent keeps the peak near what is really held, not twice it: login nodes limit memory.
 	reportGCPercent = 20
-	reportFormats   = "text, json, html, csv or perfetto"
+	reportFormats   = "text, json, html, csv, perfetto or pprof"
 )
 
 func newReportCommand() *cobra.Command {
@@ -36,6 +37,7 @@ exporter writes, gzipped or not, and whole runs from Jaeger.`,
 		Example: `  omptel report trace.jsonl
   omptel report traces/ -o report.html
   omptel report traces/ --format perfetto -o timeline.json
+  omptel report traces/ --format pprof -o calls.pprof
   omptel report traces/ --format csv --table steps
   omptel report --jaeger http://localhost:16686 --run ID`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -90,6 +92,9 @@ func writeReport(stdout io.Writer, input reportInput, output reportOutput) error
 		}
 		defer table.Close()
 		add, render = table.Add, table.Write
+	case "pprof":
+		builder.ByProcess = true
+		render = func(w io.Writer) error { return pprof.Write(w, builder.Report()) }
 	case "perfetto":
 		events, err := perfetto.New()
 		if err != nil {

@@ -110,7 +110,7 @@ func TestMistakesGetOneLineAndHarmNoFile(t *testing.T) {
 		"package.json":                          "package.json: line 1: not OTLP JSON",
 		"package.json -o package.json":          "package.json is one of the files to read",
 		"empty.jsonl -o absent/r.html":          "cannot write absent/r.html",
-		"empty.jsonl --format pdf":              "use text, json, html, csv or perfetto",
+		"empty.jsonl --format pdf":              "use text, json, html, csv, perfetto or pprof",
 		"empty.jsonl --format csv":              "csv needs --table",
 		"empty.jsonl --table calls":             "use spans, lines, kernels",
 		"empty.jsonl --table spans -o old.html": "--table is for --format csv",

@@ -97,5 +97,8 @@ func readable(symbol string) string {
 	if name, isFlang := demangleFlang(symbol); isFlang {
 		return name
 	}
+	if module, name, isGFortran := strings.Cut(symbol, "_MOD_"); isGFortran && strings.HasPrefix(module, "__") {
+		return module[len("__"):] + "::" + name
+	}
 	return mangled.Function(symbol)
 }

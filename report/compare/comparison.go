@@ -40,6 +40,7 @@ type Comparison struct {
 
 	Activities []Named  `json:"activities"`
 	Functions  []Line   `json:"functions"`
+	Callers    []Named  `json:"callers"`
 	Lines      []Line   `json:"lines"`
 	Host       []Host   `json:"host"`
 	Variables  []Named  `json:"variables"`

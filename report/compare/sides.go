@@ -34,6 +34,7 @@ func Sides(before, after []*report.Run) *Comparison {
 	c.compareHost()
 	c.compareActivities()
 	c.compareTotals()
+	c.compareCallers()
 	c.compareVariables()
 	c.compareFindings()
 	return c.Comparison

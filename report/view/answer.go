@@ -111,6 +111,7 @@ func (v runView) lineBound(name, advice string, of func(*report.Line) report.Dur
 		if b.where = "in " + mark.Describe(v.shortLocation); top.Function != "" {
 			b.where += ", in `" + top.Function + "`"
 		}
+		b.where += v.calledFrom(top)
 	}
 	return b
 }

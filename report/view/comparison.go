@@ -79,6 +79,7 @@ func (v comparisonView) article(limit int) article {
 		}},
 		{Title: "Where did the time change?", Sections: []section{
 			{table: tableOf("time", "By activity", v.Activities, 0, namedRow("Activity")), Chart: v.wholeChart()},
+			{table: tableOf("callers", "By caller", v.Callers, limit, pathRow)},
 			{table: tableOf("functions", "By function", v.Functions, limit, v.functionRow)},
 			{table: tableOf("lines", "By source line", v.Lines, limit, v.lineRow), Chart: v.lineChart()},
 			{table: tableOf("host", "Host code", v.Host, limit, v.hostRow)},
@@ -199,4 +200,13 @@ func (v comparisonView) lineChart() *chart {
 		changes.add(v.after.lineLabel(line.Site, line.Construct), max(0, line.Change).Seconds(), min(0, line.Change).Seconds())
 	}
 	return changes.chart(firstOf(len(v.Lines), "lines that changed most"))
+}
+
+// pathRow keeps the inner end of a long path.
+func pathRow(path compare.Named) []cell {
+	const shown = 4
+	if names := strings.Split(path.Name, compare.CallArrow); len(names) > shown {
+		path.Name = "…" + compare.CallArrow + strings.Join(names[len(names)-shown:], compare.CallArrow)
+	}
+	return namedRow("Path")(path)
 }

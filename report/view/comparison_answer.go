@@ -123,6 +123,11 @@ func (v comparisonView) explanation() string {
 	if last := causes[len(causes)-1]; -along(last) >= least {
 		text += fmt.Sprintf(" It %s %s %s.", against, seconds(-along(last)), last.where)
 	}
+	if len(v.Callers) > 0 && strings.Contains(v.Callers[0].Name, compare.CallArrow) {
+		if top := v.Callers[0]; along(cause{Difference: top.Difference}) >= least {
+			text += fmt.Sprintf(" By caller, it %s most under `%s`.", did, top.Name)
+		}
+	}
 	return text
 }
 

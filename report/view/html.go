@@ -23,6 +23,8 @@ var (
 	paintScript string
 	//go:embed timeline.js
 	timelineScript string
+	//go:embed flame.js
+	flameScript string
 	//go:embed page.js
 	pageScript string
 	// Chart.js 4.6.3: dist/chart.umd.min.js of the npm package chart.js, unchanged. MIT; see chart.LICENSE.md.
@@ -62,6 +64,7 @@ type box struct {
 type section struct {
 	table
 	Chart                  *chart
+	Flame                  *flameNode
 	Findings, MoreFindings []placedFinding
 	Lines                  []string
 	// negligible says that it is about next to no time. The brief report has briefRows of it.
@@ -92,6 +95,9 @@ func (v runView) article(picture *timeline.Picture) article {
 	for i, q := range a.Questions {
 		for j := range q.Sections {
 			s := &q.Sections[j]
+			if s.ID == "calls" {
+				s.Flame = v.flameGraph()
+			}
 			if s.Chart = charts[s.ID]; s.ID == "steps" && s.Chart != nil {
 				s.Title = "Each step, and the slowest"
 			}
@@ -179,6 +185,6 @@ func writePage(w io.Writer, command string, articles ...article) error {
 	}
 	return layout.Execute(w, map[string]any{
 		"Command": command, "Articles": articles, "Style": template.CSS(pageStyle),
-		"Library": template.JS(chartLibrary), "Script": template.JS(chartsScript + paintScript + timelineScript + pageScript),
+		"Library": template.JS(chartLibrary), "Script": template.JS(chartsScript + paintScript + timelineScript + flameScript + pageScript),
 	})
 }

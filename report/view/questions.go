@@ -46,7 +46,7 @@ func (v runView) questions(limit int) []question {
 		{"Where does the time go?", v.largestNote(), []section{
 			of(v.activities(), all, len(report.Parts{})),
 			of(v.stepTable(limit), all, 0),
-			// A tree of calls belongs here, between the whole and the functions.
+			of(v.callTable(limit), v.Total.Time+v.parallelTime(), 0),
 			of(v.functionTable(limit), v.Total.Time+v.parallelTime(), 0),
 			of(v.fileTable(limit), v.Total.Time+v.parallelTime(), 0),
 			of(tableOf("lines", "By source line", v.Lines, limit, v.lineRow), all, briefLimit),

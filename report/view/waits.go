@@ -4,6 +4,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
@@ -26,7 +27,7 @@ func (v runView) Alarm() (heading string, lines []string) {
 
 func (v runView) waitTables(limit int) []table {
 	return []table{
-		tableOf("uses", "Wrappers' MPI calls, by what ran before", v.Uses, limit, v.useRow),
+		tableOf("uses", "Wrappers' MPI calls", v.Uses, limit, v.useRow),
 		tableOf("messages", "Who talks to whom", v.Messages, limit, messagesRow),
 		tableOf("sizes", "Messages by size", v.MessageSizes, 0, func(s waits.MessageSize) []cell {
 			return []cell{label("Up to", units.Bytes(s.UpTo)), count("Messages", s.Count), size("Bytes", s.Bytes)}
@@ -35,8 +36,12 @@ func (v runView) waitTables(limit int) []table {
 }
 
 func (v runView) useRow(use waits.Use) []cell {
+	from := label("Called from", strings.TrimSpace(use.Caller.Function+" "+v.callLocation(use.Caller)))
+	if !v.HasCallers() {
+		from = label("After", v.shortLocation(use.After))
+	}
 	return []cell{
-		label("Line", v.shortLocation(use.Site)), label("Call", use.Operation), label("After", v.shortLocation(use.After)),
+		label("Line", v.shortLocation(use.Site)), label("Call", use.Operation), from,
 		count("Calls", use.Count), size("Bytes", use.Bytes), duration("Time", report.Duration(use.Seconds*1e9)),
 	}
 }

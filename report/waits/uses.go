@@ -8,14 +8,16 @@ import (
 	"github.com/omptel/omptel/spans"
 )
 
-// Use is the calls on a wrapper's line that follow one site, summed over the ranks.
+// Use is the calls on a wrapper's line that one caller makes, summed over the ranks.
 type Use struct {
 	saved.Site
 	Operation string     `json:"operation"`
-	After     saved.Site `json:"after"`
-	Count     int64      `json:"count"`
-	Bytes     int64      `json:"bytes"`
-	Seconds   float64    `json:"seconds"`
+	Caller    saved.Site `json:"caller,omitzero"`
+	// After is the Caller too. In files from before there were call paths, it is the site that ran before.
+	After   saved.Site `json:"after"`
+	Count   int64      `json:"count"`
+	Bytes   int64      `json:"bytes"`
+	Seconds float64    `json:"seconds"`
 }
 
 func useOf(span *saved.Span) Use {

@@ -1,4 +1,4 @@
-// Each rank but the last sends to the next, and one wrapper reduces for two kernels.
+// Each rank but the last sends to the next, and one wrapper reduces for two callers.
 #include <mpi.h>
 #include <unistd.h>
 
@@ -22,13 +22,14 @@ int main(int argc, char **argv) {
     MPI_Sendrecv(out, step % 3 == 0 ? 5000 : 8, MPI_CHAR,
                  rank + 1 < size ? rank + 1 : MPI_PROC_NULL, 0, in, 5000, MPI_CHAR,
                  rank > 0 ? rank - 1 : MPI_PROC_NULL, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-#pragma omp target // FIRST
+#pragma omp target
     usleep(1);
-    reduce();
-#pragma omp target // SECOND
+    reduce(); // FIRST
+#pragma omp target
     usleep(1);
-    reduce();
-    reduce();
+    for (int i = 0; i < 2; i++) {
+      reduce(); // SECOND
+    }
   }
   MPI_Finalize();
 }
