@@ -85,6 +85,8 @@ type Run struct {
 	Launches int `json:"-"`
 	// LargestMPI and LargestApplication go with MPI and Application.
 	LargestMPI, LargestApplication map[string]*Largest `json:"-"`
+	// ParallelCallers is Line.Callers for the parallel regions.
+	ParallelCallers map[saved.Site][]Caller `json:"-"`
 	// SourceFiles gives the name that the run's sites have for a file, from any name that a span has for it.
 	SourceFiles map[string]string `json:"-"`
 }

@@ -34,6 +34,12 @@ func (t *callTree) addCallers(run *Run) {
 			})
 		}
 	}
+	run.ParallelCallers = map[saved.Site][]Caller{}
+	for _, part := range run.Host {
+		if part.Kind == Parallel {
+			run.ParallelCallers[part.Site] = callersOf(t.onLine[lineKey{site: part.Site}])
+		}
+	}
 	slices.SortStableFunc(run.Uses, func(a, b waits.Use) int { return cmp.Compare(b.Seconds, a.Seconds) })
 }
 

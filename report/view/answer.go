@@ -111,7 +111,7 @@ func (v runView) lineBound(name, advice string, of func(*report.Line) report.Dur
 		if b.where = "in " + mark.Describe(v.shortLocation); top.Function != "" {
 			b.where += ", in `" + top.Function + "`"
 		}
-		b.where += v.calledFrom(top)
+		b.where += v.calledFrom(top.Callers)
 	}
 	return b
 }
@@ -125,7 +125,7 @@ func (v runView) hostBound(name, advice string, kinds ...string) bound {
 		if b.time += part.Time; b.where != "" {
 			continue
 		}
-		b.where, b.largest = part.DescribeWith(v.shortLocation), part.Time
+		b.where, b.largest = part.DescribeWith(v.shortLocation)+v.calledFrom(v.ParallelCallers[part.Site]), part.Time
 		if waiting := waitShare(part.Team); waiting > 0.25 {
 			b.advice = fmt.Sprintf("even out the work in that region, whose threads wait for one another for %s of their time.", units.Percent(waiting))
 		}

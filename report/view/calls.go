@@ -106,17 +106,21 @@ func flameKind(construct string) string {
 }
 
 // calledFrom ends the description of a line that is in a wrapper or a template.
-func (v runView) calledFrom(line *report.Line) string {
-	if len(line.Callers) == 0 || line.Callers[0].Function == "" || line.Callers[0].Site == saved.UnknownCallers {
+func (v runView) calledFrom(callers []report.Caller) string {
+	if len(callers) == 0 || callers[0].Function == "" || callers[0].Site == saved.UnknownCallers {
 		return ""
 	}
-	top := line.Callers[0]
+	top := callers[0]
 	place := "`" + top.Function + "`"
 	if at := v.callLocation(top.Site); at != "" {
 		place += " at " + at
 	}
-	if len(line.Callers) == 1 {
+	if len(callers) == 1 {
 		return ", called from " + place
 	}
-	return fmt.Sprintf(", with %s of that called from %s", units.Percent(float64(top.Time)/float64(max(1, line.Time))), place)
+	var all report.Duration
+	for _, caller := range callers {
+		all += caller.Time
+	}
+	return fmt.Sprintf(", with %s of that called from %s", units.Percent(float64(top.Time)/float64(max(1, all))), place)
 }
