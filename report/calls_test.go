@@ -26,7 +26,7 @@ func wrapped(heavy time.Duration, light string) *trace {
 
 func TestTheFirstSentenceNamesWhereAWrappersPathsPart(t *testing.T) {
 	text := wordsOf(t, wrapped(300*ms, "light"))
-	for _, want := range []string{"in `total`, with 75.0% of that called from `heavy` at app.c:20", "main app.c:40 - 300 ms 75.0% 1 heavy app.c:20"} {
+	for _, want := range []string{"in `total`, with 75.0% of that called from `heavy` at app.c:20", "heavy app.c:20 - 300 ms 75.0%"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is not in: %s", want, text)
 		}
