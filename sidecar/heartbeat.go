@@ -88,7 +88,7 @@ func (p *pipeline) beatIfDue(now, decoded int64, summed bool) bool {
 	if now < h.due-earlyHeartbeat || now < h.due && !summed {
 		return false
 	}
-	beat := spans.Heartbeat{Number: h.sent, Interval: h.interval, LastEvent: p.waits.uses.End, Open: p.waits.oldestAnnounced()}
+	beat := spans.Heartbeat{Number: h.sent, Interval: h.interval, LastEvent: p.waits.lastEnd, Open: p.waits.oldestAnnounced()}
 	if p.exporter.NearDiskLimit() {
 		beat.Interval = max(beat.Interval, rareHeartbeat)
 	}
