@@ -1,12 +1,14 @@
 package sidecar
 
 import (
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/omptel/omptel/awake"
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/mapping"
 	"github.com/omptel/omptel/spans"
 	"github.com/omptel/omptel/testkit"
 	"github.com/omptel/omptel/testkit/expect"
@@ -83,4 +85,23 @@ func TestTheGreetingNamesAllFilesOfTheLaunch(t *testing.T) {
 		cfg, _ := config.Load(config.Process{PID: 1})
 		expect.Contains(t, greeting(cfg, 1), "run r has begun", "`omptel status "+c.want+"`", "`omptel report "+c.want+"`")
 	}
+}
+
+func TestLaterHeartbeatsLeaveTheHomeTraceAlone(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "t.jsonl")
+	p, _, _ := startPipeline(t, "OMPTEL_FILE="+file)
+	now := p.reader.Start()
+	for range 3 * 12 {
+		now += usualHeartbeat
+		p.tick(now, now)
+	}
+	p.mapper.Finish(mapping.Ending{Time: now, Exited: true})
+	p.builder.Finish(nil, nil, nil, "")
+	p.exporter.Close(awake.Now().Add(testkit.Patience))
+
+	all := testkit.ReadFiles(t, file)
+	testkit.CheckRules(t, all, testkit.Rules{})
+	process, beats := all.Role(spans.RoleProcess).Only(t), all.Role(spans.RoleHeartbeat).Traces()
+	expect.Equal(t, "heartbeats in the process's trace", len(beats[process.Trace]), 12)
+	expect.Equal(t, "traces", []int64{int64(len(beats)), process.Attributes.Int(spans.KeyTraces)}, []int64{3, 3})
 }

@@ -24,61 +24,75 @@ type Jaeger struct {
 	updated time.Time
 }
 
-// unended is a run of which some process has not been heard to end.
-type unended struct{ service, id string }
+// runKey names a run for a search. Either part may be empty, which stands for any.
+type runKey struct{ service, id string }
 
 // Update implements Source.
 func (j *Jaeger) Update(board *Board, now time.Time) error {
-	ask := func(run unended, key, value string, since time.Time, newest int) jaeger.Search {
-		tags := map[string]string{key: value}
-		if run.id != "" {
-			tags[spans.KeyRunID] = run.id
-		} else if board.User != "" {
-			tags[spans.KeyUser] = board.User
-		}
-		return jaeger.Search{Service: run.service, Tags: tags, Since: since, Newest: newest}
+	update := j.follow
+	if j.updated.IsZero() {
+		update = j.discover
 	}
-	all, first := unended{id: board.Run}, j.updated.IsZero()
-	lately := j.updated.Add(-overlap)
+	err := update(board, now)
+	if err == nil {
+		j.updated = now
+	}
+	return err
+}
+
+// discover finds the recent runs, and then the last word of each of their processes.
+func (j *Jaeger) discover(board *Board, now time.Time) error {
+	all, lately := runKey{id: board.Run}, now.Add(-overlap)
+	firstBeats := board.search(all, spans.RoleHeartbeat, now.Add(-recentDays), recentRuns)
+	firstBeats.Tags[spans.KeyHeartbeatFirst] = "true"
+	err := j.download(board, now,
+		firstBeats, board.search(all, spans.RoleProcess, now.Add(-recentDays), recentRuns), board.search(all, spans.RoleHeartbeat, lately, 0))
+	if err != nil {
+		return err
+	}
+
+	// A trace has at most 64 ranks, so even a run that seems to have ended may have more to tell.
 	var searches []jaeger.Search
-	if first {
-		lately = now.Add(-overlap)
-		searches = append(searches,
-			ask(all, spans.KeyRole, spans.RoleProcess, now.Add(-recentDays), recentRuns),
-			ask(all, spans.KeyHeartbeatFirst, "true", now.Add(-recentDays), recentRuns))
+	heardOf := map[runKey]int64{}
+	for _, p := range board.processes {
+		heardOf[p.runKey()]++
 	}
-	searches = append(searches, ask(all, spans.KeyRole, spans.RoleHeartbeat, lately, 0), ask(all, spans.KeyRole, spans.RoleProcess, lately, 0))
-	if err := j.download(board, searches, now); err != nil {
+	for run, heard := range board.runsWith(func(p *process) bool { return p.end == nil || heardOf[p.runKey()] < p.Size }) {
+		searches = append(searches, board.search(run, spans.RoleProcess, before(heard.Start), 0))
+	}
+	if err := j.download(board, now, searches...); err != nil {
 		return err
 	}
 
-	// A process span begins with its process, so each run's end must be searched for from its start.
-	searches = nil
-	for run, heard := range board.unended() {
-		searches = append(searches, ask(run, spans.KeyRole, spans.RoleProcess, time.Unix(0, heard.Start).Add(-overlap), 0))
-		if first && heard.End < lately.UnixNano() {
-			searches = append(searches, ask(run, spans.KeyRole, spans.RoleHeartbeat, time.Unix(0, heard.End).Add(-overlap), 1))
+	// A quiet run's newest trace says when it was last heard from. Its other ranks spoke at about that time.
+	for _, newest := range []int{1, 0} {
+		searches = nil
+		for run, heard := range board.runsWith(func(p *process) bool { return p.end == nil }) {
+			if heard.End < now.Add(-overlap/2).UnixNano() {
+				searches = append(searches, board.search(run, spans.RoleHeartbeat, before(heard.End), newest))
+			}
+		}
+		if err := j.download(board, now, searches...); err != nil {
+			return err
 		}
 	}
-	if err := j.download(board, searches, now); err != nil {
-		return err
-	}
-
-	// That found when a quiet run was last heard from. Its other ranks spoke at about the same time.
-	searches = nil
-	for run, heard := range board.unended() {
-		if first && heard.End < lately.Add(overlap/2).UnixNano() {
-			searches = append(searches, ask(run, spans.KeyRole, spans.RoleHeartbeat, time.Unix(0, heard.End).Add(-overlap), 0))
-		}
-	}
-	if err := j.download(board, searches, now); err != nil {
-		return err
-	}
-	j.updated = now
 	return nil
 }
 
-func (j *Jaeger) download(board *Board, searches []jaeger.Search, now time.Time) error {
+// follow asks for what has come since the last update.
+func (j *Jaeger) follow(board *Board, now time.Time) error {
+	all, lately := runKey{id: board.Run}, j.updated.Add(-overlap)
+	searches := []jaeger.Search{board.search(all, spans.RoleHeartbeat, lately, 0), board.search(all, spans.RoleProcess, lately, 0)}
+	// A process span is dated by its start, so each run's end must be searched for from there.
+	for run, heard := range board.runsWith(func(p *process) bool { return p.isAlive(lately) }) {
+		searches = append(searches, board.search(run, spans.RoleProcess, before(heard.Start), 0))
+	}
+	return j.download(board, now, searches...)
+}
+
+func before(nanoseconds int64) time.Time { return time.Unix(0, nanoseconds).Add(-overlap) }
+
+func (j *Jaeger) download(board *Board, now time.Time, searches ...jaeger.Search) error {
 	if len(searches) == 0 {
 		return nil
 	}
@@ -89,12 +103,24 @@ func (j *Jaeger) download(board *Board, searches []jaeger.Search, now time.Time)
 	return err
 }
 
-// unended gives the time from each such run's start until it was last heard from.
-func (b *Board) unended() map[unended]saved.Window {
-	runs := map[unended]saved.Window{}
+func (b *Board) search(run runKey, role string, since time.Time, newest int) jaeger.Search {
+	tags := map[string]string{spans.KeyRole: role}
+	if run.id != "" {
+		tags[spans.KeyRunID] = run.id
+	} else if b.User != "" {
+		tags[spans.KeyUser] = b.User
+	}
+	return jaeger.Search{Service: run.service, Tags: tags, Since: since, Newest: newest}
+}
+
+func (p *process) runKey() runKey { return runKey{p.Service, p.Run} }
+
+// runsWith finds the runs that have such processes, and gives the time in which those were heard from.
+func (b *Board) runsWith(wanted func(*process) bool) map[runKey]saved.Window {
+	runs := map[runKey]saved.Window{}
 	for _, p := range b.processes {
-		if run := (unended{p.Service, p.Run}); p.end == nil && p.Run != "" {
-			runs[run] = runs[run].Join(p.heard)
+		if p.Run != "" && wanted(p) {
+			runs[p.runKey()] = runs[p.runKey()].Join(p.heard)
 		}
 	}
 	return runs

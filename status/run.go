@@ -82,7 +82,7 @@ func (b *Board) Runs(now time.Time) []Run {
 	}
 	runs := make([]Run, 0, len(byRun))
 	for _, processes := range byRun {
-		runs = append(runs, newRun(withoutEarlierTries(processes), now))
+		runs = append(runs, newRun(withoutEarlierTries(processes, now), now))
 	}
 	slices.SortFunc(runs, func(a, b Run) int { return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.ID, b.ID)) })
 	return runs
@@ -95,14 +95,16 @@ type seat struct {
 
 func (p *process) seat() seat { return seat{p.World, p.Rank} }
 
-// withoutEarlierTries leaves out a process if its rank has started another since it was last heard
-// from, as a script does, or a job that is run again under the same id.
-func withoutEarlierTries(processes []*process) []*process {
+// withoutEarlierTries leaves out a process that is gone if its rank has since started another, as a
+// script does, or a job that is run again under the same id.
+func withoutEarlierTries(processes []*process, now time.Time) []*process {
 	newest := map[seat]int64{}
 	for _, p := range processes {
 		newest[p.seat()] = max(newest[p.seat()], p.heard.Start)
 	}
-	return slices.DeleteFunc(processes, func(p *process) bool { return p.Rank != saved.None && p.heard.End < newest[p.seat()] })
+	return slices.DeleteFunc(processes, func(p *process) bool {
+		return p.Rank != saved.None && !p.isAlive(now) && p.heard.End < newest[p.seat()]
+	})
 }
 
 func newRun(processes []*process, now time.Time) Run {

@@ -257,6 +257,13 @@ func TestStates(t *testing.T) {
 				r.beat(now, 900, attributes{spans.KeyHeartbeatPace: `{"shares":[{"name":"MPI_Barrier\u001b","share":0.8}]}`})
 			}
 		}, status.Running, "80% of its time in MPI, but rank 0 only 0%. It spends 100% in target a.c:3"},
+		"each rank forks a child that ends": {func(job []*rank) {
+			for i, child := range newJob(t, t.TempDir(), "r", ".jsonl", 3, now-2*second) {
+				job[i].beat(now-3*second, 900)
+				child.path = job[i].path + ".child.jsonl"
+				child.end(now, nil)
+			}
+		}, status.Running, "Step 900"},
 		"it is run again under the same id": {func(job []*rank) {
 			job[0].end(20*second, attributes{spans.KeyExitCode: 1})
 			stepping(newJob(t, filepath.Dir(job[0].path), "r", ".jsonl", 3, 30*second))
