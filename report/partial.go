@@ -116,7 +116,7 @@ func (p *process) missingEnd() string {
 		return ""
 	}
 	return "has no process span, so its peak memory and leaks are unknown too. It is still running, was killed with its sidecar, " +
-		"or the trace with that span was sampled out or not downloaded. Report on all the run's files or traces once it has ended."
+		"or the trace with that span was sampled out or not downloaded. Report on all the run's files or traces once it has ended." + p.lagRemark()
 }
 
 func (p *process) missingTraces() string {

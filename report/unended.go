@@ -19,6 +19,7 @@ func (p *progress) add(span *saved.Span) {
 	case spans.RoleStep:
 		p.steps.add(span.Count, span.Int(spans.KeyStep))
 	case spans.RoleHeartbeat:
+		p.steps.add(0, span.Int(spans.KeyHeartbeatSteps)) // the sums lack the steps that have not ended
 		if sent := span.Int(spans.KeyHeartbeatSpans); sent > p.sentSpans {
 			p.sentSpans, p.accountedUntil = sent, span.Int(spans.KeyHeartbeatLastEvent)
 		}
@@ -41,4 +42,12 @@ func (p *process) unaccounted() Duration {
 		return Duration(p.window.Length())
 	}
 	return Duration(max(p.window.End-p.progress.accountedUntil, 0))
+}
+
+// lagRemark is for a process whose other figures are up to date.
+func (p *process) lagRemark() string {
+	if p.progress.sentSpans == 0 {
+		return ""
+	}
+	return " Until then, its findings and the parts of its host code lag behind the totals."
 }

@@ -30,6 +30,8 @@ func TestARunningJobsStepsAreCountedFromItsSums(t *testing.T) {
 	})
 	tr.next("step (folded)", 30*ms, attributes{"omptel.role": "step", "omptel.folded.count": 30})
 	expect.Contains(t, wordsOf(t, tr), "Its 30 steps so far usually take")
+	tr.next("heartbeat", 0, attributes{"omptel.role": "heartbeat", "omptel.heartbeat.spans": 3, "omptel.heartbeat.steps": 47})
+	expect.Contains(t, wordsOf(t, tr), "Its 47 steps so far usually take", "lag behind the totals")
 }
 
 func profileOfSteps(t *testing.T, steps int) string {

@@ -36,6 +36,8 @@ type heartbeat struct {
 	interval, due int64
 	sent          uint64
 
+	// begun is the number of the last step that was decoded, singly or among others.
+	begun uint64
 	// first and latest are steps of the run, and the present pace is measured from the step since.
 	first, since, latest stepStart
 	pace                 spans.Pace
@@ -72,14 +74,18 @@ func newHeartbeat(cfg config.Config, rate float64, start int64) heartbeat {
 }
 
 func (h *heartbeat) ScopeBegin(s *event.Scope) {
-	if s.Kind != event.StepScope || s.Repeats > 0 { // a single step follows those that were added up
+	if s.Kind != event.StepScope || s.Repeats > 0 {
 		return
 	}
 	step := stepStart{s.Step, s.Start}
 	if h.latest.number == 0 || step.number < h.latest.number {
 		h.first, h.since = step, step
 	}
-	h.latest = step
+	h.latest, h.begun = step, s.Step
+}
+
+func (h *heartbeat) RepeatedSteps(first uint64, lengths []int64) {
+	h.begun = first + uint64(len(lengths)) - 1
 }
 
 // beatIfDue says whether it sent a heartbeat. The records from the time decoded on are still in the rings.
@@ -92,8 +98,8 @@ func (p *pipeline) beatIfDue(now, decoded int64, summed bool) bool {
 	if p.exporter.NearDiskLimit() {
 		beat.Interval = max(beat.Interval, rareHeartbeat)
 	}
-	if h.latest.number > 0 {
-		beat.Step = h.latest.number + p.mapper.StepsInRings()
+	if h.begun > 0 {
+		beat.Step, beat.DecodedSteps = h.begun+p.mapper.StepsInRings(), h.begun
 	}
 	h.measureSteps(decoded)
 	h.measureShares(p.totals, p.mapper.Open(decoded), decoded)

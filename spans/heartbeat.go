@@ -22,6 +22,8 @@ const (
 	KeyHeartbeatOpenSince    = "omptel.heartbeat.open_since"
 	// KeyHeartbeatSpans counts the spans so far, with this one. It is there only if they account for every event.
 	KeyHeartbeatSpans = "omptel.heartbeat.spans"
+	// KeyHeartbeatSteps goes with it, and counts the steps of those events.
+	KeyHeartbeatSteps = "omptel.heartbeat.steps"
 	// KeyHeartbeatPace holds a Pace as JSON.
 	KeyHeartbeatPace = "omptel.heartbeat.pace"
 )
@@ -35,8 +37,8 @@ type Heartbeat struct {
 	// Number counts from 0.
 	Number   uint64
 	Interval int64
-	// Step is the one that is running, or 0.
-	Step uint64
+	// Step is the one that is running, or 0. The events of the last few may not have been decoded yet.
+	Step, DecodedSteps uint64
 	// LastEvent is when a region, call or span last ended, or 0.
 	LastEvent int64
 	// HasGaps says that some of the run so far was not recorded.
@@ -87,6 +89,7 @@ func (b *Builder) SendHeartbeat(h *Heartbeat, now int64) {
 	span.addNumber(KeyStep, h.Step)
 	if !h.HasGaps && b.folder.since == 0 && b.unsampled == 0 {
 		span.addInt(KeyHeartbeatSpans, int64(b.router.spans+1))
+		span.addNumber(KeyHeartbeatSteps, h.DecodedSteps)
 	}
 	pace, _ := json.Marshal(h.Pace) // its numbers are finite
 	span.addText(KeyHeartbeatPace, string(pace))
