@@ -91,10 +91,11 @@ func (p *process) add(span *saved.Span) {
 	}
 	p.coverage.add(span)
 	p.progress.add(span)
-	if span.Role == spans.RoleFinding { // its times are not the program's
+	switch span.Role {
+	case spans.RoleFinding: // its times are not the program's
 		p.addFinding(span)
 		return
-	} else if span.Role == spans.RoleHeartbeat { // it may be newer than the last sums
+	case spans.RoleHeartbeat: // it may be newer than the last sums
 		return
 	}
 	p.window = p.window.Join(span.Window)

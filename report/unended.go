@@ -9,19 +9,20 @@ import (
 
 // progress is how far the spans of a process go.
 type progress struct {
-	steps numbering
-	// By its heartbeat's word, the first sentSpans account for all that it did until accountedUntil.
-	sentSpans, accountedUntil int64
+	// stepsInSpans counts whole and folded steps. A step's number would run ahead of the sums.
+	stepsInSpans int64
+	// By its heartbeat's word, the first sentSpans account for all that it did until accountedUntil,
+	// which includes the steps that had not ended.
+	sentSpans, accountedUntil, accountedSteps int64
 }
 
 func (p *progress) add(span *saved.Span) {
 	switch span.Role {
 	case spans.RoleStep:
-		p.steps.add(span.Count, span.Int(spans.KeyStep))
+		p.stepsInSpans += span.Count
 	case spans.RoleHeartbeat:
-		p.steps.add(0, span.Int(spans.KeyHeartbeatSteps)) // the sums lack the steps that have not ended
 		if sent := span.Int(spans.KeyHeartbeatSpans); sent > p.sentSpans {
-			p.sentSpans, p.accountedUntil = sent, span.Int(spans.KeyHeartbeatLastEvent)
+			p.sentSpans, p.accountedUntil, p.accountedSteps = sent, span.Int(spans.KeyHeartbeatLastEvent), span.Int(spans.KeyHeartbeatSteps)
 		}
 	}
 }
@@ -29,7 +30,7 @@ func (p *progress) add(span *saved.Span) {
 // catchUp counts the steps from the spans, as the other figures are. The profile is sent more seldom.
 func (p *process) catchUp() {
 	if !p.ended && p.measured != nil && p.measured.steps.Count > 0 {
-		p.measured.steps.Count = max(p.measured.steps.Count, p.progress.steps.count, p.progress.steps.highest)
+		p.measured.steps.Count = max(p.measured.steps.Count, p.progress.stepsInSpans, p.progress.accountedSteps)
 	}
 }
 

@@ -29,8 +29,9 @@ func TestARunningJobsStepsAreCountedFromItsSums(t *testing.T) {
 		"omptel.role": "profile", "omptel.profile": profileOfSteps(t, 10),
 	})
 	tr.next("step (folded)", 30*ms, attributes{"omptel.role": "step", "omptel.folded.count": 30})
-	expect.Contains(t, wordsOf(t, tr), "Its 30 steps so far usually take")
-	tr.next("heartbeat", 0, attributes{"omptel.role": "heartbeat", "omptel.heartbeat.spans": 3, "omptel.heartbeat.steps": 47})
+	tr.next("step", ms, attributes{"omptel.role": "step", "omptel.step": 900}) // the sums of those before it are yet to come
+	expect.Contains(t, wordsOf(t, tr), "Its 31 steps so far usually take")
+	tr.next("heartbeat", 0, attributes{"omptel.role": "heartbeat", "omptel.heartbeat.spans": 4, "omptel.heartbeat.steps": 47})
 	expect.Contains(t, wordsOf(t, tr), "Its 47 steps so far usually take", "lag behind the totals")
 }
 
