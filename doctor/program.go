@@ -61,7 +61,7 @@ func (e *examination) checkRuntime(ctx context.Context) {
 	}
 	if cause, found := untraced.ToolObstacle(e.process()); found && cause.OtherTool != "" && !e.withoutRun() {
 		e.report(Finding{Note, "runtime", "another OMPT tool, in " + cause.OtherTool + ", runs beside omptel; " +
-			"but it comes first, and alone, if a library's constructor starts OpenMP or the runtime is opened with dlopen", ""})
+			"but only that tool runs if a library's constructor starts OpenMP or the runtime is opened with dlopen", ""})
 	} else if found && cause.Possible {
 		e.report(Finding{Warning, "runtime", cause.Text + ", unless it declines", cause.Fix})
 	} else if found {
@@ -87,7 +87,7 @@ func (e *examination) tryRuntime(ctx context.Context, runtime untraced.Runtime) 
 	switch {
 	case err != nil:
 		e.report(Finding{Failure, topic, fmt.Sprintf("%s could not be tried: %v", runtime, err),
-			"check that the program runs here untraced, and that omptel's lib/ is whole"})
+			"check that the program runs here untraced, and that no file is missing from omptel's lib/"})
 	case !offer.startsTool:
 		cause := runtime.NoToolInterface()
 		e.reportLack(cause.Text, cause.Fix)

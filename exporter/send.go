@@ -80,7 +80,7 @@ func (s *sender) sendPath(ctx context.Context, path string) error {
 	case isSpoolFile(path):
 		return s.sendSpool(ctx, path)
 	case isSpoolFile(strings.TrimSuffix(path, rejectedSuffix)):
-		return s.skip(path, "a collector has had it, and rejected a part; rename it to send it again")
+		return s.skip(path, "it was sent before, and the collector rejected some of its spans; rename it to send it again")
 	}
 	_, _, err := s.sendFile(ctx, path)
 	return err

@@ -98,12 +98,12 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 	case strings.EqualFold(strings.TrimSpace(os.Getenv("OMP_TARGET_OFFLOAD")), "disabled"):
 		return none + "OMP_TARGET_OFFLOAD=disabled runs target regions on the host", false
 	case seen.HelperUnasked && !c.process.FindsRuntimeUnaided():
-		return none + "libomptarget passed omptel's preloaded library by, as under RTLD_DEEPBIND, and most likely could not open libomp.so " +
-			"(put its folder on LD_LIBRARY_PATH); else there is no device", true
+		return none + "libomptarget bypassed omptel's preloaded library, as under RTLD_DEEPBIND, and most likely could not open libomp.so " +
+			"(put its folder on LD_LIBRARY_PATH); if that is not the cause, there is no device", true
 	case c.process.FindsRuntime():
-		return none + "the program ran no target construct on a device; there may be none that it was built for", false
+		return none + "the program ran no target construct on a device; this machine may lack the kind of device that it was built for", false
 	default:
 		return none + "most likely libomptarget could not open libomp.so, which omptel run mends " +
-			"(or put its folder on LD_LIBRARY_PATH); else there is no device", true
+			"(or put its folder on LD_LIBRARY_PATH); if that is not the cause, there is no device", true
 	}
 }

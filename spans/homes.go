@@ -11,8 +11,9 @@ const (
 	maxApplicationSpans = 1<<20 - 1
 )
 
-// Homes is how the ranks of a launch share traces without talking to each other. The library
-// is told it, so that omptel_get_traceparent can answer by itself.
+// Homes is how the ranks of a launch share traces without talking to each other. A home is such a shared
+// trace: the run's main trace, or the trace of a step. The library is told how their ids are made, so that
+// omptel_get_traceparent can answer by itself.
 type Homes struct {
 	SpanSeed, TraceSeed uint64
 	// Process is the process span's trace.

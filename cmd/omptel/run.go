@@ -37,8 +37,8 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run a program and trace it",
 		Long: `run sets up tracing, runs the program as its parent, and passes on its signals and its
-exit status. It waits until the spans are out, even after a crash. Every setting in the
-environment still applies; a flag replaces its variable.
+exit status. It waits until the spans are sent or saved, even after a crash. Every setting
+in the environment still applies; a flag replaces its variable.
 
 Under a launcher, put it directly before the program, so that there is one for each rank.`,
 		Example: `  omptel run --endpoint http://localhost:4317 -- ./app input.dat
@@ -58,7 +58,7 @@ Under a launcher, put it directly before the program, so that there is one for e
 	flags.SetInterspersed(false) // what follows the program's name is the program's
 	flags.StringVar(&options.endpoint, "endpoint", "", "send spans to the OTLP collector at `URL` (OTEL_EXPORTER_OTLP_ENDPOINT)")
 	flags.StringVar(&options.file, "file", "", "write spans to `FILE` or a folder, with %p for the pid and %r for the rank (OMPTEL_FILE)")
-	flags.StringVar(&options.service, "service", "", "call the service `NAME`, not after the executable (OTEL_SERVICE_NAME)")
+	flags.StringVar(&options.service, "service", "", "use `NAME` for the service, in place of the executable's name (OTEL_SERVICE_NAME)")
 	flags.StringVar(&options.step, "step", "", "begin a step each time that the region or MPI call at `FILE:LINE` runs (OMPTEL_STEP)")
 	flags.BoolVar(&options.content, "content", false, "hash what is copied, to find copies that change nothing (OMPTEL_CONTENT)")
 	flags.BoolVar(&options.report, "report", false, "at the end, write the summary of 'omptel report' to standard error")

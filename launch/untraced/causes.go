@@ -116,7 +116,7 @@ func anotherTool(p Process, runtime Runtime) (Cause, bool) {
 	})
 	return Cause{
 		Part: Offload, Text: fmt.Sprintf("another OMPT tool, in %s, comes first, and %s starts only one", path, runtime.Stem),
-		Fix:      "switch that tool off, or use `omptel run`, which runs both if the program links its runtime and no constructor starts that",
+		Fix:      "switch that tool off, or use `omptel run`, which runs both tools if the program links its OpenMP runtime and no library's constructor starts OpenMP",
 		Possible: path != p.Executable, OtherTool: path,
 	}, found
 }
