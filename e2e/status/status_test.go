@@ -85,3 +85,11 @@ func TestWhatCannotBeShownIsOneClearLine(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGreetingNamesNoTemporaryFile(t *testing.T) {
+	t.Parallel()
+	jacobi := testkit.Compile(t, filepath.Join(testkit.Root(t), "examples/jacobi/jacobi.c"))
+	program := testkit.Command(t, testkit.Omptel(t), "run", "--report", "--", jacobi, "8", "2").Env("OMPTEL_RUN_ID=r").Start()
+	program.Wait()
+	expect.Equal(t, "the greeting", program.Greeting(), "omptel: run r has begun\n")
+}
