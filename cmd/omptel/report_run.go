@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/report/view"
@@ -17,7 +18,7 @@ func (o *runOptions) keepSpansForReport() (remove func(), err error) {
 	if !o.report || o.file != "" || strings.TrimSpace(os.Getenv("OMPTEL_FILE")) != "" {
 		return func() {}, nil
 	}
-	dir, err := os.MkdirTemp("", "omptel-report-")
+	dir, err := os.MkdirTemp("", config.TemporaryFolder)
 	if err != nil {
 		return nil, fmt.Errorf("--report needs --file or a temporary folder: %w", err)
 	}
