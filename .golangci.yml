@@ -53,7 +53,7 @@ linters:
             - github.com/omptel/omptel/awake
             - github.com/omptel/omptel/pool
         totals-and-analysis:
-          files: ["**/keep/*.go", "**/totals/*.go", "**/analysis/*.go", "!$test"]
+          files: ["**/keep/*.go", "**/totals/*.go", "**/analysis/*.go", "**/analysis/*/*.go", "!$test"]
           list-mode: lax
           deny: [{pkg: github.com/omptel/omptel, desc: see docs/architecture.md}]
           allow:

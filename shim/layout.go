@@ -185,7 +185,7 @@ type Header struct {
 	Pulse          atomic.Uint32
 	MpiState       atomic.Uint32
 	ParentsRunID   [40]byte
-	Forked         uint64
+	ForkedFrom     int64
 	Tallies        [Tallies]Tally
 	_              [80]byte
 	Rings          [MaxRings]Ring

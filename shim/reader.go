@@ -106,10 +106,10 @@ func NewReaderOn(memory []byte, monotonic func() int64, wall func() time.Time) (
 // PID is the traced process's id.
 func (r *Reader) PID() int { return r.pid }
 
-// Forked says whether the process is a forked child that has not called exec, and gives its parent's run id.
-// It is for the start, before the program can have written over the memory.
-func (r *Reader) Forked() (runID string, forked bool) {
-	return unix.ByteSliceToString(r.header.ParentsRunID[:]), r.header.Forked != 0
+// ForkedFrom gives the traced process that forked this one, and its run id, or else 0. It is for the
+// start, before the program can have written over the memory.
+func (r *Reader) ForkedFrom() (pid int, runID string) {
+	return int(r.header.ForkedFrom), unix.ByteSliceToString(r.header.ParentsRunID[:])
 }
 
 // Start is the wall time at which the library started.

@@ -20,9 +20,10 @@ import (
 )
 
 // newExporter starts the exporter of one traced process. Notify must be safe for concurrent use.
-func newExporter(cfg config.Config, process config.Process, version string, notify func(line string)) *exporter.Exporter {
+// A forked child writes the trace file in its parent's name, so that they share it.
+func newExporter(cfg config.Config, process config.Process, fileOwner int, version string, notify func(line string)) *exporter.Exporter {
 	return exporter.New(exporter.Options{
-		Config: cfg, PID: process.PID, ResourceAttributes: resourceOf(cfg, process, version), Version: version, Notify: notify,
+		Config: cfg, PID: fileOwner, ResourceAttributes: resourceOf(cfg, process, version), Version: version, Notify: notify,
 	})
 }
 

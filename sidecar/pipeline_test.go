@@ -26,7 +26,7 @@ func startPipeline(t testing.TB, settings ...string) (*pipeline, *shimtest.Memor
 	memory := shimtest.NewMemory(1)
 	reader, err := shim.NewReader(memory.Bytes)
 	testkit.Must(t, err)
-	return newPipeline(reader, cfg, newExporter(cfg, process, "", func(line string) { t.Error(line) }), func(string) {}), memory, collector
+	return newPipeline(reader, cfg, newExporter(cfg, process, process.PID, "", func(line string) { t.Error(line) }), func(string) {}), memory, collector
 }
 
 // A workload writes what a program declares once, and returns what it does again and again.

@@ -1,6 +1,7 @@
 package sidecar
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -32,7 +33,8 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	SilenceLibraries()
 	process := config.Process{PID: reader.PID(), Executable: executable}
 	cfg, problems := config.Load(process)
-	parentsRun, forked := reader.Forked()
+	parent, parentsRun := reader.ForkedFrom()
+	forked := parent != 0
 	if parentsRun != "" && cfg.Launch.Launcher == "" {
 		cfg.Launch.RunID = parentsRun
 	}
@@ -64,7 +66,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 		announce(greeting(cfg, process.PID))
 	}
 	program := watchProgram(process.PID, forked, supervisor)
-	p := newPipeline(reader, cfg, newExporter(cfg, process, version, func(line string) { warn("%s", line) }), announce)
+	p := newPipeline(reader, cfg, newExporter(cfg, process, cmp.Or(parent, process.PID), version, func(line string) { warn("%s", line) }), announce)
 	p.coverage = watchCoverage(program, cfg.Launch.Launcher != "")
 	if err := p.plan(cfg).Send(planPipe); err != nil {
 		return fmt.Errorf("the program did not wait: %w", err)

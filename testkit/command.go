@@ -33,7 +33,8 @@ func Command(t testing.TB, program string, args ...string) *Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = scratchDir(t)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Env = []string{"OMP_TARGET_OFFLOAD=mandatory"}
+	// Open MPI 4's launches race to make and remove a shared folder, so each gets its own.
+	cmd.Env = []string{"OMP_TARGET_OFFLOAD=mandatory", "OMPI_MCA_orte_tmpdir_base=" + scratchDir(t)}
 	for _, name := range []string{"PATH", "HOME", "TMPDIR"} {
 		if value, ok := os.LookupEnv(name); ok {
 			cmd.Env = append(cmd.Env, name+"="+value)

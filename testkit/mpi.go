@@ -92,11 +92,7 @@ func (m MPI) Env() []string {
 func (m MPI) Launch(t testing.TB, size int, command ...string) *Cmd {
 	t.Helper()
 	words := append(m.Launcher(t, size), command...)
-	// Open MPI 4's launches race to make and remove a shared folder. t.TempDir's name is too long for a socket in it.
-	folder, err := os.MkdirTemp("", "mpi")
-	Must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(folder) })
-	return Command(t, words[0], words[1:]...).Env(m.Env()...).Env("OMPI_MCA_orte_tmpdir_base=" + folder)
+	return Command(t, words[0], words[1:]...).Env(m.Env()...)
 }
 
 // Run prepares a launch in which each rank is `omptel run -- command`.

@@ -1,6 +1,7 @@
 package reliability_test
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -30,4 +31,25 @@ func TestAForkedWorkerIsAProcessOfTheSameRun(t *testing.T) {
 	}
 	slices.Sort(regions)
 	expect.Equal(t, "the regions of each process", regions, []int{1, 2, 3, 4})
+}
+
+func TestForkedWorkersShareTheirParentsFile(t *testing.T) {
+	t.Parallel()
+	program := testkit.Compile(t, "testdata/workers.c", "-I"+filepath.Join(testkit.Prefix(t), "include"))
+	file := filepath.Join(t.TempDir(), "trace.jsonl")
+	result := testkit.Command(t, testkit.Omptel(t), "run", "--file", file, "--", program).MustRun()
+	expect.Equal(t, "stderr", result.Stderr, "")
+	var report struct {
+		Runs []struct {
+			Operations map[string]struct{ Count int }
+			Processes  []struct{}
+			Partial    []string
+			Failure    any
+		}
+	}
+	testkit.Must(t, json.Unmarshal([]byte(testkit.Command(t, testkit.Omptel(t), "report", "--format", "json", file).MustRun().Stdout), &report))
+	run := report.Runs[0]
+	expect.Equal(t, "runs, processes, regions and missing parts",
+		[]int{len(report.Runs), len(run.Processes), run.Operations["target"].Count, len(run.Partial)}, []int{1, 4, 10, 0})
+	expect.Equal(t, "failure", run.Failure, nil)
 }

@@ -181,7 +181,7 @@ struct header {
   _Atomic uint32_t pulse;            // futex: changes while the sidecar runs; at last PULSE_DONE
   _Atomic uint32_t mpi_state;        // enum mpi_state, set before exit is
   char parents_run_id[RUN_ID_BYTES]; // in a forked child; may be empty
-  uint64_t forked;
+  int64_t forked_from;               // the first traced process among its ancestors, or 0
   struct tally tallies[TALLIES];
   struct ring rings[MAX_RINGS];
 };

@@ -28,6 +28,7 @@ static char library_folder[PATH_MAX], start_folder[PATH_MAX];
 static bool uses_tsc;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static bool is_forked;
+static pid_t first_process;
 
 // What the runtime says only once, and so must be said again to a forked child's sidecar.
 static struct declaration {
@@ -84,6 +85,7 @@ static void begin_tracing(void) {
     put_declaration(&declarations[i]);
   }
   if (!is_forked) {
+    first_process = getpid();
     pthread_atfork(NULL, NULL, after_fork_in_child);
   }
 }
@@ -97,7 +99,7 @@ static void connect_to_sidecar(void) {
     return;
   }
   uses_tsc = memory.header->uses_tsc;
-  memory.header->forked = is_forked;
+  memory.header->forked_from = first_process;
   memcpy(memory.header->parents_run_id, tool_plan.run_id, RUN_ID_BYTES);
   if (getcwd(start_folder, sizeof start_folder) == NULL) {
     *start_folder = '\0';
