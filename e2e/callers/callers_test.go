@@ -121,8 +121,10 @@ func TestTheKernelsOfATemplateAreToldApart(t *testing.T) {
 	expect.Equal(t, "kernels", slices.Sorted(slices.Values(names)), want)
 	expect.Equal(t, "spans", slices.Sorted(slices.Values(spans)), want)
 	text := strings.Join(strings.Fields(omptel(t, dir, "report", "t.jsonl", "--top", "0")), " ")
-	if !strings.Contains(text, "flow shares.cpp:28") {
-		t.Error(text)
+	for _, caller := range []string{"flow shares.cpp:28", "flow shares.cpp:29", "state shares.cpp:33"} {
+		if !strings.Contains(text, caller) {
+			t.Errorf("%q is not in: %s", caller, text)
+		}
 	}
 }
 

@@ -125,6 +125,10 @@ func (r *Resolver) describePath(use pathUse, code uint64) []string {
 	sites := r.sitesOf(addresses)
 	if len(sites) > 0 && !isCallerOf(sites[0], use.site) {
 		sites = sites[1:]
+	} else if len(sites) > 0 && addresses[0] == code {
+		if inlined := r.modules.inlinedAfter(code, use.site); len(inlined) > 0 {
+			sites = slices.Concat(inlined, sites[len(r.framesAt(code).sites):])
+		}
 	}
 	if joins && use.team != use.site {
 		sites = append(sites, *use.team)
@@ -161,7 +165,8 @@ func (r *Resolver) sitesOf(addresses []uint64) (sites []Site) {
 	return sites
 }
 
-// isCallerOf says that the innermost frame is not the directive's own, as after a tail call of the runtime.
+// isCallerOf says that the innermost frame is not the directive's own. That is so after a tail call
+// of the runtime, and where the directive's function was inlined.
 func isCallerOf(frame Site, directive *Site) bool {
 	return directive != nil && directive.Line > 0 && !directive.Inferred && frame.Line != directive.Line &&
 		directive.Function != "" && mangled.Stem(frame.Function) != mangled.Stem(directive.Function)

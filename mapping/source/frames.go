@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/omptel/omptel/text/mangled"
 )
 
 // frames is what one return address stands for.
@@ -86,6 +88,43 @@ func (i *image) framesAt(address uint64) (frames, error) {
 }
 
 const maxInlined = 64
+
+// inlinedAfter gives the calls through which a directive's function was inlined, the innermost first.
+// clang leaves its call of the runtime out of that function's ranges, but the host's version of the
+// region, which follows, is in them.
+func (m *modules) inlinedAfter(returnAddress uint64, directive *Site) (sites []Site) {
+	module := m.around(returnAddress - 1)
+	if module == nil || module.failedForCallers {
+		return nil
+	}
+	isDirectives := func(function string) bool {
+		return function == directive.Function || !strings.Contains(directive.Function, "lambda") && mangled.Stem(function) == mangled.Stem(directive.Function)
+	}
+	m.use(module, func(image *image) error {
+		const nearby = 128
+		address := returnAddress - module.Bias
+		t, err := image.tablesAt(address - 1)
+		if t == nil {
+			return err
+		}
+		body := t.bodies.around(address - 1)
+		at := sort.Search(len(t.scopes), func(n int) bool { return t.scopes[n].low >= address })
+		for ; body != nil && at < len(t.scopes) && t.scopes[at].low < min(body.high, address+nearby); at++ {
+			if !isDirectives(readable(t.nameAt(t.scopes[at].value))) {
+				continue
+			}
+			found, err := image.framesAt(t.scopes[at].low)
+			for i, site := range found.sites {
+				if isDirectives(site.Function) {
+					sites = found.sites[i+1:]
+				}
+			}
+			return err
+		}
+		return nil
+	}, func(error) { module.failedForCallers = true })
+	return sites
+}
 
 // callSite is a call that an optimizing compiler has described.
 type callSite struct {

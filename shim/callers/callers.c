@@ -1,6 +1,9 @@
 // Each thread keeps a tree of the paths that it has seen, with the innermost frame at the root. A
 // node holds the rule for its frame, so the unwind tables are read only for a new node, and a known
 // path costs a few loads for each frame. A path's id is the number of its last node.
+//
+// A walk depends only on where it starts and on the words that it reads. In a loop, the next walk
+// can be foreseen from the last ones, and it is then enough to see that those words are unchanged.
 #include "callers.h"
 
 #include "../source/source.h"
@@ -24,16 +27,32 @@ struct node {
   uint16_t next_in_bucket;
 };
 
-struct tree {
-  unsigned generation, count;
-  uint16_t buckets[1 << BUCKET_BITS];
-  uint64_t addresses[MAX_PATH_DEPTH]; // of the path that is being sent
-  struct node nodes[MAX_PATH_NODES];
-};
-
 // Memory that is known to be readable.
 struct extent {
   uintptr_t start, end;
+};
+
+enum { WALK_BITS = 9, MAX_READS = 46 };
+
+struct walk {
+  struct extent stack;
+  uintptr_t first_address;
+  unsigned generation;
+  uint16_t id;         // 0 if the walk is not to be repeated
+  uint16_t read_count; // above MAX_READS if some are not listed
+  struct {
+    const uintptr_t *slot;
+    uintptr_t value;
+  } reads[MAX_READS];
+};
+
+struct tree {
+  unsigned generation, count;
+  uint32_t history;                  // the last two ids
+  struct walk walks[1 << WALK_BITS]; // by the history before them
+  uint16_t buckets[1 << BUCKET_BITS];
+  uint64_t addresses[MAX_PATH_DEPTH]; // of the path that is being sent
+  struct node nodes[MAX_PATH_NODES];
 };
 
 bool callers_are_on;
@@ -135,12 +154,22 @@ __attribute__((noinline, cold)) static bool kernel_can_read(uintptr_t address) {
   return readable;
 }
 
-static inline bool read_word(struct extent stack, uintptr_t address, uintptr_t *word) {
-  if (__builtin_expect(address - stack.start > stack.end - stack.start - WORD, 0) &&
-      !kernel_can_read(address)) {
+static inline bool read_word(struct walk *walk, uintptr_t address, uintptr_t *word) {
+  if (address % WORD != 0) {
     return false;
   }
-  memcpy(word, (const void *)address, WORD);
+  if (__builtin_expect(address - walk->stack.start >= walk->stack.end - walk->stack.start, 0)) {
+    walk->read_count = MAX_READS + 1; // it may not be readable next time
+    if (!kernel_can_read(address)) {
+      return false;
+    }
+  }
+  *word = *(const uintptr_t *)address;
+  if (walk->read_count < MAX_READS) {
+    walk->reads[walk->read_count].slot = (const uintptr_t *)address;
+    walk->reads[walk->read_count].value = *word;
+  }
+  walk->read_count++;
   return true;
 }
 
@@ -150,15 +179,15 @@ struct frame {
 };
 
 // Goes on to a frame's caller, if there is one and it can be found.
-static inline bool step_out(struct frame *frame, const struct rule *rule, struct extent stack) {
+static inline bool step_out(struct frame *frame, const struct rule *rule, struct walk *walk) {
   uintptr_t top = frame->sp + rule->offset;
   uintptr_t fp = 0;
   if (rule->base != BASE_SP) {
-    if (rule->base < BASE_SP || !read_word(stack, frame->fp_slot, &fp)) {
+    if (rule->base < BASE_SP || !read_word(walk, frame->fp_slot, &fp)) {
       return false;
     }
     top = fp + rule->offset;
-    if (rule->base == BASE_STORED && !read_word(stack, top, &top)) {
+    if (rule->base == BASE_STORED && !read_word(walk, top, &top)) {
       return false;
     }
   }
@@ -166,7 +195,7 @@ static inline bool step_out(struct frame *frame, const struct rule *rule, struct
     frame->fp_slot = rule->base == BASE_STORED ? fp : top + rule->fp_at;
   }
   frame->sp = top;
-  return read_word(stack, top + rule->return_at, &frame->address);
+  return read_word(walk, top + rule->return_at, &frame->address);
 }
 
 static inline uintptr_t without_signature(uintptr_t address) {
@@ -175,6 +204,39 @@ static inline uintptr_t without_signature(uintptr_t address) {
 #else
   return address;
 #endif
+}
+
+// Walks the stack that walk names, and lists there what it reads.
+__attribute__((noinline)) static uint16_t walk_stack(struct writer *writer, struct tree *tree,
+                                                     struct walk *walk, uintptr_t sp) {
+  struct frame frame = {walk->first_address, sp, walk->stack.start};
+  struct node *node = tree->nodes;
+  walk->read_count = 0;
+  for (unsigned depth = 0; depth < MAX_PATH_DEPTH; depth++) {
+    uintptr_t address = without_signature(frame.address);
+    struct node *next = &tree->nodes[node->latest];
+    if (__builtin_expect(next->address != address, 0)) {
+      next = follow(tree, node, address);
+      if (next == NULL) {
+        break;
+      }
+    }
+    node = next;
+    if (!step_out(&frame, &node->rule, walk)) {
+      break;
+    }
+  }
+  bool is_known = node == tree->nodes || node->sent || send_path(writer, tree, node);
+  return is_known ? (uint16_t)(node - tree->nodes) : 0;
+}
+
+static inline bool reads_the_same(const struct walk *walk) {
+  for (unsigned i = 0; i < walk->read_count; i++) {
+    if (*walk->reads[i].slot != walk->reads[i].value) {
+      return false;
+    }
+  }
+  return true;
 }
 
 __attribute__((noinline)) uint32_t callers_find(void) {
@@ -190,26 +252,23 @@ __attribute__((noinline)) uint32_t callers_find(void) {
       return 0;
     }
   }
-  struct frame frame = {(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(),
-                        (uintptr_t)__builtin_frame_address(0)};
-  struct extent stack = {frame.fp_slot, own_stack.end};
+  // The caller's frame pointer is saved at the frame address.
+  struct extent stack = {(uintptr_t)__builtin_frame_address(0), own_stack.end};
   if (stack.start - own_stack.start >= own_stack.end - own_stack.start) {
     stack.end = end_of_stack(stack.start);
   }
-  struct node *node = tree->nodes;
-  for (unsigned depth = 0; depth < MAX_PATH_DEPTH; depth++) {
-    uintptr_t address = without_signature(frame.address);
-    struct node *next = &tree->nodes[node->latest];
-    if (__builtin_expect(next->address != address, 0)) {
-      next = follow(tree, node, address);
-      if (next == NULL) {
-        break;
-      }
-    }
-    node = next;
-    if (!step_out(&frame, &node->rule, stack)) {
-      break;
-    }
+  uintptr_t address = (uintptr_t)__builtin_return_address(0);
+  struct walk *walk = &tree->walks[tree->history * 0x9e3779b1 >> (32 - WALK_BITS)];
+  uint16_t id = walk->id;
+  if (id == 0 || walk->stack.start != stack.start || walk->stack.end != stack.end ||
+      walk->first_address != address || walk->generation != tree->generation ||
+      !reads_the_same(walk)) {
+    walk->stack = stack;
+    walk->first_address = address;
+    walk->generation = tree->generation;
+    id = walk_stack(writer, tree, walk, (uintptr_t)__builtin_dwarf_cfa());
+    walk->id = walk->read_count <= MAX_READS ? id : 0;
   }
-  return node->sent || send_path(writer, tree, node) ? (uint32_t)(node - tree->nodes) : 0;
+  tree->history = tree->history << 16 | id;
+  return id;
 }

@@ -150,7 +150,7 @@ static void run_instruction(struct machine *m, struct reader *in) {
   case 0x02: // advance_loc1, 2 and 4
   case 0x03:
   case 0x04:
-    m->location += read_bytes(in, 1U << (instruction - 2)) * m->code_factor;
+    m->location += read_bytes(in, instruction == 0x04 ? 4 : instruction - 1) * m->code_factor;
     break;
   case 0x0a: // remember_state
     in->failed |= m->remembered_count == MAX_REMEMBERED;

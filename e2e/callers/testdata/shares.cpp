@@ -21,7 +21,7 @@ static double field[16];
 [[gnu::noinline]] void light() { update(); }
 
 template <class Body> void each(Body body) {
-#pragma omp target firstprivate(body)
+#pragma omp target teams num_teams(1) firstprivate(body)
   body();
 }
 
