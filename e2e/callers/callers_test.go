@@ -121,7 +121,7 @@ func TestTheKernelsOfATemplateAreToldApart(t *testing.T) {
 	expect.Equal(t, "kernels", slices.Sorted(slices.Values(names)), want)
 	expect.Equal(t, "spans", slices.Sorted(slices.Values(spans)), want)
 	text := strings.Join(strings.Fields(omptel(t, dir, "report", "t.jsonl", "--top", "0")), " ")
-	for _, caller := range []string{"flow shares.cpp:28", "flow shares.cpp:29", "state shares.cpp:33"} {
+	for _, caller := range []string{"flow shares.cpp:29", "flow shares.cpp:30", "state shares.cpp:34", "shares.cpp:24 target in each<flow()::lambda 2>"} {
 		if !strings.Contains(text, caller) {
 			t.Errorf("%q is not in: %s", caller, text)
 		}

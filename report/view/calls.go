@@ -124,3 +124,11 @@ func (v runView) calledFrom(callers []report.Caller) string {
 	}
 	return fmt.Sprintf(", with %s of that called from %s", units.Percent(float64(top.Time)/float64(max(1, all))), place)
 }
+
+// whatIsOn tells apart the rows of a template's line.
+func whatIsOn(line report.Line) string {
+	if strings.Contains(line.Function, "<") {
+		return line.Construct + " in " + line.Function
+	}
+	return line.Construct
+}

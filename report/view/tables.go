@@ -218,7 +218,7 @@ func (v runView) lineRow(line report.Line) []cell {
 	variables := movedBy(line)
 	variables.pageOnly = v.hasFunctions()
 	return slices.Concat(
-		[]cell{label("Line", v.shortLocation(line.Site)).leadingTo(v.siteTarget(line.Site)), label("Function", line.Function).onPageOnly(), label("What", line.Construct)},
+		[]cell{label("Line", v.shortLocation(line.Site)).leadingTo(v.siteTarget(line.Site)), label("Function", line.Function).onPageOnly(), label("What", whatIsOn(line))},
 		v.times(line.Time, line.Largest),
 		[]cell{
 			v.share(line.Time).onPageOnly(), count("Calls", line.Calls+line.Uncounted()), v.mean("Kernels", line.Kernels.Time),
