@@ -23,6 +23,8 @@ type Scope struct {
 	ID     uint64
 	Parent *Scope
 	Step   uint64
+	// Loop is the StepOrigin.Loop of that step.
+	Loop   int
 	Name   string
 	Thread int32
 	// Forecast is a step's own and those of the steps after it, as far as they are known. It is good only during ScopeBegin.
@@ -47,6 +49,25 @@ type Scope struct {
 
 	// References counts what keeps the scope from being handed over. It is the decoders'.
 	References int
+}
+
+// StepID differs between all the steps of a process, though each loop that is found numbers its steps from 1.
+func (s *Scope) StepID() uint64 { return uint64(s.Loop)<<48 | s.Step }
+
+// The values of StepOrigin.Source, as the report gives them.
+const (
+	StepsByAPI  = "api"
+	StepsByLine = "line"
+	StepsFound  = "found"
+)
+
+// StepOrigin says what begins the steps.
+type StepOrigin struct {
+	Source string
+	// Site is nil for omptel_step.
+	Site *Site
+	// Loop counts the loops that were found, alike on all ranks. It is 0 for the other sources.
+	Loop int
 }
 
 // Forecast is what is known of a step before its events are decoded.

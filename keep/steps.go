@@ -137,9 +137,14 @@ func (c *Chooser) payInStep(step *Step, spans float64) bool {
 	return step.kept
 }
 
-// EndStep comes after all the step's events, and gives back what was paid too much.
-func (c *Chooser) EndStep(step *Step) {
+// EndStep comes after all the step's events, and gives back what was paid too much. It says whether
+// no other step has begun since.
+func (c *Chooser) EndStep(step *Step) (isLast bool) {
 	c.budget.balance, step.credit = c.budget.balance+step.credit, 0
+	if isLast = step == c.steps.current; isLast {
+		c.steps = steps{rate: c.steps.rate}
+	}
+	return isLast
 }
 
 // RepeatedSteps takes the lengths of steps that were added up.

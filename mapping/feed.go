@@ -56,7 +56,7 @@ func (f *Feed) Drain(over bool) (until int64) {
 	for mayWait := !over; ; {
 		var marks []shim.Mark
 		var flushes bool
-		if s.known {
+		if s.known || s.foundLoop() != nil {
 			marks, flushes = r.Scout(s.beginsStep)
 		}
 		more := len(marks) == shim.MaxMarks
@@ -65,7 +65,7 @@ func (f *Feed) Drain(over bool) (until int64) {
 			f.flushed, mayWait = r.Now(), false
 		}
 		wait := marks[max(len(marks)-2, 0):]
-		for !more && len(wait) > 0 && (!mayWait || !f.keeper.IsBusy() || r.Now()-wait[0].Nanos > maxStepWait) {
+		for !more && len(wait) > 0 && (!mayWait || s.areUntraced() || !f.keeper.IsBusy() || r.Now()-wait[0].Nanos > maxStepWait) {
 			wait = wait[1:]
 		}
 		before := shim.Mark{Time: math.MaxUint64, Nanos: r.Now()}

@@ -19,10 +19,15 @@ type loop struct {
 // in the loop, the cut is at the beginning of one.
 func (f *Feed) Study(ring int, pass []shim.Record) shim.Study {
 	l, study := &f.loops[ring], shim.Study{Cut: -1, Independent: true}
+	found := f.mapper.steps.foundLoop()
+	// Steps that were found begin on one thread only.
+	beginsStep := func(record *shim.Record) bool {
+		return (found == nil || found.ring == ring) && f.mapper.steps.beginsStep(record)
+	}
 	l.steps = 0
 	depth, least := 0, 0
 	for i := range pass {
-		if depth += depthChange(&pass[i]); f.mapper.steps.beginsStep(&pass[i]) {
+		if depth += depthChange(&pass[i]); beginsStep(&pass[i]) {
 			l.steps++
 		}
 		least, study.Independent = min(least, depth), study.Independent && l.steps == 0 && isIndependent(&pass[i])
@@ -30,8 +35,11 @@ func (f *Feed) Study(ring int, pass []shim.Record) shim.Study {
 	if depth != 0 { // the runtime leaves out some ends
 		return shim.Study{Cut: -1}
 	}
+	if found != nil && found.ring == ring && !found.canFold(pass, l.steps) {
+		return shim.Study{Cut: -1}
+	}
 	for i := 0; i < len(pass) && study.Cut < 0; i++ {
-		if depth == least && !onlyPrepares(&pass[i]) && (l.steps == 0 || f.mapper.steps.beginsStep(&pass[i])) {
+		if depth == least && !onlyPrepares(&pass[i]) && (l.steps == 0 || beginsStep(&pass[i])) {
 			study.Cut = i
 			for before := i + len(pass) - 1; onlyPrepares(&pass[before%len(pass)]); before-- {
 				study.Cut = before % len(pass)
@@ -69,7 +77,14 @@ func (f *Feed) Foldable(ring int, passes, now int64) (most, until int64) {
 	if ahead := &m.steps.ahead; l.steps > 0 {
 		steps := ahead.steps[ahead.next:]
 		steps = steps[:min(len(steps), int(passes)*l.steps+1)]
-		passes = min(passes, int64(f.keeper.QuietSteps(m.scopes.LastStep()+1, steps)/l.steps))
+		quiet := max(len(steps)-1, 0)
+		switch found := m.steps.foundLoop(); {
+		case found != nil && !found.loop.IsAnchored: // the next opener will not begin a step
+			quiet = 0
+		case !m.steps.areUntraced():
+			quiet = f.keeper.QuietSteps(m.scopes.LastStep()+1, steps)
+		}
+		passes = min(passes, int64(quiet/l.steps))
 	}
 	return passes, until
 }

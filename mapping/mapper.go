@@ -27,6 +27,11 @@ type Options struct {
 	Damaged func() int64
 	// StepLine is nil unless a line begins the steps.
 	StepLine *StepLine
+	// FindSteps looks for the steps until the program calls omptel_step. It needs Steps, which may otherwise be nil.
+	FindSteps bool
+	Steps     StepWatcher
+	// HasPeers says that the launch has other ranks.
+	HasPeers bool
 }
 
 // Mapper accepts records in any order, and with any values. It is for one goroutine.
@@ -51,6 +56,9 @@ type Mapper struct {
 func New(o Options) *Mapper {
 	m := &Mapper{options: o, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
 	m.steps = steps{line: o.StepLine, begins: map[place]bool{}}
+	if o.FindSteps {
+		m.steps.search = newSearch()
+	}
 	m.timeline = timeline.New(o.Handler, o.Start)
 	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.timeline, m.lost, o.Nanos)
 	m.host = &host.Decoder{Scopes: m.scopes, Sources: m.sources, Timeline: m.timeline, Nanos: o.Nanos}
@@ -68,6 +76,8 @@ func (m *Mapper) Process() *event.Scope { return m.scopes.Process() }
 func (m *Mapper) Consume(e *shim.Entry) {
 	if m.steps.line != nil {
 		m.consumeOnLine(e)
+	} else if m.steps.search != nil {
+		m.consumeInSearch(e)
 	}
 	switch {
 	case e.Kind >= shim.RecordRegion && e.Kind <= shim.RecordSubmit:
@@ -88,7 +98,7 @@ func (m *Mapper) Consume(e *shim.Entry) {
 		m.host.Consume(e)
 	case e.Kind == shim.RecordStep:
 		if m.seen.OtherWork = true; m.steps.line == nil {
-			m.beginStep(e, shim.PayloadOf[shim.Scope](&e.Record).Step, e.Flags&shim.FlagHome != 0)
+			m.consumeStep(e)
 		}
 	case e.Kind >= shim.RecordSpan && e.Kind <= shim.RecordAttribute:
 		m.seen.OtherWork = true
@@ -181,6 +191,9 @@ const earlyRuntimeEnd = int64(time.Second)
 
 // Finish hands over all that is still open. No record may follow.
 func (m *Mapper) Finish(ending Ending) Summary {
+	if f := m.steps.search; f != nil {
+		m.applyChange(f.watcher.Finish(), ending.Time)
+	}
 	for ring := range shim.MaxRings {
 		m.closeThread(ring, 0, ending.Time, ending.Died)
 	}

@@ -1,6 +1,7 @@
 package mapping
 
-// This file tells which records begin a step: the program's calls of omptel_step, or one line of its code.
+// This file tells which records begin a step: the program's calls of omptel_step, one line of its code,
+// or a place that was found.
 
 import (
 	"path"
@@ -27,6 +28,21 @@ func (l *StepLine) HasFileOf(site *event.Site) bool {
 	return strings.HasSuffix(theirs, ours) || site.File != "" && strings.HasSuffix(ours, theirs)
 }
 
+// StepWatcher follows where the steps come from, and times those that are not scopes.
+type StepWatcher interface {
+	// BeginSteps comes before the first step. A loop that was found has had steps already, at these times.
+	BeginSteps(origin event.StepOrigin, starts []int64)
+	// EndSteps says when a loop that was found has ended. With 0, that loop was a mistake.
+	EndSteps(ended int64)
+	// ForgetSteps says that all the loops that have ended were mistakes.
+	ForgetSteps()
+	// UntracedStep and RepeatedSteps stand for the event.Handler's ScopeBegin and RepeatedSteps.
+	UntracedStep(step *event.Scope)
+	RepeatedSteps(first uint64, lengths []int64)
+	// WantsTraces says that steps that were found should now have traces of their own.
+	WantsTraces() bool
+}
+
 // construct tells apart what shares a line. A `target data` has two constructs there, and a macro any number.
 type construct struct {
 	kind shim.Kind
@@ -37,6 +53,8 @@ type construct struct {
 type place struct {
 	construct
 	address, location uint64
+	// communicator is the handle that an MPI call was given.
+	communicator uint64
 }
 
 func placeOf(record *shim.Record) (at place, begins bool) {
@@ -44,7 +62,7 @@ func placeOf(record *shim.Record) (at place, begins bool) {
 	switch record.Kind {
 	case shim.RecordPausedSite:
 		region := shim.PayloadOf[shim.Region](record)
-		return place{construct{shim.Kind(region.ID), record.Code}, region.Code, region.Location}, true
+		return place{construct: construct{shim.Kind(region.ID), record.Code}, address: region.Code, location: region.Location}, true
 	case shim.RecordRegion:
 		region := shim.PayloadOf[shim.Region](record)
 		at.address, at.location = region.Code, region.Location
@@ -52,7 +70,8 @@ func placeOf(record *shim.Record) (at place, begins bool) {
 		region := shim.PayloadOf[shim.Parallel](record)
 		at.address, at.location = region.Code, region.Location
 	case shim.RecordMPIBegin:
-		at.address = shim.PayloadOf[shim.MPIBegin](record).Code
+		call := shim.PayloadOf[shim.MPIBegin](record)
+		at.address, at.communicator = call.Code, call.Comm
 	default:
 		return at, false
 	}
@@ -61,20 +80,37 @@ func placeOf(record *shim.Record) (at place, begins bool) {
 
 // steps is a Mapper's knowledge of them.
 type steps struct {
-	line *StepLine // nil if the program says when its steps begin
+	line *StepLine // nil unless a line begins the steps
+	// search is nil unless omptel is to find the steps, and has not given up.
+	search *search
 	// first is the construct that ran on the line first, and begins says of each place whether it is that one.
 	first  construct
 	begins map[place]bool
-	// count is the number of the last step that the line began, and repeats counts the steps that
+	// count is the number of the last step that a place began, and repeats counts the steps that
 	// the pass being decoded stands for besides its own.
 	count, repeats uint64
 	// known says that some record has been found to begin steps, and revised that one was just now.
 	known, revised bool
 	ahead          forecasts
+	beginning      event.Scope
 }
+
+// foundLoop returns the search if it has a loop now, and otherwise nil.
+func (s *steps) foundLoop() *search {
+	if s.search == nil || s.search.loop == nil {
+		return nil
+	}
+	return s.search
+}
+
+// areUntraced says that steps were found, and are only timed.
+func (s *steps) areUntraced() bool { return s.foundLoop() != nil && !s.search.traced }
 
 // beginsStep is false for a place that has not been decoded yet.
 func (s *steps) beginsStep(record *shim.Record) bool {
+	if f := s.foundLoop(); f != nil {
+		return f.isAt(record, f.loop.Opener)
+	}
 	if s.line == nil {
 		return record.Kind == shim.RecordStep
 	}
@@ -82,7 +118,7 @@ func (s *steps) beginsStep(record *shim.Record) bool {
 	return begins && at.construct == s.first && s.begins[at]
 }
 
-// HasSteps says whether any step has begun.
+// HasSteps says whether a line or the program has begun any step.
 func (m *Mapper) HasSteps() bool { return m.steps.known }
 
 // consumeOnLine sees each record before its decoder does, where a line begins the steps.
@@ -107,17 +143,40 @@ func (m *Mapper) consumeOnLine(e *shim.Entry) {
 	if !onLine {
 		return
 	}
+	if !s.known {
+		s.first = at.construct
+		m.learnOrigin(event.StepOrigin{Source: event.StepsByLine, Site: m.sources.Site(at.location, at.address)})
+	}
+	m.beginStep(e, s.next(e), false)
+}
+
+// consumeStep takes a call of omptel_step.
+func (m *Mapper) consumeStep(e *shim.Entry) {
+	if !m.steps.known {
+		m.learnOrigin(event.StepOrigin{Source: event.StepsByAPI})
+	}
+	m.beginStep(e, shim.PayloadOf[shim.Scope](&e.Record).Step, e.Flags&shim.FlagHome != 0)
+}
+
+func (m *Mapper) learnOrigin(origin event.StepOrigin) {
+	m.steps.known, m.steps.revised = true, true
+	if m.options.Steps != nil {
+		m.options.Steps.BeginSteps(origin, nil)
+	}
+}
+
+// next numbers a step that a place begins.
+func (s *steps) next(e *shim.Entry) uint64 {
 	if e.Repeats == 0 || s.ahead.folded != nil { // a new pass
 		s.count, s.repeats = s.count+s.repeats, 0
 	}
-	s.first, s.count, s.repeats = at.construct, s.count+1, s.repeats+uint64(e.Repeats)
-	m.beginStep(e, s.count, false)
+	s.count, s.repeats = s.count+1, s.repeats+uint64(e.Repeats)
+	return s.count
 }
 
 func (m *Mapper) beginStep(e *shim.Entry, number uint64, atHome bool) {
-	s := &m.steps
-	s.revised, s.known = s.revised || !s.known, true
-	step := event.Scope{Timing: event.Timing{Start: e.Nanos, Repeats: e.Repeats}, Step: number, AtHome: atHome}
+	s, step := &m.steps, &m.steps.beginning
+	*step = event.Scope{Timing: event.Timing{Start: e.Nanos, Repeats: e.Repeats}, Step: number, AtHome: atHome}
 	lengths := s.ahead.folded
 	switch {
 	case lengths != nil: // the record's own time is a sum
@@ -125,7 +184,16 @@ func (m *Mapper) beginStep(e *shim.Entry, number uint64, atHome bool) {
 	case e.Repeats == 0:
 		step.Forecast = s.ahead.take(e.Time)
 	}
-	if m.scopes.BeginStep(e.Ring, &step); lengths != nil {
+	if f := s.foundLoop(); f != nil {
+		if step.Loop = f.loop.Number; lengths != nil {
+			f.noteSum(lengths)
+		}
+	}
+	if s.areUntraced() {
+		if m.options.Steps.UntracedStep(step); lengths != nil {
+			m.options.Steps.RepeatedSteps(number, lengths)
+		}
+	} else if m.scopes.BeginStep(e.Ring, step); lengths != nil {
 		m.options.Handler.RepeatedSteps(number, lengths)
 	}
 }

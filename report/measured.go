@@ -30,6 +30,8 @@ type part struct {
 
 // measured is a profile, with its points shared among the ranks.
 type measured struct {
+	// stepsAt is what begins a step, or nil.
+	stepsAt     *Mark
 	covered     Duration
 	host, loops []part
 	spans       []profile.Span
@@ -70,6 +72,7 @@ func (p *process) addProfile(span *saved.Span) {
 	}
 	p.measured = &measured{covered: Duration(stored.Time), host: parts(stored.Host), loops: parts(stored.Loops), spans: stored.Spans, steps: stored.Steps}
 	p.measured.samples = readSamples(&stored, marks)
+	p.measured.stepsAt = numbered(marks, stored.Steps.At)
 	for _, slow := range stored.Steps.Slowest {
 		p.measured.extras = append(p.measured.extras, parts(slow.Extra))
 	}

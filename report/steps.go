@@ -9,12 +9,16 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/analysis/profile"
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/text/units"
 )
 
 // Steps describes the times of a run's steps.
 type Steps struct {
+	// Source is "api", "line" or "found", and empty in older data. Site is where a step begins on the first rank.
+	Source string      `json:"source,omitempty"`
+	Site   *saved.Site `json:"site,omitempty"`
 	// Count is that of the rank with the most, and the next three are medians over the ranks.
 	Count       int64    `json:"count"`
 	Median      Duration `json:"median"`
@@ -190,10 +194,17 @@ func (h HostPart) isWaiting() bool { return strings.HasPrefix(h.Kind, "MPI_") ||
 func stepTimes(processes []*process) *Steps {
 	var result Steps
 	var medians, means, spreads, scatters []int64
-	slow := map[int64]*SlowStep{}
+	slow, loop := map[int64]*SlowStep{}, 0
 	for _, p := range processes {
 		steps, extras := p.steps()
 		if steps.Count <= 0 || len(steps.Slowest) == 0 {
+			continue
+		}
+		if len(medians) == 0 {
+			if result.Source, loop = steps.Source, steps.Loop; p.measured != nil && p.measured.stepsAt != nil {
+				result.Site = &p.measured.stepsAt.Site
+			}
+		} else if steps.Loop != loop && steps.Loop != 0 && loop != 0 { // on this rank, another loop ran longest
 			continue
 		}
 		medians, means, spreads = append(medians, steps.Median), append(means, steps.Mean), append(spreads, steps.Spread)
@@ -290,6 +301,21 @@ func suggestStep(processes []*process) (site *saved.Site, count int64) {
 		}
 	}
 	return nil, 0
+}
+
+// adviseOnSteps returns a line for `omptel run --step`, if the user has not chosen the steps, and a note about it.
+func adviseOnSteps(steps *Steps, processes []*process) (*saved.Site, string) {
+	if steps == nil || steps.Source != event.StepsFound {
+		if site, count := suggestStep(processes); site != nil {
+			return site, stepNote(site, count)
+		}
+		return nil, ""
+	}
+	const choose = "To choose another line, use `omptel run --step FILE:LINE`. OMPTEL_STEP=off gives no steps."
+	if site := steps.Site; site != nil && site.File != "" && site.Line > 0 {
+		return site, fmt.Sprintf("omptel found the steps itself: each begins at %s:%d. %s", path.Base(site.File), site.Line, choose)
+	}
+	return nil, "omptel found the steps itself, at a line that it could name if the program were compiled with -g. " + choose
 }
 
 func stepNote(site *saved.Site, count int64) string {

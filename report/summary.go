@@ -75,8 +75,8 @@ func summarize(processes []*process, together *waits.Builder, byProcess bool) Ru
 			run.Notes = append(run.Notes, note)
 		}
 	}
-	if site, count := suggestStep(processes); site != nil && run.Launches == 1 {
-		run.SuggestedStep, run.Notes = site, append(run.Notes, stepNote(site, count))
+	if site, note := adviseOnSteps(run.Steps, processes); note != "" && run.Launches == 1 {
+		run.SuggestedStep, run.Notes = site, append(run.Notes, note)
 	}
 	return run
 }

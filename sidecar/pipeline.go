@@ -88,6 +88,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	p.mapper = mapping.New(mapping.Options{
 		Handler: event.Handlers{&p.waits, &p.cores, &p.heartbeat, p.analysis, p.devices, recorder, p.followHostCode(), p.builder, controls{p: p, cfg: cfg}},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged, StepLine: p.stepLine,
+		FindSteps: cfg.FindSteps, Steps: stepWatcher{recorder, p.builder}, HasPeers: cfg.Launch.Size > 1,
 	})
 	if cfg.Content {
 		p.analysis.ExpectContent()

@@ -9,11 +9,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping"
+	"github.com/omptel/omptel/spans"
 	"github.com/omptel/omptel/text/units"
 	"github.com/omptel/omptel/totals"
 )
+
+// stepWatcher is the mapping.StepWatcher.
+type stepWatcher struct {
+	*profile.Recorder
+	builder *spans.Builder
+}
+
+func (w stepWatcher) WantsTraces() bool { return w.builder.WantsStepTraces() }
 
 const likelyLines = 5
 

@@ -118,7 +118,8 @@ func (d *dispatcher) ScopeEnd(s *event.Scope) {
 		d.router.sendScope(n, nil)
 	}
 	if s.Kind == event.StepScope {
-		if d.chooser.EndStep(&n.step.Step); n.sampled && s.Repeats == 0 {
+		// The last step of a loop that was found also holds whatever followed the loop.
+		if isLast := d.chooser.EndStep(&n.step.Step); n.sampled && s.Repeats == 0 && (s.Loop == 0 || !isLast) {
 			d.contents.noteStep(n, v != keep.Fold)
 		}
 	}
@@ -149,6 +150,15 @@ func (d *dispatcher) judge(in, under *node, entry *totals.Entry) keep.Verdict {
 		n.paid = true
 	}
 	return v
+}
+
+// WantsStepTraces says that the run no longer fits in one trace, and that steps can have their own.
+func (d *dispatcher) WantsStepTraces() bool {
+	rt := &d.router
+	if rt.shares.OneHome || d.options.SampleRatio < 1 || d.options.OutliersOnly {
+		return false
+	}
+	return rt.part.number > 0 || !d.chooser.KeepsAll() || d.chooser.UsesWindows()
 }
 
 // IsBusy implements mapping.Keeper.

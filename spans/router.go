@@ -51,7 +51,7 @@ func (rt *router) route(n *node) position {
 // takeFromHome reserves space under a scope in its home trace, and for the scope itself where the
 // library has not done that.
 func (rt *router) takeFromHome(n *node, spans, bytes int) bool {
-	if !n.routed && !n.atHome && (n.Kind == event.ParallelScope || rt.options.StepsBySite && n.Outside.Span == 0) {
+	if !n.routed && !n.atHome && (n.Kind == event.ParallelScope || (rt.options.StepsBySite || n.Loop != 0) && n.Outside.Span == 0) {
 		bare, _ := rt.draft.scopeSize(n.Scope)
 		if n.parent.home == n.home {
 			n.atHome = rt.takeFromHome(n.parent, spans+1, bytes+bare)
@@ -192,7 +192,7 @@ func (rt *router) homeOfPeer(peer int, n *node) (trace TraceID, sent bool) {
 	case peer/s.groupSize == rt.options.Rank/s.groupSize && !s.OneHome:
 		return n.home, true
 	default:
-		trace = nthTrace(rt.draft.ids.groupSeed(peer/s.groupSize), n.Step)
+		trace = nthTrace(rt.draft.ids.groupSeed(peer/s.groupSize), n.StepID())
 		return trace, s.ratioKeeps(trace)
 	}
 }
@@ -240,7 +240,7 @@ func (rt *router) sendScope(n *node, more []Attribute) {
 	}
 	span.addTrace(KeyContinued, n.continued)
 	if n.Kind <= event.StepScope && !rt.shares.OneHome {
-		span.addTrace(KeyNextRanks, rt.nextRanks(rt.draft.ids.groupSeed, n.Step))
+		span.addTrace(KeyNextRanks, rt.nextRanks(rt.draft.ids.groupSeed, n.StepID()))
 	}
 	left := rt.spaceIn(at.trace, n)
 	left.attributeBytes = span.addAttributes(n.Attributes, left.attributeBytes+n.paidBytes)

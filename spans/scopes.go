@@ -107,13 +107,13 @@ func (ns *nodes) add(s *event.Scope) *node {
 		n.step = n.parent.step
 	}
 	if s.Outside.Span == 0 {
-		n.home, n.sampled = ns.shares.homeOfStep(s.Step)
+		n.home, n.sampled = ns.shares.homeOfStep(s.StepID())
 	}
 	switch s.Kind {
 	case event.ProcessScope:
 		n.id, n.routed, n.at = ns.ids.step(0), true, position{trace: n.home, home: true, parent: ns.shares.parent, remote: ns.shares.parent != 0}
 	case event.StepScope:
-		n.id, n.step = ns.ids.step(s.Step), &n.own
+		n.id, n.step = ns.ids.step(s.StepID()), &n.own
 	case event.ApplicationScope:
 		n.id = ns.ids.application(s.ID)
 	case event.ParallelScope:

@@ -47,8 +47,8 @@ func (r *Recorder) profile(now int64, sampled event.Sampled, limit int) *Profile
 	w.addHost(t, limit)
 	w.addSamples(t, sampled, limit)
 	w.addSpans(&r.tree, now, limit)
-	if t.steps.count > 0 {
-		w.addSteps(&t.steps, min(limit, MaxSlowSteps))
+	if steps := r.mainSteps(now); steps != nil {
+		w.addSteps(steps, min(limit, MaxSlowSteps))
 	} else if t.steps.start == 0 {
 		w.addLoops(t, min(limit, maxLoops))
 	}
@@ -114,6 +114,10 @@ func (w *writer) addSpans(t *tree, now int64, limit int) {
 
 func (w *writer) addSteps(s *steps, limit int) {
 	w.Steps = Steps{Count: s.count, Stride: s.stride, First: s.first, Spread: s.nth(3*s.count/4) - s.nth(s.count/4)}
+	w.Steps.Source, w.Steps.Loop = s.origin.Source, s.origin.Loop
+	if site := s.origin.Site; site != nil {
+		w.Steps.At = w.point(&point{Point: event.Point{Name: "step", Site: site}})
+	}
 	for i, sum := range s.sums {
 		w.Steps.Mean += sum / s.count
 		w.Steps.Times = append(w.Steps.Times, sum/min(s.stride, s.count-int64(i)*s.stride))
@@ -125,10 +129,15 @@ func (w *writer) addSteps(s *steps, limit int) {
 	if len(slow) == MaxSlowSteps {
 		w.Steps.SlowCount = max(MaxSlowSteps, s.countFrom(slowFrom))
 	}
-	inSlow := partTimes(slow...)
+	inSlow, usualSteps := partTimes(slow...), s.count-s.undivided
+	for _, step := range slow {
+		if step.number >= s.first+uint64(s.undivided) {
+			usualSteps--
+		}
+	}
 	for i, step := range s.slowest[:min(max(len(slow), alwaysListed), len(s.slowest), max(limit, 1))] {
 		listed, excess := SlowStep{Step: step.number, Time: step.time}, step.time-w.Steps.Median
-		all := step.extras(inSlow, s.count-int64(len(slow)), i < len(slow))
+		all := step.extras(s, inSlow, usualSteps, i < len(slow))
 		for _, extra := range all[:min(len(all), maxExtras, limit)] {
 			if excess > 0 && 20*extra.time > excess {
 				listed.Extra = append(listed.Extra, w.part(extra.tally, 0, extra.time))
@@ -150,7 +159,7 @@ func partTimes(steps ...*slowStep) map[*tally]int64 {
 
 // extras returns how much longer each part took than usual, the most first. Usual is the part's mean
 // in the other steps that were not slow, so that one slow step does not hide the cause of another.
-func (s *slowStep) extras(inSlow map[*tally]int64, usualSteps int64, isSlow bool) (extras []stepPart) {
+func (s *slowStep) extras(among *steps, inSlow map[*tally]int64, usualSteps int64, isSlow bool) (extras []stepPart) {
 	times := partTimes(s)
 	for _, part := range s.parts {
 		time, pending := times[part.tally]
@@ -158,7 +167,7 @@ func (s *slowStep) extras(inSlow map[*tally]int64, usualSteps int64, isSlow bool
 			continue
 		}
 		delete(times, part.tally)
-		inOthers, others := part.inSteps.all-inSlow[part.tally], usualSteps
+		inOthers, others := among.timeIn(part.tally)-inSlow[part.tally], usualSteps
 		if !isSlow {
 			inOthers, others = inOthers-time, others-1
 		}

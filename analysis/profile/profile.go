@@ -72,6 +72,10 @@ type Steps struct {
 	Times  []int64 `json:"times"`
 	Stride int64   `json:"stride"`
 	First  uint64  `json:"first"`
+	// Source and Loop are those of event.StepOrigin, and At is the point that has its site.
+	Source string `json:"source,omitempty"`
+	Loop   int    `json:"loop,omitempty"`
+	At     int    `json:"at,omitempty"`
 }
 
 // SlowStep is a step, and the parts that took longer in it than in the others, by how much.

@@ -11,6 +11,8 @@ type Recorder struct {
 
 	timeline timeline
 	tree     tree
+	// longest is of the loops that have ended.
+	longest *steps
 }
 
 // New returns a Recorder for a process that began to be traced at start.
@@ -52,8 +54,7 @@ func (r *Recorder) ScopeBegin(s *event.Scope) {
 	case event.ApplicationScope:
 		r.tree.begin(s)
 	case event.StepScope:
-		r.timeline.endStep(s.Start)
-		r.timeline.steps.begin(s.Step, s.Start, s.Repeats > 0)
+		r.UntracedStep(s)
 	default:
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/pool"
 )
 
@@ -25,10 +26,16 @@ const (
 type stepTally struct{ all, latest, ordinal int64 }
 
 type steps struct {
+	origin            event.StepOrigin
 	number, first     uint64
 	start, firstStart int64 // start is 0 outside a step
 	count, ended      int64 // ended counts a sum of steps as one
 	touched           []*tally
+	lastStart         int64
+	// undivided counts the steps before the loop was found, whose parts are not known.
+	undivided int64
+	// inAll stands in for stepTally.all once the loop has ended.
+	inAll map[*tally]int64
 
 	histogram []int64
 	fastest   int64
@@ -54,7 +61,7 @@ type stepPart struct {
 }
 
 func (s *steps) begin(number uint64, now int64, summed bool) {
-	if s.number, s.start, s.summed = number, now, summed; s.count == 0 {
+	if s.number, s.start, s.lastStart, s.summed = number, now, now, summed; s.count == 0 {
 		s.first, s.firstStart, s.stride = number, now, 1
 	}
 }

@@ -37,6 +37,8 @@ type timeline struct {
 	// The stretches so far reach from start to end.
 	start, end int64
 	steps      steps
+	// finalized is when MPI_Finalize began.
+	finalized int64
 
 	points   []*point // by number
 	parallel map[*event.Site]*point
@@ -90,6 +92,7 @@ func (t *timeline) add(s *event.Stretch) {
 		next.pace.beat(s.End, s.Times)
 	}
 	if next.Name == "MPI_Finalize" { // or the last step would always be the slowest
+		t.finalized = s.End
 		t.endStep(s.End)
 	}
 }

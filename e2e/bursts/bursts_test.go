@@ -91,7 +91,7 @@ func TestStepsOfAnUnchangedProgramAreWholeOnAllRanks(t *testing.T) {
 }
 
 func TestAProgramWithoutStepsHasWindowsOnAllRanks(t *testing.T) {
-	all := runWave(t)
+	all := runWave(t, "OMPTEL_STEP=off")
 	// A rank joins the windows once it has sent its first spans.
 	var joined int64
 	for rank := range int64(ranks) {

@@ -21,6 +21,9 @@ func (m *Decoder) setAttribute(t *thread, e *shim.Entry) {
 		return
 	}
 	s := m.scopeOrStep(t, record.Scope)
+	if s.Kind == event.StepScope && s.Loop != 0 { // the program knows of no such step
+		s = m.process
+	}
 	attribute := event.Attribute{
 		Key:  m.intern(e.Text[:record.KeyLength], source.MaxName),
 		Text: m.intern(e.Text[record.KeyLength:], maxValue),

@@ -112,7 +112,7 @@ func (m *Decoder) Current(ring int) *event.Scope {
 	if team := t.team.region; t.team.open() && (s == nil || s.Start < team.Start && (s.Outside.Span == 0 || s.Outside == team.Outside) || s == team.Parent) {
 		s = team
 	}
-	if s != nil && (s.Step == m.step.Step || s.Outside.Span != 0) {
+	if s != nil && (s.StepID() == m.step.StepID() || s.Outside.Span != 0) {
 		return s
 	}
 	return m.step
@@ -147,10 +147,18 @@ func (m *Decoder) BeginStep(ring int, like *event.Scope) {
 	}
 	step := m.newScope(event.StepScope, m.process, like.Start)
 	step.Step, step.Repeats, step.AtHome, step.Forecast = like.Step, like.Repeats, like.AtHome, like.Forecast
-	step.Thread, m.step = m.ThreadID(ring), step
+	step.Loop, step.Thread, m.step = like.Loop, m.ThreadID(ring), step
 	end(previous, event.Timing{End: like.Start})
 	m.handler.ScopeBegin(step)
 	m.Release(previous)
+}
+
+// EndStep ends the current step, so that what follows is under the process again.
+func (m *Decoder) EndStep(now int64) {
+	step := m.step
+	m.step = Retain(m.process)
+	end(step, event.Timing{End: now})
+	m.Release(step)
 }
 
 func (m *Decoder) beginSpan(t *thread, e *shim.Entry) {
@@ -161,13 +169,13 @@ func (m *Decoder) beginSpan(t *thread, e *shim.Entry) {
 	// Another thread's record of this span's step may be still to come.
 	m.BeginStep(e.Ring, &event.Scope{Timing: event.Timing{Start: e.Nanos}, Step: record.Step, AtHome: e.Flags&shim.FlagHome != 0})
 	parent := m.scopeOrStep(t, record.Enclosing)
-	// With OMPTEL_STEP the library knows of no steps, and so passes over no span of an earlier one.
-	if parent.Step < m.step.Step && parent.Outside.Span == 0 && record.Step == 0 {
+	// The library knows only of omptel_step's steps, and so passes over no span of an earlier one.
+	if parent.StepID() != m.step.StepID() && parent.Outside.Span == 0 && record.Step == 0 {
 		parent = m.step
 	}
 	s := m.newScope(event.ApplicationScope, parent, e.Nanos)
 	s.ID, s.Step, s.Thread, s.AtHome = record.ID, cmp.Or(record.Step, m.step.Step), t.id, e.Flags&shim.FlagHome != 0
-	s.Name, s.Repeats = m.intern(e.Text, source.MaxName), e.Repeats
+	s.Name, s.Repeats, s.Loop = m.intern(e.Text, source.MaxName), e.Repeats, m.step.Loop
 	t.spans, t.innermost = append(t.spans, s), s
 	m.handler.ScopeBegin(s)
 }

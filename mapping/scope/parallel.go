@@ -18,11 +18,14 @@ func (m *Decoder) BeginParallel(ring int, id uint64, site *event.Site, callers *
 	parent := m.Current(ring)
 	region := m.newScope(event.ParallelScope, parent, timing.Start)
 	region.ID, region.Name, region.Step, region.Thread = id, parent.Name, m.step.Step, m.ThreadID(ring)
-	region.Site, region.Callers, region.Repeats = site, callers, timing.Repeats
+	region.Site, region.Callers, region.Repeats, region.Loop = site, callers, timing.Repeats, m.step.Loop
 	m.Join(ring, region)
 	m.handler.ScopeBegin(region)
 	return region
 }
+
+// IsInTeam says whether a ring's thread is working in a parallel region.
+func (m *Decoder) IsInTeam(ring int) bool { return m.thread(ring).team.open() }
 
 // Join puts a ring's work under a parallel region until that ends.
 func (m *Decoder) Join(ring int, region *event.Scope) {

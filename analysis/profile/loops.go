@@ -1,0 +1,85 @@
+package profile
+
+// This file follows where the steps come from. Of the loops that are found one after another, the
+// profile describes the one that ran longest.
+
+import "github.com/omptel/omptel/event"
+
+// A loop that was found is not the program's main loop if the run goes on for so many times as long after it.
+const afterLoopFactor = 20
+
+// BeginSteps takes what begins the steps from now on, and the starts of those that it has begun already.
+func (r *Recorder) BeginSteps(origin event.StepOrigin, starts []int64) {
+	s := &r.timeline.steps
+	s.origin = origin
+	for i, start := range starts {
+		if i > 0 {
+			s.record(s.number, start-s.start)
+		}
+		s.begin(uint64(i+1), start, false)
+	}
+	s.undivided = s.count
+	if len(starts) > 0 && r.timeline.finalized >= s.start {
+		r.timeline.endStep(r.timeline.finalized)
+	}
+}
+
+// EndSteps says when a loop that was found has ended. With 0, that loop was a mistake.
+func (r *Recorder) EndSteps(ended int64) {
+	t := &r.timeline
+	if ended != 0 && (r.longest == nil || t.steps.length() > r.longest.length()) {
+		finished := t.steps
+		finished.closeLoop(ended)
+		r.longest = &finished
+	}
+	t.steps = steps{}
+	for _, sum := range t.tallies {
+		sum.inSteps = stepTally{}
+	}
+	t.rest.inSteps = stepTally{}
+}
+
+// ForgetSteps drops the loops that have ended.
+func (r *Recorder) ForgetSteps() { r.longest = nil }
+
+// UntracedStep begins a step, whether or not it is a scope.
+func (r *Recorder) UntracedStep(s *event.Scope) {
+	r.timeline.endStep(s.Start)
+	r.timeline.steps.begin(s.Step, s.Start, s.Repeats > 0)
+}
+
+// closeLoop ends the last step, whose parts include what came after it, and keeps what the slow steps are compared with.
+func (s *steps) closeLoop(ended int64) {
+	if s.start != 0 && !s.summed {
+		s.record(s.number, max(0, ended-s.start))
+	}
+	s.start, s.inAll = 0, map[*tally]int64{}
+	for _, slow := range s.slowest {
+		for _, part := range slow.parts {
+			s.inAll[part.tally] = part.inSteps.all
+		}
+	}
+}
+
+// length leaves out the last step, whose end is uncertain.
+func (s *steps) length() int64 { return s.lastStart - s.firstStart }
+
+// timeIn returns a part's time in all the steps.
+func (s *steps) timeIn(part *tally) int64 {
+	if s.inAll != nil {
+		return s.inAll[part]
+	}
+	return part.inSteps.all
+}
+
+// mainSteps returns nil if there are none.
+func (r *Recorder) mainSteps(now int64) *steps {
+	s := &r.timeline.steps
+	if r.longest != nil && r.longest.length() > s.length() {
+		s = r.longest
+	}
+	if s.count == 0 || s.origin.Loop != 0 && s.start == 0 && now-s.lastStart > afterLoopFactor*s.length() {
+		return nil
+	}
+	return s
+}
