@@ -23,13 +23,16 @@ const (
 
 // Step is what has been decided about one step. Events may come under it after the next has begun.
 type Step struct {
-	kept bool
+	kept, slow bool
 	// credit was paid for it in advance, and spans is how many were sent.
 	credit, spans float64
 }
 
 // IsKept says whether the step's events are being sent.
 func (s *Step) IsKept() bool { return s.kept }
+
+// IsSlow says whether the step was forecast to be slow. Its own span is then sent, even if its events are not.
+func (s *Step) IsSlow() bool { return s.slow }
 
 type steps struct {
 	// rate is the spans a second for regular steps.
@@ -46,15 +49,20 @@ type steps struct {
 	events, spans float64
 	lastEvents    int64
 	lastDemand    int64
+	// lastRepeats is that of the current step, and unforeseen says that it had no forecast.
+	lastRepeats int64
+	unforeseen  bool
 }
 
 func (s *steps) cover(now int64) bool { return s.current != nil && now-s.start < longStep }
 
 func (s *steps) usualCost() float64 { return min(s.spans, maxStepSpans) }
 
+func (s *steps) spansPerEvent() float64 { return max(1, s.spans/max(s.events, 1)) }
+
 // cost estimates a step's spans. A step's own span counts as an event.
 func (s *steps) cost(ahead event.Forecast) float64 {
-	return min(float64(ahead.Events+1)*max(1, s.spans/max(s.events, 1)), maxStepSpans)
+	return min(float64(ahead.Events+1)*s.spansPerEvent(), maxStepSpans)
 }
 
 func (s *steps) isSlow(length int64) bool {
@@ -85,9 +93,15 @@ func (c *Chooser) BeginStep(state *Step, scope *event.Scope) {
 		ahead = []event.Forecast{{Events: max(int64(s.events)-1, 0)}}
 	}
 	if s.current != nil && s.lastEvents > 0 {
-		s.learn(1, float64(scope.Start-s.start), float64(s.lastEvents), float64(c.demand.total-s.lastDemand))
+		events, spans := float64(s.lastEvents), float64(c.demand.total-s.lastDemand)
+		if s.unforeseen {
+			events = spans / s.spansPerEvent()
+		}
+		s.learn(1, float64(scope.Start-s.start), events, spans)
 	}
-	s.current, s.start, s.lastEvents, s.lastDemand = state, scope.Start, ahead[0].Events+1, c.demand.total
+	// The spans of steps that were added up count when those end, which is after this one has begun.
+	s.current, s.start, s.lastEvents, s.lastDemand = state, scope.Start, ahead[0].Events+1, c.demand.total+s.lastRepeats
+	s.lastRepeats, s.unforeseen = scope.Repeats, len(scope.Forecast) == 0
 	*state, c.windows.inUse = Step{}, false
 	if scope.Repeats > 0 {
 		s.lastEvents = 0 // RepeatedSteps has their lengths
@@ -105,6 +119,9 @@ func (c *Chooser) BeginStep(state *Step, scope *event.Scope) {
 	if cost := s.cost(ahead[0]); c.payForSlow(ahead, owed) ||
 		(owed || ahead[0].IsAmongLast || s.isRegular(scope.Step, ahead[0])) && c.budget.pay(cost, 0) {
 		state.kept, state.credit = true, cost
+	}
+	if state.slow = s.isSlow(ahead[0].Length); state.slow {
+		s.slow.note(ahead[0].Length)
 	}
 }
 

@@ -8,12 +8,8 @@ import (
 	"github.com/omptel/omptel/shim"
 )
 
-const (
-	// A step's records wait in the ring for at most this long, to learn whether it or the next is slow.
-	maxStepWait = int64(3 * time.Second)
-	// A flush ends that wait, but a program that flushes in every step must not end it every time.
-	flushEvery = int64(time.Second)
-)
+// A step's records wait in the ring for at most this long, to learn whether it or the next is slow.
+const maxStepWait = int64(3 * time.Second)
 
 // Keeper says which events will only be added to sums, so that they need not be decoded one by one.
 type Keeper interface {
@@ -33,7 +29,6 @@ type Feed struct {
 	keeper  Keeper
 	consume func(*shim.Entry)
 	loops   [shim.MaxRings]loop
-	flushed int64
 }
 
 // NewFeed makes itself the reader's Folder.
@@ -48,6 +43,12 @@ func NewFeed(reader *shim.Reader, mapper *Mapper, keeper Keeper) *Feed {
 	return f
 }
 
+// isWorthWaiting says whether the step that begins at the mark should stay in the ring until more is known of it.
+func (f *Feed) isWorthWaiting(step shim.Mark) bool {
+	isFlushed := step.Time < f.reader.LastFlush()
+	return !isFlushed && !f.mapper.steps.areUntraced() && f.keeper.IsBusy() && f.reader.Now()-step.Nanos <= maxStepWait
+}
+
 // Drain decodes what has been written, and returns the time up to which it did. Unless the run is over,
 // the last two steps may have to wait for a later call.
 func (f *Feed) Drain(over bool) (until int64) {
@@ -55,17 +56,13 @@ func (f *Feed) Drain(over bool) (until int64) {
 	r.Look()
 	for mayWait := !over; ; {
 		var marks []shim.Mark
-		var flushes bool
 		if s.known || s.foundLoop() != nil {
-			marks, flushes = r.Scout(s.beginsStep)
+			marks = r.Scout(s.beginsStep)
 		}
 		more := len(marks) == shim.MaxMarks
 		s.ahead.set(marks, r.Now(), over && !more)
-		if flushes && !more && r.Now()-f.flushed > flushEvery {
-			f.flushed, mayWait = r.Now(), false
-		}
 		wait := marks[max(len(marks)-2, 0):]
-		for !more && len(wait) > 0 && (!mayWait || s.areUntraced() || !f.keeper.IsBusy() || r.Now()-wait[0].Nanos > maxStepWait) {
+		for !more && len(wait) > 0 && (!mayWait || !f.isWorthWaiting(wait[0])) {
 			wait = wait[1:]
 		}
 		before := shim.Mark{Time: math.MaxUint64, Nanos: r.Now()}

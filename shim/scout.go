@@ -31,9 +31,9 @@ type scout struct {
 	flush uint64
 }
 
-// Scout returns, oldest first, the marks that the next Drain could hand over, and whether the program
-// asks for a flush among them. IsMark must not depend on a record's time or counters.
-func (r *Reader) Scout(isMark func(*Record) bool) (marks []Mark, flushes bool) {
+// Scout returns, oldest first, the marks that the next Drain could hand over. IsMark must not depend
+// on a record's time or counters.
+func (r *Reader) Scout(isMark func(*Record) bool) (marks []Mark) {
 	var damaged int64 // they are counted when they are handed over
 	s := scout{isMark: isMark, marks: r.marks[:0]}
 	for _, stream := range r.streams {
@@ -58,7 +58,7 @@ func (r *Reader) Scout(isMark func(*Record) bool) (marks []Mark, flushes bool) {
 		marks[i].Nanos = r.wallTime(marks[i].Time, 0)
 	}
 	r.lastFlush = s.flush
-	return marks, s.flush != 0
+	return marks
 }
 
 // LastFlush is the time of the latest flush that the last Scout passed, or 0.

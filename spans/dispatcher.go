@@ -110,6 +110,7 @@ func (d *dispatcher) ScopeEnd(s *event.Scope) {
 	}
 	entry := d.options.Totals.OfScope(s)
 	d.latest = keep.Candidate{Timing: s.Timing, Spans: 1, Paid: n.paid, Failed: s.Incomplete, Promised: s.Shared || s.Died}
+	d.latest.KnownSlow = s.Kind == event.StepScope && n.step.IsSlow()
 	v := d.judge(n, n.parent, entry)
 	if d.options.Totals.AddScope(entry, s, v == keep.Fold); v != keep.Fold && n.sampled {
 		if n.Kind == event.ApplicationScope && n.Outside.Span == 0 {
