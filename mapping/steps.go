@@ -176,7 +176,7 @@ func (s *steps) next(e *shim.Entry) uint64 {
 
 func (m *Mapper) beginStep(e *shim.Entry, number uint64, atHome bool) {
 	s, step := &m.steps, &m.steps.beginning
-	*step = event.Scope{Timing: event.Timing{Start: e.Nanos, Repeats: e.Repeats}, Step: number, AtHome: atHome}
+	*step = event.Scope{Kind: event.StepScope, Timing: event.Timing{Start: e.Nanos, Repeats: e.Repeats}, Step: number, AtHome: atHome}
 	lengths := s.ahead.folded
 	switch {
 	case lengths != nil: // the record's own time is a sum

@@ -77,7 +77,15 @@ func (h *heartbeat) ScopeBegin(s *event.Scope) {
 	if s.Kind != event.StepScope || s.Repeats > 0 {
 		return
 	}
-	step := stepStart{s.Step, s.Start}
+	h.noteStep(stepStart{s.Step, s.Start})
+}
+
+// forgetSteps is for when a loop that was found has ended.
+func (h *heartbeat) forgetSteps() {
+	h.first, h.since, h.latest, h.pace.Now = stepStart{}, stepStart{}, stepStart{}, 0
+}
+
+func (h *heartbeat) noteStep(step stepStart) {
 	if h.latest.number == 0 || step.number < h.latest.number {
 		h.first, h.since = step, step
 	}

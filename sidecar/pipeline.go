@@ -66,7 +66,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		beat: newBeat(cfg), announce: announce, seldom: cfg.OutliersOnly && cfg.File == "",
 	}
 	options := spans.Options{
-		Sink: p, Lost: out.Lost, Notify: announce, Totals: p.totals, Profile: recorder.Encode, ToFile: cfg.File != "",
+		Sink: p, Lost: out.Lost, Notify: announce, Totals: p.totals, Profile: recorder.Encode, FoundSteps: recorder.FoundSteps, ToFile: cfg.File != "",
 		Service: cfg.ServiceName, RunID: cfg.Launch.RunID + cfg.Launch.World, Seed: rand.Uint64(),
 		Launched: cfg.Launch.Launcher != "", Rank: cfg.Launch.Rank, Size: cfg.Launch.Size, Traces: cfg.Traces,
 		SampleRatio: cfg.Sampler.Ratio, ParentBased: cfg.Sampler.ParentBased,
@@ -88,7 +88,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	p.mapper = mapping.New(mapping.Options{
 		Handler: event.Handlers{&p.waits, &p.cores, &p.heartbeat, p.analysis, p.devices, recorder, p.followHostCode(), p.builder, controls{p: p, cfg: cfg}},
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged, StepLine: p.stepLine,
-		FindSteps: cfg.FindSteps, Steps: stepWatcher{recorder, p.builder}, HasPeers: cfg.Launch.Size > 1,
+		FindSteps: cfg.FindSteps, Steps: stepWatcher{recorder, p.builder, &p.heartbeat}, HasPeers: cfg.Launch.Size > 1,
 	})
 	if cfg.Content {
 		p.analysis.ExpectContent()

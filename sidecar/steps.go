@@ -20,7 +20,25 @@ import (
 // stepWatcher is the mapping.StepWatcher.
 type stepWatcher struct {
 	*profile.Recorder
-	builder *spans.Builder
+	builder   *spans.Builder
+	heartbeat *heartbeat
+}
+
+func (w stepWatcher) BeginSteps(origin event.StepOrigin, starts []int64) {
+	w.Recorder.BeginSteps(origin, starts)
+	for i, start := range starts {
+		w.heartbeat.noteStep(stepStart{uint64(i + 1), start})
+	}
+}
+
+func (w stepWatcher) EndSteps(ended int64) {
+	w.Recorder.EndSteps(ended)
+	w.heartbeat.forgetSteps()
+}
+
+func (w stepWatcher) UntracedStep(step *event.Scope) {
+	w.Recorder.UntracedStep(step)
+	w.heartbeat.ScopeBegin(step)
 }
 
 func (w stepWatcher) WantsTraces() bool { return w.builder.WantsStepTraces() }

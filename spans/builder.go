@@ -1,6 +1,7 @@
 package spans
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -27,6 +28,8 @@ type Options struct {
 	Lost func() int64
 	// Profile, if set, gives the value of KeyProfile as it stands.
 	Profile func(now int64) string
+	// FoundSteps, if set, counts the steps that were found, of which the first have no scopes. It is 0 for other steps.
+	FoundSteps func(now int64) int64
 
 	Service string
 	RunID   string
@@ -165,6 +168,9 @@ func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute
 	}
 	closing.addInt(KeyTraces, int64(b.router.traces))
 	closing.addInt(KeySpans, int64(b.router.spans+1))
+	if b.options.FoundSteps != nil {
+		b.steps = cmp.Or(b.options.FoundSteps(b.process.End), b.steps)
+	}
 	closing.addNumber(KeySteps, uint64(b.steps))
 	closing.addNumber(KeyUnsampledSteps, uint64(b.unsampledSteps))
 	closing.addNumber(KeyUnsampledCount, uint64(b.unsampled))

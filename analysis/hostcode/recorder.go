@@ -80,6 +80,13 @@ func (r *Recorder) ScopeBegin(s *event.Scope) {
 	r.step = s
 }
 
+// ScopeEnd implements event.Handler. Steps that were found may stop before the process does.
+func (r *Recorder) ScopeEnd(s *event.Scope) {
+	if s == r.step {
+		r.step = nil
+	}
+}
+
 // Summed is told of some passes of a loop before they are decoded as one. Place moves a moment from where it was
 // to the same place in that one pass.
 func (r *Recorder) Summed(start, end int64, place func(int64) int64) {

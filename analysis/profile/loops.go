@@ -20,7 +20,7 @@ func (r *Recorder) BeginSteps(origin event.StepOrigin, starts []int64) {
 	}
 	s.undivided = s.count
 	if len(starts) > 0 && r.timeline.finalized >= s.start {
-		r.timeline.endStep(r.timeline.finalized)
+		r.timeline.endLastStep(r.timeline.finalized)
 	}
 }
 
@@ -51,7 +51,7 @@ func (r *Recorder) UntracedStep(s *event.Scope) {
 // closeLoop ends the last step, whose parts include what came after it, and keeps what the slow steps are compared with.
 func (s *steps) closeLoop(ended int64) {
 	if s.start != 0 && !s.summed {
-		s.record(s.number, max(0, ended-s.start))
+		s.record(s.number, max(0, s.endOfLast(ended)-s.start))
 	}
 	s.start, s.inAll = 0, map[*tally]int64{}
 	for _, slow := range s.slowest {
@@ -59,6 +59,23 @@ func (s *steps) closeLoop(ended int64) {
 			s.inAll[part.tally] = part.inSteps.all
 		}
 	}
+}
+
+// endOfLast keeps what follows a loop that was found from making its last step a slow one. Nothing marks
+// where such a step ends, so it counts as no longer than the median.
+func (s *steps) endOfLast(latest int64) int64 {
+	if s.origin.Loop == 0 || s.count == 0 {
+		return latest
+	}
+	return min(latest, s.start+s.nth(s.count/2))
+}
+
+// FoundSteps counts the steps of the main loop, if that was found, and is otherwise 0.
+func (r *Recorder) FoundSteps(now int64) int64 {
+	if s := r.mainSteps(now); s != nil && s.origin.Loop != 0 {
+		return s.count
+	}
+	return 0
 }
 
 // length leaves out the last step, whose end is uncertain.

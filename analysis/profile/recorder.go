@@ -74,4 +74,4 @@ func (r *Recorder) RepeatedSteps(first uint64, lengths []int64) {
 }
 
 // Finish ends the last step. No event may follow.
-func (r *Recorder) Finish(end int64) { r.timeline.endStep(end) }
+func (r *Recorder) Finish(end int64) { r.timeline.endLastStep(end) }

@@ -93,7 +93,7 @@ func (t *timeline) add(s *event.Stretch) {
 	}
 	if next.Name == "MPI_Finalize" { // or the last step would always be the slowest
 		t.finalized = s.End
-		t.endStep(s.End)
+		t.endLastStep(s.End)
 	}
 }
 
@@ -108,5 +108,7 @@ func (t *timeline) tallyOf(s *event.Stretch, next *point) *tally {
 	}
 	return sum
 }
+
+func (t *timeline) endLastStep(now int64) { t.endStep(t.steps.endOfLast(now)) }
 
 func (t *timeline) endStep(now int64) { t.steps.end(now, t.end) }
