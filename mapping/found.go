@@ -20,10 +20,31 @@ const (
 	maxLoops = 1000
 )
 
-// line is a place in the source. The compiler may give it several addresses, as when it unrolls a loop.
+// use is a place with the id of the call path that led to it, so that a wrapper counts once for each caller.
+type use struct {
+	place
+	path uint32
+}
+
+func useOf(record *shim.Record) (at use, begins bool) {
+	at.place, begins = placeOf(record)
+	switch record.Kind {
+	case shim.RecordRegion:
+		at.path = shim.PayloadOf[shim.Region](record).Path
+	case shim.RecordParallel:
+		at.path = uint32(shim.PayloadOf[shim.Parallel](record).Path)
+	case shim.RecordMPIBegin:
+		at.path = uint32(shim.PayloadOf[shim.MPIBegin](record).Path)
+	default:
+	}
+	return at, begins
+}
+
+// line is a use as the source has it. The compiler may give it several addresses, as when it unrolls a loop.
 type line struct {
 	construct
 	communicator uint64
+	callers      *event.Callers
 	file, module string
 	number       int
 	// offset is set only where no line is known.
@@ -33,7 +54,7 @@ type line struct {
 // search is the state of the search for steps.
 type search struct {
 	watcher mainloop.Watcher
-	places  map[place]mainloop.Place
+	places  map[use]mainloop.Place
 	lines   map[line]mainloop.Place
 	sites   []*event.Site // by mainloop.Place
 	// ring is that of the thread that ran a place first. Other threads do not count.
@@ -49,11 +70,11 @@ type search struct {
 }
 
 func newSearch() *search {
-	return &search{places: map[place]mainloop.Place{}, lines: map[line]mainloop.Place{}}
+	return &search{places: map[use]mainloop.Place{}, lines: map[line]mainloop.Place{}}
 }
 
 func (f *search) isAt(record *shim.Record, wanted mainloop.Place) bool {
-	at, begins := placeOf(record)
+	at, begins := useOf(record)
 	if !begins {
 		return false
 	}
@@ -96,10 +117,10 @@ func (m *Mapper) consumeInSearch(e *shim.Entry) {
 	f := m.steps.search
 	switch e.Kind {
 	case shim.RecordRegion, shim.RecordParallel, shim.RecordMPIBegin:
-		if at, begins := placeOf(&e.Record); begins {
+		if at, begins := useOf(&e.Record); begins {
 			m.watch(e, at)
 		}
-	case shim.RecordModule: // an address may now stand for something else
+	case shim.RecordModule, shim.RecordPath, shim.RecordCutPath: // an address or a path's id may now stand for something else
 		clear(f.places)
 	case shim.RecordPause: // which hides passes
 		if m.applyChange(f.watcher.Finish(), e.Nanos); f.loop != nil {
@@ -122,7 +143,7 @@ func (m *Mapper) consumeInSearch(e *shim.Entry) {
 	}
 }
 
-func (m *Mapper) watch(e *shim.Entry, at place) {
+func (m *Mapper) watch(e *shim.Entry, at use) {
 	f := m.steps.search
 	if len(f.sites) == 0 {
 		f.ring = e.Ring
@@ -163,9 +184,10 @@ func (m *Mapper) watch(e *shim.Entry, at place) {
 }
 
 // number gives all the addresses of one line the same number.
-func (m *Mapper) number(at place) mainloop.Place {
+func (m *Mapper) number(at use) mainloop.Place {
 	f, site := m.steps.search, m.sources.Site(at.location, at.address)
 	key := line{construct: at.construct, communicator: at.communicator, offset: at.address}
+	key.callers = m.sources.Callers(f.ring, at.path, at.address, site, nil)
 	if site != nil && site.Line > 0 {
 		key.file, key.number, key.offset = site.File, site.Line, 0
 	} else if site != nil && site.Module != "" {

@@ -36,9 +36,9 @@ type StepWatcher interface {
 	EndSteps(ended int64)
 	// ForgetSteps says that all the loops that have ended were mistakes.
 	ForgetSteps()
-	// UntracedStep and RepeatedSteps stand for the event.Handler's ScopeBegin and RepeatedSteps.
+	// UntracedStep and RepeatedUntracedSteps stand for the event.Handler's ScopeBegin and RepeatedSteps.
 	UntracedStep(step *event.Scope)
-	RepeatedSteps(first uint64, lengths []int64)
+	RepeatedUntracedSteps(first uint64, lengths []int64)
 	// WantsTraces says that steps that were found should now have traces of their own.
 	WantsTraces() bool
 }
@@ -191,7 +191,7 @@ func (m *Mapper) beginStep(e *shim.Entry, number uint64, atHome bool) {
 	}
 	if s.areUntraced() {
 		if m.options.Steps.UntracedStep(step); lengths != nil {
-			m.options.Steps.RepeatedSteps(number, lengths)
+			m.options.Steps.RepeatedUntracedSteps(number, lengths)
 		}
 	} else if m.scopes.BeginStep(e.Ring, step); lengths != nil {
 		m.options.Handler.RepeatedSteps(number, lengths)

@@ -82,14 +82,14 @@ func (h *heartbeat) ScopeBegin(s *event.Scope) {
 
 // forgetSteps is for when a loop that was found has ended.
 func (h *heartbeat) forgetSteps() {
-	h.first, h.since, h.latest, h.pace.Now = stepStart{}, stepStart{}, stepStart{}, 0
+	h.first, h.since, h.latest, h.begun, h.pace.Now = stepStart{}, stepStart{}, stepStart{}, 0, 0
 }
 
 func (h *heartbeat) noteStep(step stepStart) {
 	if h.latest.number == 0 || step.number < h.latest.number {
 		h.first, h.since = step, step
 	}
-	h.latest, h.begun = step, s.Step
+	h.latest, h.begun = step, step.number
 }
 
 func (h *heartbeat) RepeatedSteps(first uint64, lengths []int64) {

@@ -41,6 +41,11 @@ func (w stepWatcher) UntracedStep(step *event.Scope) {
 	w.heartbeat.ScopeBegin(step)
 }
 
+func (w stepWatcher) RepeatedUntracedSteps(first uint64, lengths []int64) {
+	w.RepeatedSteps(first, lengths)
+	w.heartbeat.RepeatedSteps(first, lengths)
+}
+
 func (w stepWatcher) WantsTraces() bool { return w.builder.WantsStepTraces() }
 
 const likelyLines = 5

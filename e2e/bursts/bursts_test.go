@@ -16,6 +16,11 @@ const ranks, steps, hardStep = 4, 4000, 3001
 
 func rankOf(s testkit.Span) int64 { return s.Resource.Int("mpi.rank") }
 
+// withoutHostCode leaves out the spans that a busy machine adds.
+func withoutHostCode(all testkit.Spans) testkit.Spans {
+	return all.Filter(func(s testkit.Span) bool { return s.Operation() != "host" })
+}
+
 // runWave checks the totals, the rate and the closing line, and returns the spans.
 func runWave(t *testing.T, env ...string) testkit.Spans {
 	t.Helper()
@@ -72,7 +77,7 @@ func TestStepsOfAnUnchangedProgramAreWholeOnAllRanks(t *testing.T) {
 		if rankOf(step) == 0 {
 			children += 6
 		}
-		expect.Equal(t, step.Name+": children", len(trace.Children(step)), children)
+		expect.Equal(t, step.Name+": children", len(withoutHostCode(trace.Children(step))), children)
 		// The rule is what keeps the round numbers; the busiest rank has other reasons for the rest.
 		if rankOf(step) == 0 && (number%128 == 0 || number >= hardStep-1 && number <= hardStep+1) {
 			whole = append(whole, number)

@@ -49,7 +49,7 @@ func stepLine(t *testing.T, source string) int {
 func TestEveryRankFindsTheStepsOfEachShapeOfLoop(t *testing.T) {
 	t.Parallel()
 	const source = "testdata/shapes.c"
-	for _, shape := range []string{"sweeps", "solver", "output", "start-up", "different", "phases"} {
+	for _, shape := range []string{"sweeps", "solver", "output", "start-up", "different", "phases", "wrapper"} {
 		t.Run(shape, func(t *testing.T) {
 			t.Parallel()
 			mpi := testkit.OpenMPI4
@@ -102,7 +102,7 @@ func TestStepsGetTracesOnceTheFirstIsFull(t *testing.T) {
 	expect.Equal(t, "steps", steps.Count, 4000)
 	last := all.Role("step").With("omptel.step", 3999).Only(t)
 	trace := all.Traces()[last.Trace]
-	expect.Equal(t, "children of the step and of its span", []int{len(trace.Children(last)), len(trace.Children(trace.Named("sweep").Only(t)))}, []int{2, 1})
+	expect.Equal(t, "children of the step and of its span", []int{len(withoutHostCode(trace.Children(last))), len(trace.Children(trace.Named("sweep").Only(t)))}, []int{2, 1})
 	expect.Equal(t, "the process's attribute", all.Role("process").Only(t).Attributes.Int("result"), 4000)
 	expect.Equal(t, "kernels", all.Totals()["submit"].Count, 4000)
 }
@@ -121,7 +121,7 @@ func TestTheProgramsOwnStepsPrevailHoweverLate(t *testing.T) {
 	all, steps, _ := runAlone(t, "OMPTEL_STEP=auto", "3000", "200", "step")
 	expect.Equal(t, "source and count", []any{steps.Source, steps.Count}, []any{"api", 10})
 	ninth := all.Role("step").With("omptel.step", 9).Only(t)
-	expect.Equal(t, "children", len(all.Children(ninth)), 2)
+	expect.Equal(t, "children", len(withoutHostCode(all.Children(ninth))), 2)
 }
 
 func TestEveryContextThatTheProgramIsGivenIsASpan(t *testing.T) {

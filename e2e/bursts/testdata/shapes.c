@@ -11,7 +11,9 @@ static void work(int milliseconds) {
   nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000L}, NULL);
 }
 
-#define SUM(comm) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, comm)
+static void sum(MPI_Comm comm) {
+  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, comm); // STEP
+}
 
 int main(int argc, char **argv) {
   int rank;
@@ -28,9 +30,12 @@ int main(int argc, char **argv) {
     work(1);
   }
   for (int step = 1; step <= STEPS; step++) {
-    SUM(strcmp(shape, "halves") == 0 ? half : MPI_COMM_WORLD); // STEP
+    sum(strcmp(shape, "halves") == 0 ? half : MPI_COMM_WORLD);
+    if (strcmp(shape, "wrapper") == 0) {
+      sum(MPI_COMM_WORLD);
+    }
     for (int i = 0; strcmp(shape, "solver") == 0 && i < 2 + step * step % 7; i++) {
-      SUM(MPI_COMM_WORLD);
+      MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     }
     if (strcmp(shape, "sweeps") == 0 && step % 2 == 0) {
       MPI_Barrier(MPI_COMM_WORLD);
