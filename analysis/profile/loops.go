@@ -3,10 +3,16 @@ package profile
 // This file follows where the steps come from. Of the loops that are found one after another, the
 // profile describes the one that ran longest.
 
-import "github.com/omptel/omptel/event"
+import (
+	"cmp"
+	"time"
 
-// A loop that was found is not the program's main loop if the run goes on for so many times as long after it.
-const afterLoopFactor = 20
+	"github.com/omptel/omptel/event"
+)
+
+// A loop that was found is not the program's main loop if the run goes on after it for so many times as
+// long, and for at least leastAfterLoop.
+const afterLoopFactor, leastAfterLoop = 20, int64(time.Second)
 
 // BeginSteps takes what begins the steps from now on, and the starts of those that it has begun already.
 func (r *Recorder) BeginSteps(origin event.StepOrigin, starts []int64) {
@@ -95,7 +101,8 @@ func (r *Recorder) mainSteps(now int64) *steps {
 	if r.longest != nil && r.longest.length() > s.length() {
 		s = r.longest
 	}
-	if s.count == 0 || s.origin.Loop != 0 && s.start == 0 && now-s.lastStart > afterLoopFactor*s.length() {
+	after := cmp.Or(r.timeline.finalized, now) - s.lastStart
+	if s.count == 0 || s.origin.Loop != 0 && s.start == 0 && after > max(afterLoopFactor*s.length(), leastAfterLoop) {
 		return nil
 	}
 	return s
