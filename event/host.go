@@ -2,8 +2,9 @@ package event
 
 import "time"
 
-// SamplePeriod is the CPU time of one thread that one Sample stands for.
-const SamplePeriod = int64(10 * time.Millisecond)
+// SamplePeriod is the CPU time of one thread that one Sample stands for. In a virtual machine, a sample can
+// take the thread 50 microseconds.
+const SamplePeriod = int64(20 * time.Millisecond)
 
 // Sample says where in the code a thread was at one moment.
 type Sample struct {

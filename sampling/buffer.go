@@ -13,7 +13,7 @@ import (
 	"github.com/omptel/omptel/event"
 )
 
-// bufferBytes holds over three seconds of samples. The kernel counts it as the user's locked memory.
+// bufferBytes holds over six seconds of samples. The kernel counts it as the user's locked memory.
 const bufferBytes = 8192
 
 // buffer is where the kernel writes the samples of one thread. The program cannot reach it.

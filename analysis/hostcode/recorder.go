@@ -1,13 +1,15 @@
 package hostcode
 
 import (
+	"time"
+
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/pool"
 )
 
 const (
 	// LeastLong is the length from which a stretch of host code is handed over.
-	LeastLong = event.SamplePeriod
+	LeastLong = int64(10 * time.Millisecond)
 	// The usual length of a gap is known after so many.
 	leastForUsual = 3
 )
@@ -58,7 +60,8 @@ func (r *Recorder) Stretch(s *event.Stretch) {
 
 func (r *Recorder) endGap(s *event.Stretch) {
 	atPoll := s.Before != nil && !s.CanStep && !s.Whole
-	if s.End-s.Start >= LeastLong && s.Before != nil && !(atPoll && r.polling) { // the exit is no stall
+	betweenPolls, atExit := atPoll && r.polling, s.Before == nil
+	if s.End-s.Start >= LeastLong && !betweenPolls && !atExit {
 		r.handOver(s.Start, s.End, s.After, s.Before)
 	}
 	if r.polling = atPoll; s.After != nil {
@@ -118,7 +121,7 @@ func (r *Recorder) handOver(start, end int64, after, before *event.Point) {
 func (r *Recorder) hottest() (event.Site, int64) {
 	const leastShare = 10
 	site, samples := r.hottestSinceCut()
-	if samples*event.SamplePeriod*leastShare < r.long.End-r.long.Start {
+	if (samples-1)*event.SamplePeriod*leastShare < r.long.End-r.long.Start { // any one sample may be chance
 		return event.Site{}, 0
 	}
 	return site, samples

@@ -117,7 +117,7 @@ func TestAStepCutsAGapAndEachPartHasItsOwnFunction(t *testing.T) {
 	r.in(kernel, 5)
 	r.sample(1, 10, 20)
 	r.sample(2, 30, 40)
-	r.sample(11, 15, 25, 35, 60)
+	r.sample(11, 15, 25, 35, 55, 60)
 	r.sample(3, 45)
 	r.step(2, 50)
 	r.gap(70, kernel)

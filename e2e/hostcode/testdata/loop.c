@@ -11,7 +11,7 @@ __attribute__((noinline)) static void in_kernel(void) { SPIN(2 * TURNS); }
 #pragma omp end declare target
 
 int main(void) {
-  for (int pass = 0; pass < PASSES || cpu_seconds() < 1; pass++) {
+  for (int pass = 0; pass < PASSES || cpu_seconds() < 2; pass++) {
     prepare();
 #pragma omp target // SOLVE
     in_kernel();
