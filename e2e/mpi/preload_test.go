@@ -15,7 +15,7 @@ const ring = "testdata/ring.c"
 func install(t *testing.T, kinds ...string) (omptel string) {
 	t.Helper()
 	prefix := filepath.Join(t.TempDir(), "my tools")
-	files := []string{"bin/omptel", "lib/libomptel.so"}
+	files := []string{"bin/omptel", "lib/libomptel.so", "lib/libomptel-annotations.so"}
 	for _, kind := range kinds {
 		files = append(files, "lib/libomptel-"+kind+".so")
 	}
