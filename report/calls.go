@@ -28,11 +28,6 @@ type CallNode struct {
 	Own       Total          `json:"-"`
 	ByProcess []ProcessShare `json:"-"`
 	Parent    *CallNode      `json:"-"`
-
-	counts map[string]int64 // by operation
-	// under is the time below it in the process that is being added.
-	under   Duration
-	underIn *process
 }
 
 // ProcessShare is one process's part of a CallNode.
@@ -76,6 +71,9 @@ type callTree struct {
 	ends      map[*callPath]*CallNode
 	onLine    map[lineKey][]*CallNode
 	byProcess bool
+	counts    map[*CallNode]map[string]int64 // by operation
+	// under is the time below each node in the process that is being added.
+	under map[*CallNode]Duration
 }
 
 type callKey struct {
@@ -84,7 +82,10 @@ type callKey struct {
 }
 
 func newCallTree(byProcess bool) *callTree {
-	return &callTree{nodes: map[callKey]*CallNode{}, ends: map[*callPath]*CallNode{}, onLine: map[lineKey][]*CallNode{}, byProcess: byProcess}
+	return &callTree{
+		nodes: map[callKey]*CallNode{}, ends: map[*callPath]*CallNode{}, onLine: map[lineKey][]*CallNode{}, byProcess: byProcess,
+		counts: map[*CallNode]map[string]int64{}, under: map[*CallNode]Duration{},
+	}
 }
 
 func (t *callTree) child(parent *CallNode, at lineKey) *CallNode {
@@ -112,8 +113,8 @@ func (t *callTree) leaf(callers *callPath, at lineKey) *CallNode {
 		t.ends[callers] = end
 	}
 	n := t.child(end, at)
-	if n.counts == nil {
-		n.counts, t.onLine[at] = map[string]int64{}, append(t.onLine[at], n)
+	if t.counts[n] == nil {
+		t.counts[n], t.onLine[at] = map[string]int64{}, append(t.onLine[at], n)
 	}
 	return n
 }
@@ -128,7 +129,7 @@ type portion struct {
 func (t *callTree) split(p *process, a *activity, portions []portion) []portion {
 	add := func(callers *callPath, total Total) {
 		n := t.leaf(callers, a.line())
-		n.counts[a.operation] += total.Count
+		t.counts[n][a.operation] += total.Count
 		portions = append(portions, portion{n, total})
 	}
 	rest := p.tallies[a].Total
@@ -144,6 +145,7 @@ func (t *callTree) split(p *process, a *activity, portions []portion) []portion 
 
 // addProcess spreads each line's cost over its paths, so that the tree agrees with the lines.
 func (t *callTree) addProcess(p *process, costs map[lineKey]*Cost) {
+	clear(t.under)
 	byLine := map[lineKey][]portion{}
 	var parallel []portion
 	for a := range p.tallies {
@@ -155,7 +157,7 @@ func (t *callTree) addProcess(p *process, costs map[lineKey]*Cost) {
 	}
 	for a, tally := range p.tallies {
 		if a.kind != event.Parallel && a.kind != event.DeviceLoad && byLine[a.line()] == nil { // a routine such as omp_target_memcpy
-			t.leaf(nil, a.line()).counts[a.operation] += tally.Count
+			t.counts[t.leaf(nil, a.line())][a.operation] += tally.Count
 		}
 	}
 	for at, cost := range costs {
@@ -166,10 +168,7 @@ func (t *callTree) addProcess(p *process, costs map[lineKey]*Cost) {
 		lengths[each.node] += each.Time
 	}
 	for n, length := range lengths {
-		if n.underIn == p { // its threads' regions and calls are part of its time
-			length = max(0, length-n.under)
-		}
-		t.charge(p, n, Total{Time: length})
+		t.charge(p, n, Total{Time: max(0, length-t.under[n])}) // its threads' regions and calls are part of its time
 	}
 }
 
@@ -202,29 +201,26 @@ func (t *callTree) charge(p *process, n *CallNode, own Total) {
 		n.ByProcess = append(n.ByProcess, ProcessShare{p.Process, own.Time, own.Bytes})
 	}
 	for above := n.Parent; above != nil; above = above.Parent {
-		if above.underIn != p {
-			above.under, above.underIn = 0, p
-		}
-		above.under += own.Time
+		t.under[above] += own.Time
 	}
 }
 
 // finish adds the nodes up, and returns the roots.
 func (t *callTree) finish() []*CallNode {
-	t.root.finish()
+	t.addUp(&t.root)
 	for _, root := range t.root.Children {
 		root.Parent = nil
 	}
 	return append([]*CallNode{}, t.root.Children...)
 }
 
-func (n *CallNode) finish() {
-	if n.counts != nil {
-		n.Construct, n.Own.Count = construct(n.counts)
+func (t *callTree) addUp(n *CallNode) {
+	if t.counts[n] != nil {
+		n.Construct, n.Own.Count = construct(t.counts[n])
 	}
-	n.Calls, n.Bytes, n.Time, n.counts, n.underIn = n.Own.Count, n.Own.Bytes, n.Own.Time, nil, nil
+	n.Calls, n.Bytes, n.Time = n.Own.Count, n.Own.Bytes, n.Own.Time
 	for _, child := range n.Children {
-		child.finish()
+		t.addUp(child)
 		n.Calls, n.Bytes, n.Time = n.Calls+child.Calls, n.Bytes+child.Bytes, n.Time+child.Time
 	}
 	slices.SortFunc(n.Children, func(a, b *CallNode) int {
