@@ -31,7 +31,8 @@ func TestNearTheDiskLimitSpansFoldAndTotalsHold(t *testing.T) {
 
 func TestPastTheDiskLimitLossIsCounted(t *testing.T) {
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
-	result := regions(t, 1000).To(r).Env("OMPTEL_FILE=t.jsonl", "OMPTEL_DISK_LIMIT=6KiB").MustRun()
+	// With the times of steps, the process span alone may be over this limit.
+	result := regions(t, 1000).To(r).Env("OMPTEL_FILE=t.jsonl", "OMPTEL_DISK_LIMIT=6KiB", "OMPTEL_STEP=off").MustRun()
 	requireWholeRun(t, r.Spans(), 1000)
 	written := testkit.ReadFiles(t, filepath.Join(result.Dir, "t.jsonl"))
 	lost := r.Count() - len(written)
