@@ -58,7 +58,7 @@ func (l *ledger) fits(bytes int, s stage) bool {
 	case running:
 		reserve = max(min(l.limit/8, 64<<20), lastSpan)
 	case finishing:
-		reserve = max(min(l.limit/16, 16<<10), lastSpan)
+		reserve = max(min(l.limit/16, 128<<10), lastSpan) // the last span may carry a whole profile
 	case last:
 	}
 	return l.used.Load()+int64(bytes) <= l.limit-reserve

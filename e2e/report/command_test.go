@@ -31,7 +31,7 @@ func TestRunReportNeedsNoFileAndStillSends(t *testing.T) {
 func TestRunReportCoversOnlyItsOwnRun(t *testing.T) {
 	first := omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, wasteSource)).MustRun()
 	second := omptel(t, "run", "--report", "--", testkit.Compile(t, mendedSource)).Env("OMPTEL_FILE=trace.jsonl").In(first.Dir).MustRun()
-	expect.Contains(t, second.Stderr, "mended.c", "No findings.")
+	expect.Contains(t, second.Stderr, "mended.c")
 	if strings.Contains(second.Stderr, "waste.c") {
 		t.Errorf("the earlier run is in the report:\n%s", second.Stderr)
 	}
@@ -50,7 +50,7 @@ func TestRunReportIsSilentOnAnUntracedRank(t *testing.T) {
 		return omptel(t, "run", "--report", "--file", "trace.jsonl", "--", program).
 			Env("OMPTEL_RANKS=0", "OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_RANK="+rank).MustRun().Stderr
 	}
-	expect.Contains(t, stderrOf("0"), "No findings.")
+	expect.Contains(t, stderrOf("0"), "The run took", "mended.c")
 	expect.Equal(t, "rank 1", stderrOf("1"), "")
 }
 

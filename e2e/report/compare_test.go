@@ -31,7 +31,7 @@ type comparison struct {
 		Before, After float64
 		Calls         struct{ Before, After int64 }
 	}
-	Findings struct{ New, Gone []finding }
+	Findings struct{ New, Gone steadyFindings }
 }
 
 func compared(t *testing.T, before, after string) (c comparison) {
@@ -129,7 +129,7 @@ func TestCompareTakesTheReleasedFormat(t *testing.T) {
 	for _, line := range same.Lines {
 		expect.Equal(t, "calls", line.Calls.After, line.Calls.Before)
 	}
-	expect.Equal(t, "findings that went from the same program", same.Findings.Gone, []finding{})
+	expect.Equal(t, "findings that went from the same program", same.Findings.Gone, steadyFindings{})
 	mended := compared(t, released, now(mendedSource))
 	expect.Equal(t, "findings that came and went", []int{len(mended.Findings.New), len(mended.Findings.Gone)}, []int{0, 3})
 }
