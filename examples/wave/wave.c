@@ -1,7 +1,7 @@
 // A wave on a ring of ranks, for thousands of steps, with no call of omptel's. The first rank also
 // drives the wave, and so is the busiest. Once in the run, the third rank's kernel takes long.
 //
-//     mpirun -np 4 omptel run --step wave.c:38 -- wave
+//     mpirun -np 4 omptel run --file traces/ -- wave
 #include <mpi.h>
 #include <stdio.h>
 #include <time.h>
