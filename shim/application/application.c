@@ -37,9 +37,9 @@ struct charge {
 struct thread_spans {
   unsigned claims, forks;
   unsigned depth;
-  uint64_t unrecorded; // open spans, inside all the others, that were only counted
-  struct frame outside;
   unsigned outside_depth; // spans up to this depth are hidden by the outside parent
+  uint64_t unrecorded;    // open spans, inside all the others, that were only counted
+  struct frame outside;
   struct frame stack[MAX_DEPTH];
   struct charge charges[RECENT_KEYS];
   char attribute_text[MAX_NAME + MAX_VALUE]; // too large for a small stack

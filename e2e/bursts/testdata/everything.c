@@ -1,4 +1,4 @@
-// A loop with something of every kind in it, on two threads. Each pass of the main thread is a step.
+// A loop with something of every kind in it, on two threads. Each pass of main is a step.
 #include <omptel.h>
 #include <pthread.h>
 
