@@ -108,6 +108,14 @@ func (b *bench) pingPong() {
 	b.judge("time that omptel adds to a call", fmt.Sprintf("%.0f ns", byUs), "at most 100 ns", byUs <= 100)
 	byPeer := all[3].less(all[0]).loop() / (4 * rounds) * 1e9
 	b.atMost(fmt.Sprintf("against the %.0f ns that EZTrace adds", byPeer), byUs/byPeer, 0.25)
+
+	// The start and the first spans cost the same in a run of any length.
+	bare.command[len(bare.command)-1], traced.command[len(traced.command)-1] = strconv.Itoa(10*rounds), strconv.Itoa(10*rounds)
+	traced.verify = func(got received) error {
+		return checkCalls(got.spans(), "MPI_Send", testkit.Total{Count: 20 * rounds, Bytes: 20 * rounds * 8})
+	}
+	all = b.interleave(b.runs/2, bare, traced)
+	fmt.Printf("  Ten times as many rounds: omptel adds %.0f ns to a call\n", all[1].less(all[0]).loop()/(40*rounds)*1e9)
 }
 
 // mpiJacobi is what a real, if small, solver sees.

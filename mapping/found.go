@@ -53,10 +53,12 @@ type line struct {
 
 // search is the state of the search for steps.
 type search struct {
-	watcher mainloop.Watcher
-	places  map[use]mainloop.Place
-	lines   map[line]mainloop.Place
-	sites   []*event.Site // by mainloop.Place
+	watcher   mainloop.Watcher
+	places    map[use]mainloop.Place
+	lines     map[line]mainloop.Place
+	sites     []*event.Site // by mainloop.Place
+	lastUse   use
+	lastPlace mainloop.Place
 	// ring is that of the thread that ran a place first. Other threads do not count.
 	ring int
 	// loop is nil while there is none.
@@ -74,12 +76,26 @@ func newSearch() *search {
 }
 
 func (f *search) isAt(record *shim.Record, wanted mainloop.Place) bool {
+	if record.Kind == shim.RecordData || record.Kind == shim.RecordSubmit || record.Flags&shim.FlagEnd != 0 { // most records
+		return false
+	}
 	at, begins := useOf(record)
 	if !begins {
 		return false
 	}
-	known, seen := f.places[at]
+	known, seen := f.find(&at)
 	return seen && known == wanted
+}
+
+// find tries the use that it found last before the map, which is slow for a key of this size.
+func (f *search) find(at *use) (known mainloop.Place, seen bool) {
+	if len(f.places) > 0 && *at == f.lastUse {
+		return f.lastPlace, true
+	}
+	if known, seen = f.places[*at]; seen {
+		f.lastUse, f.lastPlace = *at, known
+	}
+	return known, seen
 }
 
 // canFold says whether a pass of a ring's loop has as many anchors as openers.
@@ -151,7 +167,7 @@ func (m *Mapper) watch(e *shim.Entry, at use) {
 	if e.Ring != f.ring {
 		return
 	}
-	known, seen := f.places[at]
+	known, seen := f.find(&at)
 	if !seen {
 		if len(f.places) == maxPlaces {
 			clear(f.places)
@@ -198,7 +214,7 @@ func (m *Mapper) number(at use) mainloop.Place {
 		known, f.sites = mainloop.Place(len(f.sites)), append(f.sites, site)
 		f.lines[key] = known
 	}
-	f.places[at] = known
+	f.places[at], f.lastUse, f.lastPlace = known, at, known
 	return known
 }
 
