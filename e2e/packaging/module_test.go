@@ -77,6 +77,7 @@ func (s site) environmentAfter(script string, env ...string) map[string]string {
 	maps.DeleteFunc(variables, func(name, _ string) bool {
 		return strings.Contains(strings.ToUpper(name), "MODULE") || strings.Contains(name, "LMOD") || name == "_LMFILES_"
 	})
+	delete(variables, "OMPI_MCA_orte_tmpdir_base") // testkit gives each command another
 	return variables
 }
 
