@@ -119,7 +119,11 @@ func (c *Chooser) Judge(e *Candidate) (verdict Verdict, in Window) {
 
 // PayForFirst pays for a span as it begins, if it is among the first. It may last as long as the process.
 func (c *Chooser) PayForFirst() bool {
-	return c.budget.rate > 0 && c.KeepsAll() && !c.windows.inUse && !c.Closed && c.budget.pay(1, 0)
+	return c.budget.rate > 0 && !c.Closed && c.payAsFirst(1)
+}
+
+func (c *Chooser) payAsFirst(spans float64) bool {
+	return c.KeepsAll() && !c.windows.inUse && c.budget.pay(spans, 0)
 }
 
 // judgeByPlace keeps the first spans, and what is in a kept step or window.
@@ -132,7 +136,7 @@ func (c *Chooser) judgeByPlace(e *Candidate, spans float64) (Verdict, Window) {
 	switch {
 	case open && c.budget.rate == 0,
 		open && step != nil && step.kept && c.payInStep(step, spans),
-		open && c.KeepsAll() && !c.windows.inUse && c.budget.pay(spans, 0):
+		open && c.payAsFirst(spans):
 		return Whole, Window{}
 	case inSteps || c.budget.rate == 0:
 		return Fold, Window{}
@@ -142,7 +146,9 @@ func (c *Chooser) judgeByPlace(e *Candidate, spans float64) (Verdict, Window) {
 
 func (c *Chooser) affordsAlone(e *Candidate, spans float64) bool {
 	switch {
-	case e.Promised || e.Paid:
+	case e.Paid:
+		return true
+	case e.Promised:
 		c.budget.pay(spans, c.reserve(e.End)+c.reserveForWorst()) // a debt would crowd out all that is slow
 		return true
 	case c.Closed:
