@@ -11,7 +11,7 @@ const (
 	// A slow event takes this many times the mean of its kind at its site, and at least leastSlow.
 	slowEventFactor = 10
 	leastSlow       = int64(100 * time.Microsecond)
-	// What is slow, but not among the worst, leaves at least so many spans for what is.
+	// An ordinary slow event must leave at least so many spans in the budget for the worst slow events.
 	leastForWorst = 50
 	// With SlowOnly, the budget earns some 400 spans a day, and begins with slowOnlySpans more.
 	slowOnlyRate, slowOnlySpans = 0.004, 1000
@@ -33,11 +33,11 @@ type Verdict uint8
 
 // The verdicts.
 const (
-	// Fold leaves the event to the sums.
+	// Fold only adds the event to the sums.
 	Fold Verdict = iota
-	// Alone sends it without its surroundings, and so without links to messages.
+	// Alone sends the event without its surroundings, and so without links to messages.
 	Alone
-	// Whole sends it, and all around it is sent too.
+	// Whole sends the event, as part of a step or window that is sent whole.
 	Whole
 )
 
@@ -50,12 +50,13 @@ type Candidate struct {
 	Spans, Parents int
 	Paid           bool
 	// Usual is the mean length of the earlier events like it, or 0 if that is not known yet.
-	Usual int64
-	// KnownSlow is for a step, which is judged by its forecast.
-	Failed, KnownSlow bool
+	Usual  int64
+	Failed bool
+	// KnownSlow marks the span of a step that was found to be slow before its events were decoded.
+	KnownSlow bool
 	// Promised says that the program has the span's id, or died inside it. It is sent even if it cannot be paid for.
 	Promised bool
-	// Step is the one that it is in, or nil.
+	// Step is the step that the event is in, or nil.
 	Step *Step
 }
 
@@ -117,7 +118,8 @@ func (c *Chooser) Judge(e *Candidate) (verdict Verdict, in Window) {
 	return verdict, in
 }
 
-// PayForFirst pays for a span as it begins, if it is among the first. It may last as long as the process.
+// PayForFirst pays for a span as the span begins, if it is among the process's first spans. Such a span
+// may last for the whole run, and by its end the budget may be empty.
 func (c *Chooser) PayForFirst() bool {
 	return c.budget.rate > 0 && !c.Closed && c.payAsFirst(1)
 }
@@ -154,16 +156,17 @@ func (c *Chooser) affordsAlone(e *Candidate, spans float64) bool {
 	case c.Closed:
 		return false
 	case e.Failed || e.KnownSlow:
-		return c.budget.pay(spans+1, 0) // one more, for the root of a window that it may open
+		return c.budget.pay(spans+1, 0) // the extra span is the root of a window that the event may open
 	case e.IsSlow() && c.slowEvents.isAmongWorst(e.End-e.Start):
 		return c.budget.pay(spans+1, c.reserve(e.End)/2)
-	case e.IsSlow(), e.Usual == 0 && e.End-e.Start >= leastSlow && !c.options.SlowOnly: // with nothing to compare it to, it may be slow
+	// A site's first events have nothing to be compared with, so a long one counts as slow.
+	case e.IsSlow(), e.Usual == 0 && e.End-e.Start >= leastSlow && !c.options.SlowOnly:
 		return c.budget.pay(spans+1, c.reserve(e.End)+c.reserveForWorst())
 	}
 	return false
 }
 
-// reserve is what the next regular step or window will need of what has been earned so far.
+// reserve is how many spans must stay in the budget for the next regular step or window.
 func (c *Chooser) reserve(now int64) float64 {
 	if c.steps.cover(now) && !c.options.SlowOnly {
 		return c.steps.usualCost()

@@ -9,14 +9,14 @@ import (
 
 // loop is what is known of the loop that a ring is in.
 type loop struct {
-	// pass begins at the cut.
+	// pass holds the loop's records, from the one with which added-up passes begin.
 	pass []shim.Record
-	// steps is how many begin in a pass.
+	// steps is how many steps begin in a pass.
 	steps int
 }
 
-// Study cuts a loop where nothing of it is open, so that each event lies within one pass. If steps begin
-// in the loop, the cut is at the beginning of one.
+// Study chooses the cut: the record with which added-up passes begin. No event of the loop is open there,
+// so each event lies within one pass. If steps begin in the loop, the cut is at the beginning of a step.
 func (f *Feed) Study(ring int, pass []shim.Record) shim.Study {
 	l, study := &f.loops[ring], shim.Study{Cut: -1, Independent: true}
 	found := f.mapper.steps.foundLoop()
@@ -62,7 +62,7 @@ func onlyPrepares(record *shim.Record) bool {
 	return record.Kind == shim.RecordText || record.Kind == shim.RecordItems
 }
 
-// isIndependent is false for what other threads' events are matched with, or judged by.
+// isIndependent is false for a record whose order against other threads' records matters, as an MPI call's does.
 func isIndependent(record *shim.Record) bool {
 	return record.Kind < shim.RecordFirstMPI && offload.IsSelfContained(record)
 }

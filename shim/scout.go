@@ -11,7 +11,7 @@ import (
 // MaxMarks bounds what one Scout returns.
 const MaxMarks = 1 << 13
 
-// Mark is a record that has not been handed over yet.
+// Mark is a record that begins a step, and that has not been decoded yet.
 type Mark struct {
 	// Time is the record's own, and Nanos the wall time.
 	Time  uint64
@@ -76,7 +76,7 @@ func (s *scout) note(record *Record, time uint64) {
 	}
 }
 
-// skimLoop goes through two passes record by record. The others have their marks in the same places.
+// skimLoop goes through two passes record by record. The later passes have their marks in the same places.
 func (s *scout) skimLoop() {
 	l, places := &s.loop, make([]uint64, 0, 8)
 	s.findTimes()

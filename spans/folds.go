@@ -27,8 +27,10 @@ type folder struct {
 	totals *totals.Table
 	// rate is the process's spans a second, or 0.
 	rate float64
-	// start is the process's. since is when the oldest unsent event ended, or 0, and sent when the last round was.
-	start, since, sent int64
+	// start is when the process began, and sent is when the last round of sums was sent.
+	start, sent int64
+	// since is when the oldest event ended that is in no span yet, or 0.
+	since int64
 	// sentSpans is how many spans the last round took.
 	sentSpans  int
 	operations []event.Operation
