@@ -199,7 +199,8 @@ func (a *Analysis) findings() (all []Finding) {
 		at := slices.IndexFunc(kept[maxFindings:], func(rest Finding) bool { return rest.Kind == f.Kind })
 		if at < 0 {
 			at, kept = len(kept)-maxFindings, append(kept, Finding{
-				Kind: f.Kind, Item: elsewhere, Evidence: "The same on further lines.", Advice: "Mend the costlier ones, and run again.",
+				Kind: f.Kind, Item: elsewhere, Evidence: "Further lines have findings of this kind.",
+				Advice: "Fix the larger findings first, and then trace the program again.",
 			})
 		}
 		kept[maxFindings+at].add(f.Cost, 1)

@@ -85,7 +85,7 @@ func restrictToTwins(all []Finding, items iter.Seq[*event.Item]) {
 		f := &all[i]
 		if c, _ := clauseOf(f.Item); !f.general && agreeing[edit{c, f.Advice}] < twins[c] {
 			f.Advice = fmt.Sprintf("This line is compiled %d times, as by a template or a macro, and the advice holds only for this use. "+
-				"Give it a directive of its own first. %s", twins[c], f.Advice)
+				"First give this use a directive of its own. %s", twins[c], f.Advice)
 		}
 	}
 }

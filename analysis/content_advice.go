@@ -33,7 +33,7 @@ func (d *content) finding(line *contentLine) (f Finding, ok bool) {
 		f = sends.needlessFinding("sent the same bytes as the last copy of that range")
 		f.Advice, f.reliesOn = line.dropSends(), line.reliesOn
 	case isMost(fetches.needless.Count, fetches.all.Count) && fetches.returned+fetches.repeated > 0:
-		f = fetches.needlessFinding("brought the host bytes that it already had")
+		f = fetches.needlessFinding("brought back bytes that the host already had")
 		f.Advice = d.dropFetches(line)
 	case trusted && d.mayNarrow(line, sends):
 		f = d.oversized(line, sends, "to")
@@ -111,7 +111,7 @@ func (d *content) dropFetches(line *contentLine) string {
 	case !isMapping(c.how) && allNeedless:
 		return w.say("Remove " + directive(c.how, "from") + " at {site}" + why)
 	case !isMapping(c.how):
-		return w.say("Run " + directive(c.how, "from") + " at {site} only when either side has changed {name}, as with `if(changed)`.")
+		return w.say("Run " + directive(c.how, "from") + " at {site} only when the host or the device has changed {name}, as with `if(changed)`.")
 	}
 
 	old, withoutFrom := "from", "alloc"
@@ -123,7 +123,7 @@ func (d *content) dropFetches(line *contentLine) string {
 	case c.how == event.TargetExitData && !line.allocates():
 		withoutFrom = "release"
 	}
-	const seldom = "Fetch {name} only when either side has changed it. "
+	const seldom = "Copy {name} back only when the host or the device has changed it. "
 	switch {
 	case allNeedless:
 		return w.say(retype(line.item, old, withoutFrom) + why)
@@ -189,7 +189,7 @@ func (d *content) oversized(line *contentLine, c *copies, direction string) Find
 	w = w.with("{bytes}", n.inWords()).with("{updates}", n.asUpdates(line.item, direction))
 	return Finding{
 		Kind: OversizedTransfer, Cost: c.changes.compared, Saving: n.saving, Change: n.Change, update: c.how == event.TargetUpdate,
-		Evidence: w.say(fmt.Sprintf("In this run %s of {name} changed between copies, all in {bytes}, but all %s were copied %s times.",
+		Evidence: w.say(fmt.Sprintf("In this run %s of {name} changed between copies, all in {bytes}, but the whole %s was copied %s times.",
 			units.Percent(n.Share), units.Bytes(c.changes.bytes), units.Count(c.changes.compared.Count))),
 		Advice: w.say(advice),
 	}

@@ -13,9 +13,10 @@ import (
 
 const (
 	// othersNeedAlways goes with each new `target data`, inside which a map no longer copies.
-	othersNeedAlways = " Any other directive inside that copies it, by a clause or implicitly, needs a `map(always, ...)` clause for it."
+	othersNeedAlways = " If another directive inside the new region copies this variable, by a clause or implicitly, give it a `map(always, ...)` clause for the variable."
 	// unknownClauses is for programs built without -g, and for runtimes that do not show map types.
-	unknownClauses = " omptel could not see this line's clauses. An array that none of them names needs `map(always, tofrom: ...)` if its copies are to stay. Leave a `firstprivate` variable as it is."
+	unknownClauses = " omptel could not see this line's clauses. If the line maps an array implicitly and must go on copying it, " +
+		"add `map(always, tofrom: ...)` for that array. Leave a `firstprivate` variable as it is."
 
 	byMapper    = "a `declare mapper` copies {name}, and other directives may rely on that mapper"
 	foundMapped = "the line also runs while {name} is mapped already, and a copy there would overwrite newer values"
@@ -105,9 +106,9 @@ func holding(item *event.Item, lines ...*origin) (list, notes string) {
 	case item.Variable == "":
 		list = "..."
 	case varies && match == nil:
-		list, notes = "WHOLE", " WHOLE must take in all that the loop maps of the object that {name} belongs to."
+		list, notes = "WHOLE", " {name} is part of a larger object. Replace WHOLE with a section that covers every part of that object which the loop maps."
 	case item.Map.Has(event.MapMembers):
-		list, notes = "MEMBERS", " MEMBERS are the members of {name} that the line names."
+		list, notes = "MEMBERS", " Replace MEMBERS with the members of {name} that the line names."
 	case match == nil:
 		list = item.Variable
 	default:
@@ -115,10 +116,10 @@ func holding(item *event.Item, lines ...*origin) (list, notes string) {
 		section := item.Variable[len(array):]
 		if varies || several && !slices.Contains([]string{"", "0", "1"}, lower) {
 			section, several = map[string]string{"[": "[FIRST:LENGTH]", "(": "(FIRST:LAST)"}[bracket], several && varies
-			notes = " The section is not always the same, so choose " + section + " to take in all that the loop maps of `" + array + "`."
+			notes = " The section is not always the same, so choose " + section + " to cover every part that the loop maps of `" + array + "`."
 		}
 		if bracket == "[" && !identifier.MatchString(array) {
-			notes += " Here `plain` is a pointer of your own, set to `" + array + "`. Naming that itself would map a part of what holds it."
+			notes += " Here `plain` is a pointer of your own, set to `" + array + "`. If the clause named that expression directly, it would also map a part of the object that holds the pointer."
 			array = "plain"
 		}
 		list = array + section

@@ -205,7 +205,7 @@ func (d *repeatedMappings) word(f *Finding) {
 	f.Evidence = mappedAgain(f.Cost) + line.sizes()
 	switch obstacle := line.obstacle(); {
 	case d.lines[f.Item.Index].lastHost == 0:
-		f.Advice = "Call `omp_target_alloc` once, before the loop" + line.withLargestSize() + ", and copy only when the other side needs new values."
+		f.Advice = "Call `omp_target_alloc` once, before the loop" + line.withLargestSize() + ", and copy only when the host or the device needs new values."
 	case obstacle != "":
 		f.Advice = noEdit(f.Item, obstacle)
 		return
@@ -213,9 +213,9 @@ func (d *repeatedMappings) word(f *Finding) {
 		f.Advice = w.with("{clause}", clauseAt(f.Item, "to")).inRegion(ifNoKernelWrites("", "Write {clause}. Then map {held} once, "+
 			"in a `target data` region around the loop, and use `target update to` where the host has changed it."), f.Item, line)
 	case f.Item.Variable == "":
-		f.Advice = "Map the data once, in a `target data` region around the loop, and use `target update` where the other side needs new values."
+		f.Advice = "Map the data once, in a `target data` region around the loop, and use `target update` where the host or the device needs new values."
 	default:
-		f.Advice = w.inRegion("Map {held} once, in a `target data` region around the loop, and use `target update` where the other side needs new values.", f.Item, line)
+		f.Advice = w.inRegion("Map {held} once, in a `target data` region around the loop, and use `target update` where the host or the device needs new values.", f.Item, line)
 	}
 	general := f.Advice
 	d.content.refine(f)

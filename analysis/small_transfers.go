@@ -82,7 +82,7 @@ func (d *smallTransfers) findings() (found []Finding) {
 			found = append(found, Finding{
 				Kind: SmallTransfers, Item: line.item, Origin: line.origin, Cost: copies, Saving: copies.timeOf(copies.Count - 1), general: true,
 				Evidence: fmt.Sprintf("%s copies of %s on average.", units.Count(copies.Count), units.Bytes(copies.Bytes/copies.Count)),
-				Advice:   fmt.Sprintf("Move %s in a few large copies, or leave it on the device: a copy this small is all latency.", subject(line.item)),
+				Advice:   fmt.Sprintf("Move %s in a few large copies, or leave it on the device. Copies this small spend nearly all their time on overhead.", subject(line.item)),
 			})
 		}
 	}

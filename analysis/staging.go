@@ -164,7 +164,7 @@ func (d *staging) fetchAdvice(line *stagingLine) string {
 	case back == nil:
 		return advice
 	case d.lines[back.Index].sends.isOversized(d.unplacedReceived):
-		return advice + " First cut the copy back at {back} down to what has arrived, or that will send stale values."
+		return advice + " Before that, reduce the copy to the device at {back} to what has arrived. Otherwise that copy will send stale values."
 	}
 	return "No edit is known to be safe, because the rest of {name} goes back to the device at {back}."
 }

@@ -73,7 +73,7 @@ func TestStagingCopies(t *testing.T) {
 			x.send(out+3000, 3000)
 			x.receive(out, 3000)
 			x.copy(event.ToDevice, "up", out, size)
-		}, []string{"oversized_transfer down: 20, 600000 B", "oversized_transfer up: 20, 600000 B"}, "First cut the copy back"},
+		}, []string{"oversized_transfer down: 20, 600000 B", "oversized_transfer up: 20, 600000 B"}, "Before that, reduce the copy to the device"},
 		"the host sends the rest back": {func(x *exchange) {
 			x.copy(event.FromDevice, "down", out, size)
 			x.send(out, 3000)

@@ -107,7 +107,7 @@ func (d *content) withStays(all []Finding) (merged []Finding) {
 		for _, origin := range s.origins {
 			f.covers, byOrigin[origin.item] = append(f.covers, origin.item), len(merged)
 		}
-		needless := sends.needlessFinding("sent the device what it had held until its buffer was freed")
+		needless := sends.needlessFinding("sent the same bytes that the device held before the buffer was freed")
 		f.Kind, f.Cost, f.Evidence = needless.Kind, needless.Cost, needless.Evidence
 		f.Advice, f.Saving = d.advise(s, sends.needless)
 		merged = append(merged, f)
@@ -123,7 +123,7 @@ func (d *content) withStays(all []Finding) (merged []Finding) {
 			sum.Kind, sum.Item, sum.Origin, sum.Cost = RepeatedMapping, f.Item, f.Origin, Cost{}
 		}
 		sum.add(f.Cost, 1)
-		sum.Sampling, sum.Evidence = max(sum.Sampling, f.Sampling), mappedAgain(sum.Cost)+" The device was sent what it had held before."
+		sum.Sampling, sum.Evidence = max(sum.Sampling, f.Sampling), mappedAgain(sum.Cost)+" Each time, the device was sent bytes that it had held before."
 	}
 	return merged
 }
@@ -160,10 +160,10 @@ func (d *content) advise(s *stay, needless Cost) (advice string, saving int64) {
 		advice += "one `omp_target_alloc` and `omp_target_free` around " + around + ", and run the `omp_target_memcpy` at {site} only to fill it."
 	case fetchesNews:
 		advice += "`target data map(tofrom: {held})` around " + around + ", once the host has filled it. Where the host uses it in between, " +
-			"add `target update from({item})` before, and `to` after a change."
+			"add `target update from({item})` before that use, and `target update to` after the host changes it."
 	case len(kept) > maxListed:
 		advice += "`target data map(to: {held})` around " + around + ", once the host has filled it. " +
-			"Give each directive inside that copies it a `map(always, ...)` clause for it, but for the `to` at {refills}."
+			"Add a `map(always, ...)` clause for it to each directive inside the new region that copies it, except for the `to` at {refills}."
 	case len(kept) > 0:
 		advice += "`target data map(to: {held})` around " + around + ", once the host has filled it. Write {kept}." + othersNeedAlways
 	case first.item.Map.Has(event.MapPrivate):

@@ -59,7 +59,7 @@ func enclose(parent *statement, members []*statement, outsideLoop bool) (in *sta
 // fail, or if following it takes further edits.
 func keep(t *testing.T, advice string, main *statement, lines []*statement) bool {
 	match := keepAdvice.FindStringSubmatch(advice)
-	if match == nil || strings.Contains(advice, " more and ") || strings.Contains(advice, "but for the `to`") {
+	if match == nil || strings.Contains(advice, " more and ") || strings.Contains(advice, "except for the `to`") {
 		return false
 	}
 	members := linesIn(match[3], lines)

@@ -242,7 +242,7 @@ func (d *unused) findings() (found []Finding) {
 		}
 		if u := &line.copies; isMost(u.unused.Count, u.all) {
 			f := line.finding(UnusedTransfer, u, d.blind, line.transferAdvice())
-			f.Evidence = fmt.Sprintf("Overwritten or freed before any kernel ran: %s (%s).", someOf(u.unused.Count, u.all, "copy", "copies"), units.Bytes(f.Bytes))
+			f.Evidence = fmt.Sprintf("The data of %s (%s) was overwritten or freed before any kernel ran.", someOf(u.unused.Count, u.all, "copy", "copies"), units.Bytes(f.Bytes))
 			found = append(found, f)
 		}
 	}

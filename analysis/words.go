@@ -76,5 +76,5 @@ func (b *blindSpots) caveat() string {
 	if b.pausedUntil == 0 && !b.lost {
 		return ""
 	}
-	return " Part of the run was not recorded: check that this holds there too."
+	return " Part of the run was not recorded, so check that this advice also holds for that part."
 }

@@ -22,7 +22,7 @@ const offloadFix = "build with clang or flang: " + untraced.OffloadFlags +
 func (e *examination) checkProgram(ctx context.Context) {
 	const topic = "program"
 	if e.Program == "" {
-		e.report(Finding{Note, topic, "none was named, so no runtime was tried: omptel doctor PROGRAM", ""})
+		e.report(Finding{Note, topic, "none was named, so no OpenMP runtime was checked; to check one, run `omptel doctor PROGRAM`", ""})
 		return
 	}
 	var err error
@@ -63,7 +63,7 @@ func (e *examination) checkRuntime(ctx context.Context) {
 		e.report(Finding{Note, "runtime", "another OMPT tool, in " + cause.OtherTool + ", runs beside omptel; " +
 			"but only that tool runs if a library's constructor starts OpenMP or the runtime is opened with dlopen", ""})
 	} else if found && cause.Possible {
-		e.report(Finding{Warning, "runtime", cause.Text + ", unless it declines", cause.Fix})
+		e.report(Finding{Warning, "runtime", cause.Text + ", unless that tool declines to start", cause.Fix})
 	} else if found {
 		e.reportLack(cause.Text, cause.Fix)
 		return
@@ -128,8 +128,8 @@ func (e *examination) reportLookup(runtime untraced.Runtime, target, lookup stri
 		level = Failure
 	}
 	e.report(Finding{level, "runtime",
-		fmt.Sprintf("%s, but by itself libomptarget %s, and would report no target region", runtime, what),
-		"use `omptel run`, which mends this, or " + lookupFix(runtime.Path, target)})
+		fmt.Sprintf("%s; without `omptel run`, libomptarget %s and would report no target region", runtime, what),
+		"use `omptel run`, or " + lookupFix(runtime.Path, target)})
 }
 
 func lookupFix(runtime, target string) string {
@@ -167,6 +167,6 @@ func (e *examination) checkDebugInfo() {
 	case !e.Settings.CompilerSource:
 		e.report(Finding{Note, topic, "present, but with OMPTEL_SOURCE=dwarf lines are inferred and variables have no names", ""})
 	default:
-		e.report(Finding{OK, topic, "present, so spans name their lines", ""})
+		e.report(Finding{OK, topic, "present, so spans will have source lines", ""})
 	}
 }

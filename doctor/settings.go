@@ -33,7 +33,7 @@ func (e *examination) checkSettings() {
 	case settings.Disabled:
 		e.report(Finding{Failure, topic, "tracing is switched off", "unset OTEL_SDK_DISABLED and OTEL_TRACES_EXPORTER"})
 	case keepsNothing && settings.Metrics == nil: // metrics are summed before any sampling
-		e.report(Finding{Failure, topic, "the sampler keeps no trace of this run",
+		e.report(Finding{Failure, topic, "the trace sampler would drop every span of this run",
 			"set OTEL_TRACES_SAMPLER=always_on, or pass a TRACEPARENT that is sampled"})
 	}
 	if cause, applies := untraced.ToolsSwitchedOff(os.Getenv("OMP_TOOL")); applies {

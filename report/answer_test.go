@@ -66,8 +66,8 @@ func TestTheAnswerNamesTheBaseOfItsShares(t *testing.T) {
 		process.launch(1, ms)
 		ranks, script = append(ranks, rank), append(script, process)
 	}
-	expect.Contains(t, wordsOf(t, ranks...), "The run has taken 3.00 ms so far. Shares are of a rank's mean time, 2.00 ms.")
-	expect.Contains(t, wordsOf(t, script...), "The run has taken 10.0 ms so far. Shares are of the sum of its processes' times, 2.00 ms.")
+	expect.Contains(t, wordsOf(t, ranks...), "The run has taken 3.00 ms so far. Percentages refer to the mean time of a rank, which is 2.00 ms.")
+	expect.Contains(t, wordsOf(t, script...), "The run has taken 10.0 ms so far. Percentages refer to the sum of its processes' times, which is 2.00 ms.")
 }
 
 func TestStartUpDoesNotHideTheLargestItem(t *testing.T) {
@@ -119,8 +119,8 @@ func unevenRun(inKernel, inHost time.Duration, slow ...int64) (ranks []*trace) {
 
 func TestAnImbalanceIsHeadedByItsCodeAndRanks(t *testing.T) {
 	const inHost = "imbalance between the kernel at app.c:2 and the MPI_Barrier at app.c:3 on rank 1"
-	expect.Contains(t, wordsOf(t, unevenRun(0, 300*ms, 1)...), "mend the "+inHost+", which", "1. "+inHost+" (saves")
-	expect.Contains(t, wordsOf(t, unevenRun(300*ms, 0, 1, 2)...), "mend the imbalance at app.c:2 that leaves rank 0 waiting,", "Rank 2 takes 300 ms longer")
+	expect.Contains(t, wordsOf(t, unevenRun(0, 300*ms, 1)...), "fix the "+inHost+", which", "1. "+inHost+" (saves")
+	expect.Contains(t, wordsOf(t, unevenRun(300*ms, 0, 1, 2)...), "fix the imbalance at app.c:2 that leaves rank 0 waiting,", "Rank 2 takes 300 ms longer")
 
 	for want, after := range [][]*trace{unevenRun(200*ms, 0, 1), unevenRun(0, 300*ms, 1), unevenRun(300*ms, 0, 2)} {
 		c, _ := comparisonOf(t, unevenRun(300*ms, 0, 1), after)
@@ -151,7 +151,7 @@ func TestAHelperInARanksScriptChangesNoMean(t *testing.T) {
 	}
 	run := reportOf(t, traces...).Runs[0]
 	expect.Equal(t, "the run", []any{run.Service, run.Programs, run.Ranks()}, []any{"solver", []string{"solver", "probe"}, int64(2)})
-	expect.Contains(t, wordsOf(t, traces...), "solver and probe =", "900 ms a rank", "Host code 1.00 s", "probe, rank 1", "--step app.c:2")
+	expect.Contains(t, wordsOf(t, traces...), "solver and probe =", "900 ms per rank", "Host code 1.00 s", "probe, rank 1", "--step app.c:2")
 }
 
 func TestTheFirstSentenceAndTheTableGiveTheSameShares(t *testing.T) {

@@ -25,7 +25,7 @@ func TestTheBriefReportFitsTwoScreens(t *testing.T) {
 		t.Errorf("%d lines:\n%s", lines, brief.String())
 	}
 	expect.Contains(t, words(brief.String()), "What is wrong?", "Findings (3 of 12)", "Where does the time go?", "By source line (5 of 24)", "How do the ranks differ?",
-		"By rank (5 of 8)", "The balance, 1.00, is", "What moves?", "`omptel report --top 0` shows all rows, and more tables:", "Who talks to whom")
+		"By rank (5 of 8)", "The balance is 1.00", "What data is moved?", "`omptel report --top 0` shows all rows, and also these tables:", "Who talks to whom")
 	expect.Contains(t, textOf(t, r, 0), "\nWho talks to whom\n", "\nBy source line\n", "rank 7")
 }
 

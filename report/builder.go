@@ -78,7 +78,7 @@ func (b *Builder) Report() *Report {
 		run := summarize(processes, b.waits, b.ByProcess)
 		run.Notes = append(run.Notes, b.warnings...)
 		if b.unlisted > 0 {
-			run.Notes = append(run.Notes, fmt.Sprintf("While reading: %d more warnings, which are on standard error.", b.unlisted))
+			run.Notes = append(run.Notes, fmt.Sprintf("Reading the input gave %d more warnings, which were printed on standard error.", b.unlisted))
 		}
 		report.Runs = append(report.Runs, run)
 	}

@@ -123,7 +123,7 @@ func TestWaitingIsPutDownToItsCause(t *testing.T) {
 		"even ranks": {job: job{ranks: 4, steps: 40}},
 		"a slow kernel": {
 			job{ranks: 4, steps: 40, kernel: slow(2, 10*ms, always)}, []string{"imbalance line 10 on rank 2"}, 300 * ms,
-			"The waiting shows in MPI_Sendrecv at app.c:20, because the MPI_Sendrecv at app.c:20 begins late.",
+			"The other ranks wait in MPI_Sendrecv at app.c:20, because the MPI_Sendrecv at app.c:20 begins late.",
 		},
 		"slow host code": {
 			job{ranks: 4, steps: 40, host: slow(3, 10*ms, always)}, []string{"imbalance after line 10 on rank 3"}, 300 * ms,
@@ -146,7 +146,7 @@ func TestWaitingIsPutDownToItsCause(t *testing.T) {
 		},
 		"two causes on one rank": {
 			job{ranks: 4, steps: 200, host: slow(1, 200*ms, between(20, 22)), kernel: slow(1, 100*ms, between(41, 43))},
-			[]string{"incident after line 10 on rank 1 in steps 20 to 22", "incident line 10 on rank 1 in steps 41 to 43"}, 900 * ms, "The waiting shows in",
+			[]string{"incident after line 10 on rank 1 in steps 20 to 22", "incident line 10 on rank 1 in steps 41 to 43"}, 900 * ms, "The other ranks wait in",
 		},
 		"two causes that matter only together": {
 			job{ranks: 4, steps: 200, host: slow(1, 60*ms, between(20, 22)), kernel: slow(2, 50*ms, between(41, 43))},
@@ -220,7 +220,7 @@ func TestALackOfCoresComesFirstAndReplacesWhatItExplains(t *testing.T) {
 	}{
 		"three ranks on one core": {
 			onCores(4*s, 2*s, "0", nil),
-			[]string{"3 processes share 1 core: the affinity mask is 0, of the node's 16 cores.", "`mpirun --map-by slot:PE=1 --bind-to core`"},
+			[]string{"3 processes share 1 core: the affinity mask is 0, and the node has 16 cores.", "`mpirun --map-by slot:PE=1 --bind-to core`"},
 		},
 		"a node that is too small": {onCores(4*s, 2*s, "0", attributes{"omptel.cores.online": "0"}), []string{"Start at most 1 process on this node"}},
 		"threads on their rank's core": {
@@ -290,7 +290,7 @@ func TestASendThatIsLateThoughTheWorkIsEven(t *testing.T) {
 		run := w.end(t)
 		if expect.Equal(t, "findings", headings(run.Findings), want); late {
 			nearly(t, "the saving", run.Saving, 640*ms)
-			expect.Contains(t, run.Findings[0].Evidence, "rank 1, mostly for rank 0")
+			expect.Contains(t, run.Findings[0].Evidence, "rank 1, which mostly waited for rank 0")
 		}
 	}
 }

@@ -95,7 +95,7 @@ func TestRunsOfOtherSizesAreComparedFairly(t *testing.T) {
 	c, text := comparisonOf(t, base(), steppedRun(2, 60, 23*ms))
 	expect.Equal(t, "with more steps", []report.Duration{c.Change, c.Lines[0].Change, c.Lines[1].Change, c.Activities[1].Change},
 		[]report.Duration{report.Duration(300 * ms), report.Duration(300 * ms), 0, 0})
-	expect.Contains(t, text, "the steps from 20 to 60", "would have taken 1.30 s", "slower by 300 ms", "lost 300 ms in the submit at app.c:7")
+	expect.Contains(t, text, "the number of steps also went from 20 to 60", "would have taken 1.30 s", "slower by 300 ms", "lost 300 ms in the submit at app.c:7")
 
 	c, text = comparisonOf(t, base(), steppedRun(8, 20, 5500*µs))
 	expect.Equal(t, "with more ranks", []float64{c.SpeedUp, c.Efficiency, c.Lines[0].After.Seconds()}, []float64{2, 0.5, 0.11})
@@ -180,7 +180,7 @@ func TestAParallelRegionIsALineOfItsFunction(t *testing.T) {
 	lost := report.Duration(100 * ms)
 	expect.Equal(t, "the change", []any{c.Lines[0].Line, c.Lines[0].Change, c.Functions[0].Change, c.Activities[0].Name, c.Activities[0].Change},
 		[]any{int64(9), lost, lost, compare.ParallelActivity, lost})
-	expect.Contains(t, text, "It lost 100 ms in the parallel region at app.c:9 (main). Each")
+	expect.Contains(t, text, "It lost 100 ms in the parallel region at app.c:9 (main). The changes")
 }
 
 func TestStartUpIsTheSameBeforeAnotherKernel(t *testing.T) {

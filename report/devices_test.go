@@ -31,5 +31,5 @@ func TestADeviceHasTheHoldersOfItsHighestPeakAndTheSumOfItsIdleTime(t *testing.T
 
 func TestSmallWasteIsNamedWhereThereIsNoFinding(t *testing.T) {
 	tr := single().with(format2).end(attributes{spans.KeyWastePrefix + "duplicate_transfer.count": 14, spans.KeyWastePrefix + "duplicate_transfer.bytes": 112})
-	expect.Contains(t, textOf(t, reportOf(t, tr), 0), "No findings. Waste too small or irregular for advice: 14 duplicate transfers (112 B).")
+	expect.Contains(t, wordsOf(t, tr), "No findings. There is some waste, but it is too small or too irregular for advice: 14 duplicate transfers (112 B).")
 }

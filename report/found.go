@@ -125,7 +125,7 @@ func (s *foundSum) finding(key findingKey) Finding {
 	}
 	if s.sampling > 1 {
 		f.Sampling = s.sampling
-		f.Evidence += fmt.Sprintf(" These are estimates: only one range in %s was followed.", units.Count(s.sampling))
+		f.Evidence += fmt.Sprintf(" These are estimates, because omptel followed only one buffer in %s.", units.Count(s.sampling))
 	}
 	return f
 }

@@ -124,7 +124,7 @@ func (s *foundSum) adviceForAll(key findingKey, users []lineUse) string {
 	case len(needing) > 0 && len(agreeing) > 0:
 		return fmt.Sprintf("Make this change only for %s: it was not found safe for %s. %s", nameAll(agreeing), nameAll(append(needing, differing...)), advice)
 	case len(differing) > 0 && len(agreeing) > 0:
-		return fmt.Sprintf("This is for %s. It differs for %s, so work it out for each, or report on each one's file. %s", nameAll(agreeing), nameAll(differing), advice)
+		return fmt.Sprintf("This advice is for %s. It differs for %s, whose own trace files give their advice. %s", nameAll(agreeing), nameAll(differing), advice)
 	}
 	return advice
 }

@@ -52,7 +52,7 @@ func TestAnUnknownKindIsShownInItsOwnWords(t *testing.T) {
 func TestASampledFindingSaysSo(t *testing.T) {
 	f := reportOf(t, single().with(format2).found("repeated_mapping", 7, 1, 20, attributes{"omptel.finding.sampling": 4}).end()).Findings[0]
 	expect.Equal(t, "sampling", f.Sampling, 4)
-	expect.Contains(t, f.Evidence, "estimates: only one range in 4")
+	expect.Contains(t, f.Evidence, "estimates, because omptel followed only one buffer in 4")
 }
 
 func TestAdviceNamesTheRanksForWhichItHolds(t *testing.T) {
@@ -73,7 +73,7 @@ func TestAdviceNamesTheRanksForWhichItHolds(t *testing.T) {
 		"Make this change only for rank 0: it was not found safe for ranks 1 and 2. Copy A. 0-100": {
 			rank(0, "Copy A.", 0), rank(1, "", 0), rank(2, "", 0),
 		},
-		"This is for ranks 0 and 2. It differs for rank 1, so work it out for each, or report on each one's file. Copy A. 0-600": {
+		"This advice is for ranks 0 and 2. It differs for rank 1, whose own trace files give their advice. Copy A. 0-600": {
 			rank(0, "Copy A.", 0), rank(1, "Copy B.", 500), rank(2, "Copy A.", 0),
 		},
 	} {
@@ -107,7 +107,7 @@ func TestOnlyTheSameEditIsSaidToHoldForAnotherVariable(t *testing.T) {
 	for i, each := range [][2]string{{"a[0:n]", "Keep a[0:n] in a region."}, {"b[0:m]", "Keep b[0:m] in a region."}, {"c", "Add always to c."}} {
 		tr.found("repeated_mapping", 7, 1, 50-i, attributes{"omp.variable": each[0], "omptel.finding.advice": each[1]})
 	}
-	expect.Contains(t, textOf(t, reportOf(t, tr.end()), 0), "Keep a[0:n] in a region. The like holds for b[0:m]. Add always to c.")
+	expect.Contains(t, textOf(t, reportOf(t, tr.end()), 0), "Keep a[0:n] in a region. Do the same for b[0:m]. Add always to c.")
 }
 
 func TestAdviceNamesItsRanksWhereAFileHasTwoNames(t *testing.T) {

@@ -74,12 +74,12 @@ func TestAGateSaysWhatGrewAndWhere(t *testing.T) {
 		edit  func(*workload)
 		want  string
 	}{
-		{"copied=0", func(w *workload) { w.bytes = 1100 }, "bytes copied grew by 100 B (10.0%), from 1.00 kB to 1.10 kB, which is above 0%; the largest growth is in the transfer to device at /src/app.c:8"},
+		{"copied=0", func(w *workload) { w.bytes = 1100 }, "bytes copied grew by 100 B (10.0%), from 1.00 kB to 1.10 kB, which is above the limit of 0%; the largest growth is in the transfer to device at /src/app.c:8"},
 		{" Copied = 10% ", func(w *workload) { w.bytes = 1100 }, "passed"},
 		{"copied=0", func(w *workload) { w.bytes, w.launches, w.host = 900, 99, time.Second }, "passed"},
-		{"launches=5", func(w *workload) { w.launches, w.line = 11, 20 }, "kernel launches grew by 1 (10.0%), from 10 to 11, which is above 5%; the largest growth is in the submit at /src/app.c:22"},
-		{"messages=0", func(w *workload) { w.messages = 15 }, "messages sent grew by 5 (50.0%), from 10 to 15, which is above 0%; the largest growth is in the MPI_Send at /src/app.c:10"},
-		{"memory=0", func(w *workload) { w.peak = 6000 }, "peak device memory grew by 1.00 kB (20.0%), from 5.00 kB to 6.00 kB, which is above 0%; the largest growth is in the alloc at /src/app.c:7"},
+		{"launches=5", func(w *workload) { w.launches, w.line = 11, 20 }, "kernel launches grew by 1 (10.0%), from 10 to 11, which is above the limit of 5%; the largest growth is in the submit at /src/app.c:22"},
+		{"messages=0", func(w *workload) { w.messages = 15 }, "messages sent grew by 5 (50.0%), from 10 to 15, which is above the limit of 0%; the largest growth is in the MPI_Send at /src/app.c:10"},
+		{"memory=0", func(w *workload) { w.peak = 6000 }, "peak device memory grew by 1.00 kB (20.0%), from 5.00 kB to 6.00 kB, which is above the limit of 0%; the largest growth is in the alloc at /src/app.c:7"},
 		{"5", func(w *workload) { w.host = 200 * ms }, "wall time grew by 100 ms"},
 		{"findings", func(w *workload) { w.leaks = true }, "new finding: leak of u[0:n] at /src/app.c:7"},
 		{"findings", func(w *workload) { w.bytes = 9999 }, "passed"},
@@ -136,7 +136,7 @@ func TestSeveralRunsTellAChangeFromNoise(t *testing.T) {
 	expect.Contains(t, comparisonText(t, slower), "the change is real (p = 0.0079)")
 
 	tooFew := compare.Sides(before, side("after", 0, 900, 901, 902))
-	expect.Contains(t, verdict(t, tooFew, "5"), "refused: a test of the wall time needs 4 runs on each side, and there are 5 and 3")
+	expect.Contains(t, verdict(t, tooFew, "5"), "refused: a test of the wall time needs 4 runs on each side, but there are 5 earlier and 3 later runs")
 	expect.Equal(t, "counts need no test", verdict(t, tooFew, "copied=0"), "passed")
 }
 
@@ -147,8 +147,8 @@ func TestRunsThatWereStarvedDifferentlyGetAWarning(t *testing.T) {
 		return w.run(t, id)
 	}
 	c := compare.Runs(run("before", 10*ms), run("after", 6*time.Second))
-	expect.Contains(t, comparisonText(t, c), "starved differently: the earlier waited 10.0 ms for cores, and the later 6.00 s", "New findings 1. starved")
-	expect.Contains(t, verdict(t, c, "5"), "wall time grew", "starved of cores differently")
+	expect.Contains(t, comparisonText(t, c), "The earlier run waited 10.0 ms for free cores, and the later run waited 6.00 s", "New findings 1. starved")
+	expect.Contains(t, verdict(t, c, "5"), "wall time grew", "waited longer for free cores")
 	expect.Equal(t, "gates on the program itself", verdict(t, c, "findings", "copied=0"), "passed")
 	expect.Equal(t, "starved alike", compare.Runs(run("before", 6*time.Second), run("after", 6100*ms)).StarvedDifferently, false)
 }

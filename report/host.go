@@ -195,7 +195,7 @@ func (h HostPart) DescribeWith(location func(saved.Site) string) string {
 	case h.At != nil:
 		return "in " + h.At.Describe(location)
 	case h.Kind == Gap && h.After == h.Before:
-		return "from " + h.After.Describe(location) + " until it next runs"
+		return "between one run of " + h.After.Describe(location) + " and the next"
 	case h.Kind == Gap:
 		return "between " + h.After.Describe(location) + " and " + h.Before.Describe(location)
 	case h.Kind == Start:

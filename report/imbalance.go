@@ -16,7 +16,7 @@ import (
 	"github.com/omptel/omptel/text/units"
 )
 
-const estimatedNote = " These are estimates, from the steps or windows whose spans were kept."
+const estimatedNote = " These are estimates, from the parts of the run that were kept in full detail."
 
 // waitFindings judges each world alone, since a spawned one runs another program.
 func waitFindings(run *Run, stalls *stallFinder) (all []Finding) {
@@ -56,7 +56,7 @@ func whereOthersWait(late *waits.LateSender) string {
 	if late == nil {
 		return ""
 	}
-	return fmt.Sprintf(" The waiting shows in %s%s, because the %s%s begins late.", late.ReceiveOperation, waits.At(late.ReceiveSite), late.Operation, waits.At(late.Site))
+	return fmt.Sprintf(" The other ranks wait in %s%s, because the %s%s begins late.", late.ReceiveOperation, waits.At(late.ReceiveSite), late.Operation, waits.At(late.Site))
 }
 
 func identities(processes []*process) []*saved.Process {
@@ -83,7 +83,7 @@ func lateSender(late *waits.LateSender) Finding {
 		Processes: late.Receivers, Estimated: late.Estimated,
 		Advice: "Send earlier, before the work that the message does not depend on, or give the receiver other work to do between an `MPI_Irecv` and its wait.",
 	}
-	f.Evidence = fmt.Sprintf("%s waited for this %s to begin. The longest to wait is %s, mostly for %s: %s of its %s, in %s%s.",
+	f.Evidence = fmt.Sprintf("%s waited for this %s to begin. The rank that waited longest is %s, which mostly waited for %s. It spent %s of its %s waiting in %s%s.",
 		units.Plural(late.Count, "receive", "receives"), late.Operation, saved.RankName(late.Receiver.Rank, late.Receiver.World),
 		saved.RankName(late.Sender.Rank, late.Sender.World), nanoseconds(late.Longest), nanoseconds(late.Running),
 		late.ReceiveOperation, waits.At(late.ReceiveSite))
@@ -101,12 +101,12 @@ func imbalance(found *waits.Imbalance, workerOf func(*saved.Process) worker) Fin
 	var cause code
 	if found.Changes {
 		cause = mostVariedCode(found, workerOf)
-		f.Evidence = fmt.Sprintf("The slowest rank changes from step to step. On average a rank spends %s of its %s waiting for it.",
+		f.Evidence = fmt.Sprintf("The slowest rank changes from step to step. On average a rank spends %s of its %s waiting for the slowest.",
 			nanoseconds(found.Saving), nanoseconds(found.Running))
 		if cause.where != "" {
 			f.Evidence += " The time varies most " + cause.where + "."
 		}
-		f.Advice = "Share each step's work out evenly, or let ranks go on past a slow one, with fewer collectives or nonblocking ones."
+		f.Advice = "Divide each step's work evenly among the ranks. Or use fewer collectives, or nonblocking ones, so that ranks need not wait for a slow rank."
 	} else {
 		f.Rank = &found.Slow.Rank
 		slow, typical := workerOf(found.Slow), workerOf(found.Typical)
@@ -137,7 +137,7 @@ func wordSlowRank(found *waits.Imbalance) (whom, evidence, advice string) {
 	}
 	waiting := rankList(found.Waiting)
 	return "that leaves " + waiting + " waiting",
-		fmt.Sprintf("There is too little work for %s: %s of %s go to waiting for the others, of which the slowest is %s.",
+		fmt.Sprintf("There is too little work for %s: %s out of %s is spent waiting for the other ranks. The slowest of those is %s.",
 			waiting, nanoseconds(found.Excess), nanoseconds(found.Running), slow), fmt.Sprintf("Give %s more of the work.", waiting)
 }
 

@@ -98,5 +98,5 @@ func (p *process) cutProfile() string {
 	if !p.profileWasCut || p.measured != nil {
 		return ""
 	}
-	return "has an " + spans.KeyProfile + " attribute that was cut short, so its host time is not split. Lift the limit on the length of values."
+	return "has an " + spans.KeyProfile + " attribute that was cut short, so its time in host code cannot be broken down. Raise the limit on the length of attribute values."
 }

@@ -23,15 +23,15 @@ func notes(run *Run, processes []*process) []string {
 		contentNote(run, processes),
 	}
 	if run.FoldedSpans > 0 {
-		all = append(all, "Some spans are folded. The operations that they stand for are counted in full.")
+		all = append(all, "Some events were folded: they were saved only as sums, not as spans of their own. The totals still count all of them.")
 	}
 	if len(processes) > 1 {
-		all = append(all, "Times, counts and bytes are sums over all processes, except for the times in a table that gives the mean.")
+		all = append(all, "Counts and bytes are sums over all processes. So are times, except in a table that has a Mean column.")
 	}
 	return slices.DeleteFunc(all, func(note string) bool { return note == "" })
 }
 
-// noteOnFirst words what is wrong with the first process that has a remark, and counts the others.
+// noteOnFirst says what is wrong with the first process that has a remark, and counts the others.
 func noteOnFirst(processes []*process, remark func(*process) string) string {
 	var note string
 	var others int64
@@ -46,7 +46,7 @@ func noteOnFirst(processes []*process, remark func(*process) string) string {
 		}
 	}
 	if others > 0 {
-		note += fmt.Sprintf(" The like holds for %s.", units.Plural(others, "other process", "other processes"))
+		note += fmt.Sprintf(" Something similar is true of %s.", units.Plural(others, "other process", "other processes"))
 	}
 	return note
 }
@@ -81,16 +81,16 @@ func lossNote(lost map[string]int64) string {
 }
 
 func clockNote(run *Run) string {
-	const caveat = "On a GPU that is the time to launch a kernel, not to run it; the wait shows in the next copy or as runtime."
+	const caveat = "On a GPU, the host sees only how long a kernel takes to launch. The time that it runs is then counted in the next copy or in \"Runtime and waiting\"."
 	switch {
 	case run.Total.Kernels.Count+run.Total.Transfers().Count == 0:
 		return ""
 	case run.TimeSource == DeviceClock:
-		return "Kernels and transfers are in device time."
+		return "Kernels and copies were timed by the device."
 	case run.TimeSource == MixedClocks:
-		return "Some kernels and transfers are in device time, the others in host time. " + caveat
+		return "Some kernels and copies were timed by the device, and the others by the host. " + caveat
 	}
-	return "Kernels and transfers are in host time. " + caveat
+	return "Kernels and copies were timed by the host. " + caveat
 }
 
 func sourceNote(run *Run) string {

@@ -72,7 +72,7 @@ func ranksWithASlowStep(ranks, slow int64) (traces []*trace) {
 func TestTheTimelineOf64RanksIsReadByKeyboard(t *testing.T) {
 	b := openTab(t)
 	b.show("ranks", pageOf(t, ranksWithASlowStep(64, 40)...))
-	expect.Equal(t, "questions", b.texts(".question")[:4], []string{"What is wrong?", "Where does the time go?", "How do the ranks differ?", "What moves?"})
+	expect.Equal(t, "questions", b.texts(".question")[:4], []string{"What is wrong?", "Where does the time go?", "How do the ranks differ?", "What data is moved?"})
 	const headings = `[...document.querySelectorAll(".lines th")].filter(e => e.checkVisibility()).map(e => e.textContent).join()`
 	expect.Equal(t, "columns", evaluate[string](b, headings), "Line,Function,What,Mean,Largest,Largest on,Share,Calls,Kernels")
 	b.click(".lines .columns")

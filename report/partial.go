@@ -115,8 +115,9 @@ func (p *process) missingEnd() string {
 	if p.ended {
 		return ""
 	}
-	return "has no process span, so its peak memory and leaks are unknown too. It is still running, was killed with its sidecar, " +
-		"or the trace with that span was sampled out or not downloaded. Report on all the run's files or traces once it has ended." + p.lagRemark()
+	return "has no process span, which is sent when a process ends, so its peak memory and leaks are unknown. " +
+		"Either it is still running, or it was killed together with its sidecar, " +
+		"or the trace with that span was dropped by OTEL_TRACES_SAMPLER or not downloaded. Report on all the run's files or traces once it has ended." + p.lagRemark()
 }
 
 func (p *process) missingTraces() string {
@@ -132,7 +133,7 @@ func (p *process) missingTraces() string {
 
 func (p *process) missingSpans() string {
 	if p.lost["spans"]+p.lost["records"]+p.lost["calls"]+p.lost["details"] > 0 {
-		return "lost some of what it traced. The run's standard error says why: mend that, and run it again."
+		return "lost some of what it traced. omptel printed the cause on the run's standard error. Fix that, and run it again."
 	}
 	if sent := p.coverage.sentSpans; p.spans < sent && p.missingTraces() == "" {
 		return fmt.Sprintf("sent %s spans, and the input has %s of them. Add the run's other files or its spool, or download the traces again.",
@@ -142,14 +143,14 @@ func (p *process) missingSpans() string {
 }
 
 func (p *process) missingSteps() string {
-	const advice = " Run it with OTEL_TRACES_SAMPLER=always_on: folding then limits the spans, and totals stay exact."
+	const advice = " Run it with OTEL_TRACES_SAMPLER=always_on. omptel still limits the number of spans then, but totals stay exact."
 	switch c := &p.coverage; {
 	case c.unsampledSteps > 0:
 		return fmt.Sprintf("ran %s, and the sampler dropped %s.", units.Plural(c.allSteps, "step", "steps"), units.Count(c.unsampledSteps)) + advice
 	case c.unsampledEvents > 0:
 		return fmt.Sprintf("had %s dropped by the sampler.", units.Plural(c.unsampledEvents, "event", "events")) + advice
 	case p.ended && c.steps.missing() > 0: // until the end, folded steps may only be waiting to be sent
-		return fmt.Sprintf("ran %s or more steps, and the input has %s. Download the others' traces, unless a sampler dropped them: then run it without one.",
+		return fmt.Sprintf("ran %s or more steps, and the input has %s. Download the traces of the other steps. If a sampler dropped them, run it again without the sampler.",
 			units.Count(c.steps.highest), units.Count(c.steps.count))
 	}
 	return ""
@@ -198,6 +199,6 @@ func missingRanksNote(processes []*process) string {
 	if have == all {
 		return ""
 	}
-	return fmt.Sprintf("The input has %d of the run's %d ranks. Report on the files or traces of all ranks together; those that OMPTEL_RANKS left out have none.",
+	return fmt.Sprintf("The input has %d of the run's %d ranks. Report on the files or traces of all ranks together. Ranks that OMPTEL_RANKS left out have no data.",
 		have, all)
 }

@@ -121,6 +121,6 @@ func listeningNote(run *Run) string {
 	if run.ListeningTime == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Threads that only listen for messages spent %s in MPI while their ranks went on. Their calls are counted, but that time is not.",
+	return fmt.Sprintf("Threads that only listen for messages spent %s in MPI while their ranks went on working. The report counts their calls, but leaves that time out.",
 		nanoseconds(int64(run.ListeningTime)))
 }

@@ -30,10 +30,10 @@ func starved(s *waits.Starved, alone bool) Finding {
 	who := s.Worst.Name(alone)
 	f.Evidence = fmt.Sprintf("%s was ready to run but had no core for %s of its %s.", strings.ToUpper(who[:1])+who[1:], nanoseconds(s.Wait), nanoseconds(s.Running))
 	if s.Processes > 1 {
-		f.Evidence += fmt.Sprintf(" The mean of %s processes is %s.", units.Count(s.Processes), nanoseconds(s.Time/s.Processes))
+		f.Evidence += fmt.Sprintf(" On average, the %s processes waited %s each.", units.Count(s.Processes), nanoseconds(s.Time/s.Processes))
 	}
 	reason, advice := whyStarved(s)
-	f.Evidence, f.Advice = f.Evidence+" "+reason, advice+" Then measure again, since the other times are too long until then."
+	f.Evidence, f.Advice = f.Evidence+" "+reason, advice+" Then trace the program again, because waiting for cores inflates all the other times in this report."
 	if s.Explains {
 		f.Evidence += " This also explains why the ranks wait for one another."
 	}
@@ -42,7 +42,7 @@ func starved(s *waits.Starved, alone bool) Finding {
 
 func whyStarved(s *waits.Starved) (reason, advice string) {
 	cores := units.Plural(s.Allowed.Count(), "core", "cores")
-	mask := fmt.Sprintf("the affinity mask is %s, of the node's %s", s.Allowed.String(), units.Plural(s.Online, "core", "cores"))
+	mask := fmt.Sprintf("the affinity mask is %s, and the node has %s", s.Allowed.String(), units.Plural(s.Online, "core", "cores"))
 	switch {
 	case s.Limit > 0:
 		return fmt.Sprintf("Its cgroup may use the time of only %s cores, and was stopped for %s.",
@@ -73,7 +73,7 @@ func makeRoom(s *waits.Starved) string {
 	case s.Allowed.Count() == s.Online:
 		return "Use fewer threads, with " + fewer + "."
 	case s.OwnThreads > 1:
-		return bind + ". Or else use fewer threads, with " + fewer + "."
+		return bind + ". Alternatively, use fewer threads, with " + fewer + "."
 	}
 	return bind + "."
 }

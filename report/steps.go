@@ -311,7 +311,7 @@ func adviseOnSteps(steps *Steps, processes []*process) (*saved.Site, string) {
 		}
 		return nil, ""
 	}
-	const choose = "To choose another line, use `omptel run --step FILE:LINE`. OMPTEL_STEP=off gives no steps."
+	const choose = "To choose another line, use `omptel run --step FILE:LINE`. To turn the search for steps off, set OMPTEL_STEP=off."
 	if site := steps.Site; site != nil && site.File != "" && site.Line > 0 {
 		return site, fmt.Sprintf("omptel found the steps itself: each begins at %s:%d. %s", path.Base(site.File), site.Line, choose)
 	}

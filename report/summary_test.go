@@ -100,7 +100,7 @@ func TestDeviceTimeReplacesHostTime(t *testing.T) {
 	r := reportOf(t, onGPU(0))
 	expect.Equal(t, "cost", r.Runs[0].Total, report.Cost{Kernels: total(1, 0, 900*µs), FromDevice: total(1, 1000, 50*µs), Runtime: 50_000, Time: 1_000_000})
 	expect.Equal(t, "time source", r.Runs[0].TimeSource, "device")
-	expect.Contains(t, textOf(t, r, 0), "in device time", "20.0 MB/s")
+	expect.Contains(t, textOf(t, r, 0), "timed by the device", "20.0 MB/s")
 
 	other := newTrace("run", 1)
 	other.launch(10, 7*µs)
@@ -189,7 +189,7 @@ func TestNumbersAreReadInAnyForm(t *testing.T) {
 	tr.operation("alloc", ms, attributes{"omp.bytes": "8 kB"})
 	warnings, err := read(save(t, tr), func(*saved.Span) {})
 	must(t, err)
-	expect.Contains(t, strings.Join(warnings, "\n"), "omp.bytes is no number in 1 of its spans")
+	expect.Contains(t, strings.Join(warnings, "\n"), "omp.bytes is not a number in 1 of its spans")
 }
 
 func TestAProcessThatLearnsItsRankIsOneProcess(t *testing.T) {
@@ -363,7 +363,7 @@ func TestFindingsGoBySavingAndShareALine(t *testing.T) {
 		find := func(kind string, at int, variable string, cost, saving time.Duration) {
 			tr.next(kind, 0, line(at), attributes{
 				"omptel.role": "finding", "omptel.finding.kind": kind, "omp.variable": variable, "omptel.finding.count": 1, "omptel.finding.revision": 1,
-				"omptel.finding.duration": int64(cost), "omptel.finding.saving": int64(saving), "omptel.finding.advice": "Mend " + variable + ".",
+				"omptel.finding.duration": int64(cost), "omptel.finding.saving": int64(saving), "omptel.finding.advice": "Fix " + variable + ".",
 			})
 		}
 		find("round_trip", 1, "costly", 900*ms, 50*ms)
@@ -380,10 +380,10 @@ func TestFindingsGoBySavingAndShareALine(t *testing.T) {
 	expect.Equal(t, "findings, saving and waste", []any{len(run.Findings), run.Findings[0].Variable, run.Saving, len(run.Waste), run.Waste["round_trip"].Count},
 		[]any{5, "a", report.Duration(352 * ms), 4, int64(6)})
 	expect.Contains(t, words(textOf(t, r, 10)),
-		"Try first: mend the duplicate transfer of a and b at app.c:2, which would save 300 ms, 30.0% of the wall time. Mending all findings would save 35.2%.",
-		"Mend a. The like holds for b. 2. round trip of costly",
-		"Mend costly. Trivial, each saving under 1%: unused transfer of c at app.c:3 and unused transfer of d at app.c:4", "--content")
-	expect.Contains(t, textOf(t, r, 0), "Mend d.")
+		"Try first: fix the duplicate transfer of a and b at app.c:2, which would save 300 ms, 30.0% of the wall time. Fixing all findings would save 35.2%.",
+		"Fix a. Do the same for b. 2. round trip of costly",
+		"Fix costly. These findings would each save less than 1%: unused transfer of c at app.c:3 and unused transfer of d at app.c:4", "--content")
+	expect.Contains(t, textOf(t, r, 0), "Fix d.")
 }
 
 func TestStepsComeFromSpansWhereThereIsNoProfile(t *testing.T) {

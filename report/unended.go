@@ -50,5 +50,5 @@ func (p *process) lagRemark() string {
 	if p.progress.sentSpans == 0 {
 		return ""
 	}
-	return " Until then, its findings and the parts of its host code lag behind the totals."
+	return " Until then, its findings and the tables of host code are less up to date than the totals."
 }

@@ -32,7 +32,7 @@ func TestARunningJobsStepsAreCountedFromItsSums(t *testing.T) {
 	tr.next("step", ms, attributes{"omptel.role": "step", "omptel.step": 900}) // the sums of those before it are yet to come
 	expect.Contains(t, wordsOf(t, tr), "Its 31 steps so far usually take")
 	tr.next("heartbeat", 0, attributes{"omptel.role": "heartbeat", "omptel.heartbeat.spans": 4, "omptel.heartbeat.steps": 47})
-	expect.Contains(t, wordsOf(t, tr), "Its 47 steps so far usually take", "lag behind the totals")
+	expect.Contains(t, wordsOf(t, tr), "Its 47 steps so far usually take", "less up to date than the totals")
 }
 
 func profileOfSteps(t *testing.T, steps int) string {

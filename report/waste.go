@@ -65,7 +65,7 @@ func hashingNote(run *Run) string {
 	if !run.Hashed {
 		return ""
 	}
-	return "The time spent hashing copies for `--content` shows as runtime. Measure speed without it."
+	return "The time spent hashing copies for `--content` is counted in \"Runtime and waiting\". Measure speed without it."
 }
 
 func contentNote(run *Run, processes []*process) string {

@@ -36,16 +36,17 @@ func newCompareCommand() *cobra.Command {
 variables and MPI calls that account for it, and the findings that came or went.
 Each run is a trace file or a folder of them, or with --jaeger a run's id.
 
-A gate ends it with status 3. The measures of --fail-above are wall (the default),
-copied, launches, messages and memory. Only the wall time has noise, so give that
-gate several runs on each side with --last.`,
+With --fail-above or --fail-on-new-finding, it exits with status 3 if the later run
+is worse, which makes it a gate for CI. MEASURE is wall (the default), copied,
+launches, messages or memory. Wall time is noisy, so for a gate on wall time, trace
+each version several times and use --last.`,
 		Example: `  omptel compare before.jsonl after.jsonl
   omptel compare before/ after/ -o comparison.html
   omptel compare --fail-above copied=0 --fail-on-new-finding main/ branch/
   omptel compare --fail-above 5 --last 6 main/ branch/`,
 		RunE: func(cmd *cobra.Command, runs []string) error {
 			if len(runs) != 2 {
-				return usageError(cmd, fmt.Errorf("name two runs, not %d: each is one file, or the folder with its ranks' files", len(runs)))
+				return usageError(cmd, fmt.Errorf("name two runs, not %d: a run is one file, or the folder that has its ranks' files", len(runs)))
 			}
 			if options.last < 1 {
 				return fmt.Errorf("--last is %d: give a number of runs, such as 6", options.last)
@@ -56,13 +57,13 @@ gate several runs on each side with --last.`,
 	}
 	options.addFlags(cmd, compareFormats)
 	cmd.Flags().StringVar(&options.jaeger, "jaeger", "", "read the runs from the Jaeger whose web page is at `URL`")
-	cmd.Flags().Func("fail-above", "exit with status 3 if a measure grew by more than `[MEASURE=]PERCENT`; may be repeated", func(text string) error {
+	cmd.Flags().Func("fail-above", "exit with status 3 if the growth is above this limit, given as `[MEASURE=]PERCENT`; may be repeated", func(text string) error {
 		limit, err := compare.ParseLimit(text)
 		options.gate.Limits = append(options.gate.Limits, limit)
 		return err
 	})
 	cmd.Flags().BoolVar(&options.gate.NoNewFinding, "fail-on-new-finding", false, "exit with status 3 if the later run has a new finding")
-	cmd.Flags().IntVar(&options.last, "last", 1, "use the last `N` runs of each side, and test whether a change in time is real")
+	cmd.Flags().IntVar(&options.last, "last", 1, "use the last `N` runs in both BEFORE and AFTER, and test whether a change in time is real")
 	return cmd
 }
 
@@ -114,7 +115,7 @@ func (o compareOptions) sides(before, after string) (earlier, later []*report.Ru
 	earlier = last(others)
 	switch {
 	case len(others) == 0 && o.last > 1:
-		return nil, nil, fmt.Errorf("%s has no run but the last %d of %s, which leaves none for the earlier side", before, len(later), after)
+		return nil, nil, fmt.Errorf("%s has only runs that are also the last %d of %s, so there is no earlier run to compare them with", before, len(later), after)
 	case len(others) == 0:
 		earlier = later // The comparison says so, and a gate refuses it.
 	case o.last == 1 && len(others) < len(inBefore) && len(inBefore) == len(inAfter):

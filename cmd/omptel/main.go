@@ -34,11 +34,14 @@ func main() {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "omptel",
-		Short: "OpenTelemetry tracing for OpenMP offload programs",
-		Long: `omptel turns the target regions, transfers and kernels of an unchanged OpenMP
-offload program into OpenTelemetry spans, and sends them to a collector or a file.`,
-		Example: `  omptel run --endpoint http://localhost:4317 -- ./app
-  omptel run --file trace.jsonl -- ./app`,
+		Short: "OpenTelemetry tracing for OpenMP offload and MPI programs",
+		Long: `omptel shows where the time goes in OpenMP offload and MPI programs, and says what to fix.
+It records their regions, copies, kernels and MPI calls as OpenTelemetry spans, which it
+saves in files or sends to a server such as Jaeger. The program needs no change.`,
+		Example: `  omptel run --report -- ./app
+  mpirun -np 4 omptel run --file traces/ -- ./app
+  omptel report traces/
+  omptel run --endpoint http://localhost:4317 -- ./app`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -25,7 +25,7 @@ type reportOutput struct {
 
 func (o *reportOutput) addFlags(cmd *cobra.Command, formats string) {
 	flags := cmd.Flags()
-	flags.StringVar(&o.format, "format", "", "`FORMAT` is "+formats+" (default: as the name after -o ends, else text)")
+	flags.StringVar(&o.format, "format", "", "write `FORMAT`: "+formats+" (default: chosen by the extension of the -o file, or text)")
 	flags.StringVarP(&o.path, "output", "o", "", "write to `FILE`, not to standard output")
 	flags.IntVar(&o.top, "top", defaultReportRows, "show at most `N` rows in each table of text, or all if 0")
 	cmd.PreRunE = func(*cobra.Command, []string) error {

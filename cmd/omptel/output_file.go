@@ -40,7 +40,7 @@ func replaceFile(path string, fill func(io.Writer) error) error {
 	return copyDraft(old, fill)
 }
 
-var errNoDraft = errors.New("no new file may be made in its folder")
+var errNoDraft = errors.New("its folder does not allow new files")
 
 func renameDraft(path string, old fs.FileInfo, fill func(io.Writer) error) error {
 	draft, err := os.Create(filepath.Join(filepath.Dir(path), ".omptel-"+rand.Text()+".tmp"))

@@ -31,9 +31,10 @@ func newReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report PATH...",
 		Short: "Say where the time and the data went, and what to fix",
-		Long: `report sums up trace files, spools and folders of them, by source line, variable,
-device and rank, and lists what to fix. It also reads what the collector's file
-exporter writes, gzipped or not, and whole runs from Jaeger.`,
+		Long: `report says where a run's time went, by source line, variable, device and rank, and
+lists what to fix. A PATH is a trace file or a folder of them, gzipped or not. It can
+also be a spool folder, or a file that the OpenTelemetry Collector wrote. With --jaeger
+and --run, the run is read from Jaeger.`,
 		Example: `  omptel report trace.jsonl
   omptel report traces/ -o report.html
   omptel report traces/ --format perfetto -o timeline.json

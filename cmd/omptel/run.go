@@ -36,11 +36,11 @@ func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- PROGRAM [ARGUMENT...]",
 		Short: "Run a program and trace it",
-		Long: `run sets up tracing, runs the program as its parent, and passes on its signals and its
-exit status. It waits until the spans are sent or saved, even after a crash. Every setting
-in the environment still applies; a flag replaces its variable.
+		Long: `run sets up tracing and starts the program. It passes signals on to the program, and exits
+with the program's status. It waits until the spans are sent or saved, even after a crash.
+Settings in the environment still apply, and a flag overrides the variable named beside it.
 
-Under a launcher, put it directly before the program, so that there is one for each rank.`,
+With mpirun or srun, put "omptel run" directly before the program, so that each rank has its own.`,
 		Example: `  omptel run --endpoint http://localhost:4317 -- ./app input.dat
   mpirun -np 4 omptel run --file trace.jsonl -- ./app`,
 		DisableFlagsInUseLine: true,

@@ -61,7 +61,7 @@ func addToolLibrary() (string, error) {
 	}
 	library := filepath.Join(folder, "libomptel.so")
 	if _, err := os.Stat(library); err != nil {
-		return "", fmt.Errorf("the tool library is missing: %w", err)
+		return "", fmt.Errorf("omptel's library is missing: %w", err)
 	}
 	return folder, prependPath("OMP_TOOL_LIBRARIES", library)
 }

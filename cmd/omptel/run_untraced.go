@@ -52,6 +52,6 @@ func whyNothing(outcome supervise.Outcome, programs commandPrograms, folder stri
 	if _, hasRuntime := firstOf(programs, untraced.FindRuntime); hasRuntime {
 		return "" // it ran elsewhere, or the library has said why it could not start
 	}
-	return "nothing was traced on this host, as no OpenMP runtime loaded the tool and no MPI call reached omptel; " +
-		"a script must keep what is in LD_PRELOAD and OMP_TOOL_LIBRARIES, and 'omptel doctor PROGRAM' checks the rest"
+	return "nothing was traced on this host, because no OpenMP runtime loaded omptel and no MPI call reached it; " +
+		"if a script starts the program, it must not overwrite LD_PRELOAD or OMP_TOOL_LIBRARIES; 'omptel doctor PROGRAM' looks for other causes"
 }

@@ -25,7 +25,8 @@ func newSendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send [flags] PATH...",
 		Short: "Send spools and trace files to a collector",
-		Long: `Send the spans in spool folders and trace files to a collector.
+		Long: `send delivers saved spans to a collector. A PATH is a trace file, a folder of them, or a
+spool, which is the folder where omptel keeps the spans that it could not send.
 
 A spool file is removed once the collector has accepted all its spans. Any other
 file is never changed. The command can be interrupted and run again.

@@ -54,7 +54,7 @@ and no --run, it lists your recent runs.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&options.watch, "watch", false, "keep showing the status until interrupted; in a pipe, print a line whenever there is news")
+	flags.BoolVar(&options.watch, "watch", false, "keep showing the status until interrupted; if the output is not a terminal, print a line for each change")
 	flags.StringVar(&options.format, "format", "text", "write `FORMAT`: text or json")
 	flags.StringVar(&options.jaeger, "jaeger", "", "read from the Jaeger whose web page is at `URL`")
 	flags.StringVar(&options.run, "run", "", "show only the run with this `ID`")

@@ -78,7 +78,7 @@ func (s *screen) redraw(lines []string, width, height int) string {
 		rows = append(rows, breakLine(line, width-1)...)
 	}
 	if len(rows) >= height {
-		rows = append(rows[:height-2], "(more does not fit)")
+		rows = append(rows[:height-2], "(the rest does not fit)")
 	}
 	var text strings.Builder
 	if s.rows > 0 {

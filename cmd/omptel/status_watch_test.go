@@ -22,7 +22,7 @@ func TestTheScreenGoesBackOverJustTheRowsThatItDrew(t *testing.T) {
 	expect.Equal(t, "rows", rowsOf(first), []string{"stalled  one two three", "         four five six", strings.Repeat("界", 12), status.Indent + "界界界界"})
 
 	second := s.redraw(strings.Fields("a b c d e"), 25, 4)
-	expect.Equal(t, "rows of a low terminal", rowsOf(second), []string{"a", "b", "(more does not fit)"})
+	expect.Equal(t, "rows of a low terminal", rowsOf(second), []string{"a", "b", "(the rest does not fit)"})
 	if strings.Contains(first, "A") || !strings.HasPrefix(second, "\r\x1b[4A") {
 		t.Errorf("drew %q and then %q", first, second)
 	}

@@ -155,7 +155,7 @@ func TestWithoutDebugInformationTheAdviceAllowsForImplicitMaps(t *testing.T) {
 	if len(found) != 1 {
 		t.Fatalf("got %+v", found)
 	}
-	expect.Contains(t, found[0].Advice, "An array that none of them names needs `map(always, tofrom: ...)`")
+	expect.Contains(t, found[0].Advice, "must go on copying it, add `map(always, tofrom: ...)`")
 }
 
 func compileC(t *testing.T, path string, flags ...string) string {

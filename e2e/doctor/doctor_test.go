@@ -124,7 +124,7 @@ func TestRuntimesThatOfferLess(t *testing.T) {
 		expect(t, doctor(t, program).Env("LD_LIBRARY_PATH="+filepath.Dir(runtime)), want.status, want.pattern)
 		if firstRefused == none {
 			run := testkit.Command(t, testkit.Omptel(t), "run", "--file", "t.jsonl", program).Env("LD_LIBRARY_PATH=" + filepath.Dir(runtime)).MustRun()
-			if !regexp.MustCompile(`^omptel: .*NVHPC's.* never called the tool.*-mp=ompt.*\n$`).MatchString(run.Stderr) {
+			if !regexp.MustCompile(`^omptel: .*NVHPC's.* never started omptel.*-mp=ompt.*\n$`).MatchString(run.Stderr) {
 				t.Errorf("a run does not name the same cause: %v", run)
 			}
 		}

@@ -183,7 +183,7 @@ func TestAScriptOfManyProcessesGetsOneSummary(t *testing.T) {
 	t.Parallel()
 	run := omptel(t, "run", "--report", "--", "sh", "-c", `for i in 1 2 3 4 5 6 7 8 9 10 11 12; do "$0"; done`, testkit.Compile(t, wasteSource)).MustRun()
 	expect.Equal(t, "summaries", strings.Count(run.Stderr, "Where the time went"), 1)
-	expect.Contains(t, strings.Join(strings.Fields(run.Stderr), " "), "12 runs as one", "over 12 processes", "By process")
+	expect.Contains(t, strings.Join(strings.Fields(run.Stderr), " "), "12 runs added together", "over 12 processes", "By process")
 }
 
 func TestStepNeedsAFileAndALine(t *testing.T) {

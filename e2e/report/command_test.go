@@ -73,7 +73,7 @@ func TestReportsBesideTheTracesStopNoLaterReport(t *testing.T) {
 	omptel(t, "report", ".", "-o", "report.json").In(dir).MustRun()
 	result := omptel(t, "report", ".").In(dir).MustRun()
 	expect.Contains(t, result.Stdout, "ranks.c:15")
-	expect.Contains(t, result.Stderr, "timeline.json", "report.json", "passed over")
+	expect.Contains(t, result.Stderr, "timeline.json", "report.json", "is skipped")
 }
 
 func TestWhatReadingSkippedIsInTheNotes(t *testing.T) {

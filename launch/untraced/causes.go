@@ -89,7 +89,7 @@ func (r Runtime) NeverCalledBack() Cause {
 		return r.NoToolInterface()
 	}
 	return Cause{
-		Part: Offload, Text: r.String() + " never called the tool", Fix: "if the program did use OpenMP, " + r.NoToolFix,
+		Part: Offload, Text: r.String() + " never started omptel", Fix: "if the program did use OpenMP, " + r.NoToolFix,
 		Possible: true, NeverCalled: true,
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // OffloadFlags says how to build a program whose target regions can be traced.
-const OffloadFlags = "-fopenmp with --offload-arch=GPU, or with -fopenmp-targets=x86_64-pc-linux-gnu for no GPU"
+const OffloadFlags = "-fopenmp with --offload-arch=GPU, or with -fopenmp-targets=x86_64-pc-linux-gnu if there is no GPU"
 
 // Runtime is an OpenMP runtime, known by its library's name.
 type Runtime struct {

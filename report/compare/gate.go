@@ -70,7 +70,7 @@ func (g Gate) Judge(c *Comparison) (failures []string, err error) {
 		if 100*float64(total.After-total.Before) > limit.percent*float64(total.Before) && !isNoise {
 			failure := limit.failure(total)
 			if limit.measure.Key == wall && c.StarvedDifferently {
-				failure += "; note that the runs were starved of cores differently"
+				failure += "; note that one run waited longer for free cores than the other"
 			}
 			failures = append(failures, failure)
 		}
@@ -110,7 +110,7 @@ func (c *Comparison) totalOf(m Measure) (Total, error) {
 		return c.Totals[m.Key], c.checkWhole(m.Noun, m.unaffectedBy)
 	}
 	if c.Test != nil && !c.Test.HasEnoughRuns() {
-		return Total{}, fmt.Errorf("a test of the wall time needs %d runs on each side, and there are %d and %d", FewestRuns, c.Test.Runs.Before, c.Test.Runs.After)
+		return Total{}, fmt.Errorf("a test of the wall time needs %d runs on each side, but there are %d earlier and %d later runs", FewestRuns, c.Test.Runs.Before, c.Test.Runs.After)
 	}
 	return Total{Pair[int64]{int64(c.WallTime.Before), int64(c.WallTime.After)}, c.slowedMost()}, nil
 }
@@ -152,7 +152,7 @@ func (l Limit) failure(total Total) string {
 		growth = fmt.Sprintf(" (%s)", units.Percent(float64(total.After-total.Before)/float64(total.Before)))
 	}
 	format := l.measure.Format
-	text := fmt.Sprintf("the %s grew by %s%s, from %s to %s, which is above %g%%", l.measure.Noun,
+	text := fmt.Sprintf("the %s grew by %s%s, from %s to %s, which is above the limit of %g%%", l.measure.Noun,
 		format(total.After-total.Before), growth, format(total.Before), format(total.After), l.percent)
 	if total.GrewMost != nil {
 		text += "; the largest growth is in " + total.GrewMost.Describe(saved.Site.Location)

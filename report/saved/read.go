@@ -68,7 +68,7 @@ func read(inputs []tracefile.Input, total int64, skipDamaged bool, options Optio
 			process.Damage = cmp.Or(process.Damage, damage)
 		}
 		if r.unreadable > 0 {
-			options.Warn(fmt.Sprintf("%s: a value such as %s is no number in %d of its spans, and is read as 0", file, r.unreadableKey, r.unreadable))
+			options.Warn(fmt.Sprintf("%s: a value such as %s is not a number in %d of its spans, and is read as 0", file, r.unreadableKey, r.unreadable))
 		}
 		switch {
 		case err != nil:

@@ -1,6 +1,6 @@
 package view
 
-// This file words what bounds a run, and what to try first.
+// This file writes the report's opening: where most of the time went, and what to try first.
 
 import (
 	"cmp"
@@ -34,7 +34,7 @@ type bound struct {
 func (v runView) Answer() []string {
 	bounds := v.bounds()
 	if len(bounds) == 0 {
-		return []string{"The input has no time to account for."}
+		return []string{"The input has no spans that took any time."}
 	}
 	paragraphs := []string{v.boundSentences(bounds), v.stepSentences()}
 	if alarm, _ := v.Alarm(); alarm == "" {
@@ -65,7 +65,7 @@ func (v runView) sized(b bound, parts ...report.Part) bound {
 
 // bounds splits the processes' wall time, the largest part first.
 func (v runView) bounds() []bound {
-	runtime := v.lineBound("the offload runtime", "make fewer, larger regions there.", func(l *report.Line) report.Duration { return l.Runtime })
+	runtime := v.lineBound("the offload runtime", "merge the regions there into fewer, larger ones.", func(l *report.Line) report.Duration { return l.Runtime })
 	if v.Hashed {
 		runtime.name, runtime.advice = "hashing for `--content` and the offload runtime", "measure speed without `--content`."
 	}
@@ -75,11 +75,11 @@ func (v runView) bounds() []bound {
 	mpi := v.lineBound("MPI", "make that call less often, or overlap it with work.",
 		func(l *report.Line) report.Duration { return pick(!report.StartsOrEndsMPI(l.Construct), l.MPI.Time) })
 	mpi.join(v.hostBound("", "", report.Polling))
-	ends := v.lineBound(startAndExit, "trace a longer run, unless start-up and exit are what matters.",
+	ends := v.lineBound(startAndExit, "trace a longer run, unless you are interested in start-up and exit.",
 		func(l *report.Line) report.Duration { return pick(report.StartsOrEndsMPI(l.Construct), l.MPI.Time) })
 	ends.join(v.hostBound("", "", report.Start, report.Exit))
 	parallel := v.hostBound("parallel regions on the host", "tune or offload that region.", report.Parallel)
-	serial := v.hostBound("host code", "speed that code up, or make it parallel. Spans from omptel.h would split it further.", report.Gap)
+	serial := v.hostBound("host code", "speed that code up, or make it parallel. To see which part of it is slow, mark its phases with omptel.h.", report.Gap)
 	all := []bound{
 		v.sized(runtime, report.InRuntime), v.sized(kernels, report.InKernels),
 		v.sized(copies, report.CopyingToDevice, report.CopyingFromDevice, report.CopyingBetweenDevices, report.Allocating),
@@ -138,10 +138,10 @@ func (v runView) boundSentences(bounds []bound) string {
 	if v.elapsedShare(first.time).Value > 0.5 {
 		text += fmt.Sprintf("Most of the time goes to %s (%s)", first.name, v.elapsedShare(first.time).Text)
 	} else {
-		text += fmt.Sprintf("The largest share goes to %s (%s)", first.name, v.elapsedShare(first.time).Text)
+		text += fmt.Sprintf("The largest part of the time goes to %s (%s)", first.name, v.elapsedShare(first.time).Text)
 	}
 	if first.where != "" {
-		text += ", above all " + v.largestPart(first)
+		text += ", including " + v.largestPart(first)
 	}
 	var next []string
 	for _, b := range bounds[1:min(3, len(bounds))] {
@@ -174,9 +174,9 @@ func (v runView) wallSentence() string {
 	case float64(max(base-v.WallTime, v.WallTime-base)) <= notableShare*float64(v.WallTime):
 		return text + ". "
 	case v.ranks > 1:
-		return fmt.Sprintf("%s. Shares are of a rank's mean time, %s. ", text, seconds(base))
+		return fmt.Sprintf("%s. Percentages refer to the mean time of a rank, which is %s. ", text, seconds(base))
 	}
-	return fmt.Sprintf("%s. Shares are of the sum of its processes' times, %s. ", text, seconds(base))
+	return fmt.Sprintf("%s. Percentages refer to the sum of its processes' times, which is %s. ", text, seconds(base))
 }
 
 func (v runView) largestPart(b bound) string {
@@ -185,7 +185,7 @@ func (v runView) largestPart(b bound) string {
 
 func (v runView) eachRank() string {
 	if v.ranks > 1 {
-		return " a rank"
+		return " per rank"
 	}
 	return ""
 }
@@ -235,15 +235,15 @@ func (v runView) firstAdvice(first bound) string {
 		return "Try first: " + first.advice
 	}
 	if notable[0].isStarved() {
-		return fmt.Sprintf("Try first: give the program more cores. It waited for them, and might save %s.", v.savingText(notable[0].saving))
+		return fmt.Sprintf("Try first: give the program more cores. That might save %s.", v.savingText(notable[0].saving))
 	}
 	what := v.shortHeading(notable[0])
 	if f := notable[0].all[0]; len(notable[0].all) == 1 && f.Rank != nil && f.Whom == "" {
 		what += fmt.Sprintf(" on rank %d", *f.Rank)
 	}
-	text := fmt.Sprintf("Try first: mend the %s, which would save %s.", what, v.savingText(notable[0].saving))
+	text := fmt.Sprintf("Try first: fix the %s, which would save %s.", what, v.savingText(notable[0].saving))
 	if v.wallShare(v.Saving-notable[0].saving) >= negligibleShare {
-		text += fmt.Sprintf(" Mending all findings would save %s.", units.Percent(v.wallShare(v.Saving)))
+		text += fmt.Sprintf(" Fixing all findings would save %s.", units.Percent(v.wallShare(v.Saving)))
 	}
 	return text
 }

@@ -47,7 +47,7 @@ func (v runView) callTable(limit int) table {
 			v.mean("Time", n.Time), v.share(n.Time), count("Calls", n.Calls), size("Bytes", n.Bytes).onPageOnly(),
 		}
 	})
-	t.Omitted, t.Note = omitted, "Each row has the regions and MPI calls on its line and under it. A function that calls itself appears once."
+	t.Omitted, t.Note = omitted, "Each row includes the regions and MPI calls on its line and in all that the line calls. A function that calls itself appears once."
 	return t
 }
 

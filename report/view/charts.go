@@ -60,7 +60,7 @@ func (v runView) charts() map[string]*chart {
 	ranks.Upright = len(v.Processes) > chartBars
 	mean := ""
 	if v.ranks > 1 {
-		mean = "Means over the ranks."
+		mean = "The times are means over the ranks."
 	}
 	return map[string]*chart{
 		"time": whole.chart(mean), "lines": lines.chart(firstOf(len(v.Lines), "lines with the most time"), mean),
@@ -101,7 +101,7 @@ func (v runView) stepChart() *chart {
 		caption = append(caption, fmt.Sprintf("Each bar is the mean of %s steps.", units.Count(stride)))
 	}
 	if v.ranks > 1 {
-		caption = append(caption, "A bar is that of the slowest rank.")
+		caption = append(caption, "Each bar shows the slowest rank's time.")
 	}
 	return steps.chart(caption...)
 }
@@ -138,9 +138,9 @@ func (v runView) timelineChart(picture *timeline.Picture) *chart {
 		return nil
 	}
 	caption := "Drag across it to zoom, and click to choose a span. By keyboard, the arrows move from span to span and row to row, " +
-		"Page Up and Page Down from step to step, Enter zooms to the span, and Escape shows all. Where a pixel holds several things, each has its share of the row."
+		"Page Up and Page Down from step to step, Enter zooms to the span, and Escape shows all. Where several spans fall into one pixel, their colours are stacked in proportion to their times."
 	if picture.Averaged > 0 {
-		caption += fmt.Sprintf(" %s folded or short operations are spread over the time around them.", units.Count(picture.Averaged))
+		caption += fmt.Sprintf(" %s operations were too short to draw or were saved only as sums, so they are spread evenly over the time around them.", units.Count(picture.Averaged))
 	}
 	return &chart{"timeline", "What each process did over time", caption, map[string]any{"picture": picture, "targets": v.labelTargets(picture.Labels)}}
 }

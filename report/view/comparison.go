@@ -61,7 +61,7 @@ func (v comparisonView) article(limit int) article {
 		a.Title = fmt.Sprintf("From %s to %s", v.before.Title(), v.after.Title())
 	}
 	if v.Runs.Before.Ranks != v.Runs.After.Ranks {
-		a.Figures = append(a.Figures, figure{"Parallel efficiency", units.Percent(v.Efficiency), "The speed-up over the growth in ranks."})
+		a.Figures = append(a.Figures, figure{"Parallel efficiency", units.Percent(v.Efficiency), "The speed-up, divided by the factor by which the number of ranks grew."})
 	}
 	a.addRun("Before", v.Runs.Before, v.before)
 	a.addRun("After", v.Runs.After, v.after)
@@ -85,7 +85,7 @@ func (v comparisonView) article(limit int) article {
 			{table: tableOf("host", "Host code", v.Host, limit, v.hostRow)},
 			{table: tableOf("mpi", "MPI calls", v.MPI, limit, namedRow("Call"))},
 		}},
-		{Title: "What moves?", Sections: []section{{table: tableOf("variables", "By variable", v.Variables, limit, namedRow("Variable"))}}},
+		{Title: "What data is moved?", Sections: []section{{table: tableOf("variables", "By variable", v.Variables, limit, namedRow("Variable"))}}},
 	}
 	return a
 }

@@ -29,17 +29,17 @@ func (v comparisonView) verdict() string {
 			v.Test.Runs.Before, v.Test.Runs.After, seconds(v.WallTime.Before), seconds(v.WallTime.After))
 	}
 	if raw := v.WallTime.After - v.WallTime.Before; raw != v.Change {
-		text += fmt.Sprintf(", but the steps from %s to %s. With as many steps, the earlier run would have taken %s",
+		text += fmt.Sprintf(", but the number of steps also went from %s to %s. With the same number of steps, the earlier run would have taken %s",
 			units.Count(v.Runs.Before.Steps), units.Count(v.Runs.After.Steps), seconds(v.WallTime.After-v.Change))
 	}
 	if v.unfinished() {
-		return text + ". A run did not finish, so that says little about speed."
+		return text + ". One of the runs did not finish, so these times say little about speed."
 	}
 	switch change := 1/v.SpeedUp - 1; {
 	case v.Noise && v.Test != nil:
-		return text + fmt.Sprintf(". The difference, %s, is noise: a U test cannot tell it from chance (p = %.2f).", signed(v.Change), v.Test.P)
+		return text + fmt.Sprintf(". The difference, %s, is noise: a Mann-Whitney U test cannot tell it from chance (p = %.2f).", signed(v.Change), v.Test.P)
 	case v.Noise:
-		return text + fmt.Sprintf(". The difference, %s, is noise, which in these runs may come to %s.", signed(v.Change), seconds(*v.Spread))
+		return text + fmt.Sprintf(". The difference, %s, is noise: the steps' times vary enough to explain up to %s.", signed(v.Change), seconds(*v.Spread))
 	case change > 0:
 		text += fmt.Sprintf(": the later run is slower by %s, or %s.", seconds(v.Change), units.Percent(change))
 	default:
@@ -47,9 +47,9 @@ func (v comparisonView) verdict() string {
 	}
 	switch {
 	case v.Test != nil && v.Test.HasEnoughRuns():
-		text += fmt.Sprintf(" A U test says that the change is real (p = %.2g).", v.Test.P)
+		text += fmt.Sprintf(" A Mann-Whitney U test says that the change is real (p = %.2g).", v.Test.P)
 	case v.Test != nil || v.Spread == nil && v.SpeedUp > 0.5 && v.SpeedUp < 2:
-		text += fmt.Sprintf(" That may be noise. With %d or more runs on each side, `--last N` can tell.", compare.FewestRuns)
+		text += fmt.Sprintf(" That may be noise. To find out, trace each version %d or more times and use `--last N`.", compare.FewestRuns)
 	}
 	return text
 }
@@ -113,7 +113,7 @@ func (v comparisonView) explanation() string {
 		}
 	}
 	if len(named) == 0 {
-		return "No one line accounts for a tenth of the change."
+		return "No single line accounts for a tenth of the change."
 	}
 	did, against := "lost", "gained"
 	if v.Change < 0 {
@@ -136,14 +136,14 @@ func (v comparisonView) scaling() string {
 	if before == after || v.unfinished() {
 		return ""
 	}
-	text := fmt.Sprintf("From %s to %s the speed-up is %.2f, a parallel efficiency of %s. If the problem's size followed the ranks, the efficiency is %s.",
+	text := fmt.Sprintf("From %s to %s the speed-up is %.2f, a parallel efficiency of %s. If the problem grew in proportion to the ranks, the efficiency is %s.",
 		units.Plural(before, "rank", "ranks"), units.Count(after), v.SpeedUp, units.Percent(v.Efficiency), units.Percent(v.SpeedUp))
 	if causes := v.causes(); after > before && v.Efficiency < 0.95 && len(causes) > 0 {
 		excess := func(c cause) report.Duration {
 			return c.After - report.Duration(float64(c.After-c.Change)*float64(before)/float64(after))
 		}
 		worst := slices.MaxFunc(causes, func(a, b cause) int { return cmp.Compare(excess(a), excess(b)) })
-		text += fmt.Sprintf(" The time %s scales worst: it is %s over the ideal.", worst.where, seconds(max(0, excess(worst))))
+		text += fmt.Sprintf(" The time %s scales worst: it is %s longer than with ideal scaling.", worst.where, seconds(max(0, excess(worst))))
 	}
 	return text
 }
@@ -157,13 +157,14 @@ func (v comparisonView) basis() string {
 		sentences = append(sentences, "Figures are means over the ranks, except for the totals.")
 	}
 	if v.WallTime.After-v.WallTime.Before != v.Change {
-		sentences = append(sentences, "Each change allows for the numbers of steps.")
+		sentences = append(sentences, "The changes below are adjusted for the different numbers of steps.")
 		if v.Runs.Before.Steps < 3 {
-			sentences = append(sentences, "The earlier run has too few to tell them from what runs once, so that may be far off.")
+			sentences = append(sentences, "The earlier run has too few steps to tell repeated work from work that runs once, so the adjustment may be far off.")
 		}
 	}
 	if v.before.TimeSource != v.after.TimeSource {
-		sentences = append(sentences, "The runs' kernels and copies were not timed by the same clock, so compare whole lines, not their parts.")
+		sentences = append(sentences, "Kernels and copies were timed by the device in one run and at least partly by the host in the other, "+
+			"so compare the total time of each line and not its parts.")
 	}
 	return strings.Join(sentences, " ")
 }
@@ -174,7 +175,7 @@ func (v comparisonView) doubts() (all []string) {
 		all = append(all, "Both sides are the same run.")
 	}
 	if v.StarvedDifferently {
-		all = append(all, fmt.Sprintf("The runs were starved differently: the earlier waited %s for cores, and the later %s. "+
+		all = append(all, fmt.Sprintf("The earlier run waited %s for free cores, and the later run waited %s. "+
 			"A change in time may come from that, and not from the program. Counts and bytes are not affected.",
 			seconds(v.Runs.Before.CoreWait), seconds(v.Runs.After.CoreWait)))
 	}

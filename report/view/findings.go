@@ -110,7 +110,7 @@ func (v runView) TrivialFindings() string {
 	for i, line := range trivial {
 		headings[i] = v.shortHeading(line)
 	}
-	return fmt.Sprintf("Trivial, each saving under 1%%: %s (`omptel report --top 0` shows all).", listed(headings, 3))
+	return fmt.Sprintf("These findings would each save less than 1%%: %s. `omptel report --top 0` shows them in full.", listed(headings, 3))
 }
 
 func (v runView) shortHeading(line *lineFindings) string {
@@ -148,11 +148,11 @@ func (v runView) wordedLine(line *lineFindings) findingView {
 		}
 		evidence = append(evidence, f.Evidence)
 		if others := line.othersLike(f); len(others) > 0 {
-			advice = append(advice, fmt.Sprintf("The like holds for %s.", listed(others, 6)))
+			advice = append(advice, fmt.Sprintf("Do the same for %s.", listed(others, 6)))
 		}
 	}
 	if len(unworded) > 0 {
-		advice = append(advice, fmt.Sprintf("The advice for %s differs, and is in `--format json`.", listed(unworded, 6)))
+		advice = append(advice, fmt.Sprintf("The advice for %s is different, and `--format json` shows it.", listed(unworded, 6)))
 	}
 	view := findingView{
 		Title: listed(kinds, len(kinds)), Variable: listed(variables, 3),

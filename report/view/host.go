@@ -41,7 +41,7 @@ func (v runView) parallelTable(limit int) table {
 			v.mean("Wait", part.Wait), quantity("Waiting", waiting, units.Percent(waiting)),
 		})
 	})
-	t.Note = "Wait is the time at barriers and for tasks, summed over the threads. Waiting is its share of their time."
+	t.Note = "Wait is the time that threads waited at barriers and for tasks, summed over the threads. Waiting is the same as a percentage of their time."
 	if slices.ContainsFunc(v.parallels(), func(part report.HostPart) bool { return part.WaitEstimated }) {
 		t.Note += " For very short regions, the wait is estimated from a sample."
 	}

@@ -42,7 +42,7 @@ const (
 
 // dispensableColumns are hidden in this order, until a table on the page has only pageColumns.
 var dispensableColumns = []string{
-	"Sum", "Moves", "Bandwidth", "Start-up and exit", "Runtime", "Allocating", "Peak memory", "Function", "Costliest lines", "Copies", "Kernels", "MPI",
+	"Sum", "Variables", "Bandwidth", "Start-up and exit", "Runtime", "Allocating", "Peak memory", "Function", "Costliest lines", "Copies", "Kernels", "MPI",
 }
 
 // article is a run or a comparison.

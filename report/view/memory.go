@@ -77,7 +77,7 @@ func (v runView) idleTable() table {
 		}
 	})
 	if len(v.Processes) > 1 {
-		t.Note = "Means over the processes that used the device. One process does not see another's work on a GPU that they share."
+		t.Note = "The times are means over the processes that used the device. If processes share a GPU, each counts the others' work as idle time."
 	}
 	return t
 }

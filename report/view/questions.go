@@ -60,7 +60,7 @@ func (v runView) questions(limit int) []question {
 			of(waitTables["uses"], v.Total.MPI.Time, 0),
 		}},
 		{v.ranksQuestion(), "", []section{of(v.processTable(limit), all, briefLimit)}},
-		{"What moves?", "", []section{
+		{"What data is moved?", "", []section{
 			of(tableOf("variables", "By variable", v.Variables, limit, v.variableRow), moving, 3),
 			of(v.memoryTable(limit), all, holderRows),
 			of(tableOf("devices", "By device", v.Devices, 0, deviceRow), v.Total.Time-v.Total.MPI.Time, 0),
@@ -109,7 +109,8 @@ func (v runView) largestNote() string {
 	if v.ranks == 1 {
 		return ""
 	}
-	return "Mean is over the ranks, and Largest is the most that one rank spent there. In MPI that rank waited longest, so it is seldom the slow one."
+	return "Mean is the mean time of the ranks, and Largest is the longest time of any one rank. " +
+		"The rank with the longest time in an MPI call is usually waiting for a slower rank."
 }
 
 func (v runView) ranksQuestion() string {
@@ -126,7 +127,8 @@ func (v runView) processTable(limit int) table {
 	t := tableOf("ranks", "By process", busiest(v.Processes, limit), limit, v.processRow)
 	if v.ranks > 1 {
 		t.Title = "By rank"
-		t.Note = fmt.Sprintf("The balance, %.2f, is the ranks' mean time outside MPI over the largest. At 1 the work is even.", v.Balance)
+		t.Note = fmt.Sprintf("The balance is %.2f, where 1 means that the work is even. "+
+			"It is the mean time that a rank spends outside MPI, divided by the longest such time.", v.Balance)
 	}
 	return t
 }

@@ -36,7 +36,7 @@ func (v runView) hostFunctionTable(limit int) table {
 			count("Samples", f.Samples), label("Hottest line", v.shortLocation(f.Site)), label("Next lines", strings.Join(others, ", ")).onPageOnly(),
 		})
 	})
-	t.Note = "These times are estimated from samples. They are CPU time, summed over the threads, without the time in system calls or asleep."
+	t.Note = "These times are estimated from samples. They are CPU time, summed over the threads, and leave out time spent asleep or in system calls."
 	return t
 }
 

@@ -42,7 +42,7 @@ func (v runView) activities() table {
 		return append(row, v.elapsedShare(v.Time[part]), count("Count", operations[part].Count), size("Bytes", operations[part].Bytes), bandwidth(copied))
 	})
 	if v.elapsedShare(v.Total.Time-v.BusyTime).Value >= notableShare {
-		t.Note = "Threads worked at the same time. This table counts each moment once. The tables of functions, lines and calls add up all threads."
+		t.Note = "Threads worked at the same time. This table counts each moment once, whereas the tables of functions, lines and calls add up the times of all threads."
 	}
 	return t
 }

@@ -175,7 +175,7 @@ func (v runView) wasteTable() table {
 		}
 	})
 	if len(found) > 1 {
-		t.Note = "One copy may be of several kinds."
+		t.Note = "One copy can count under several kinds."
 	}
 	return t
 }
@@ -235,7 +235,7 @@ func movedBy(line report.Line) cell {
 			names, seen[name] = append(names, name), true
 		}
 	}
-	return label("Moves", listed(names, 3))
+	return label("Variables", listed(names, 3))
 }
 
 func (v runView) variableRow(variable report.Variable) []cell {

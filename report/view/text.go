@@ -41,7 +41,7 @@ func Brief(w io.Writer, r *report.Report) error {
 		writeNotes(out, "Notes", v.OtherNotes())
 		more := "`omptel report --top 0` shows all rows."
 		if len(left) > 0 {
-			more = "`omptel report --top 0` shows all rows, and more tables: " + strings.Join(left, "; ") + "."
+			more = "`omptel report --top 0` shows all rows, and also these tables: " + strings.Join(left, "; ") + "."
 		}
 		out.WriteString("\n")
 		writeProse(out, "", more)

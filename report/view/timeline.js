@@ -155,7 +155,7 @@ class Timeline {
     const spans = all.filter(this.isWanted);
     if (!spans.length) {
       this.wanted = null;
-      return this.say("These spans were folded or are too short, so the timeline has them only as shares of its rows.");
+      return this.say("These spans are too short or were saved only as sums, so the timeline cannot highlight them.");
     }
     const count = spans.length === 1 ? "It is the only such span here" : `It is the longest of ${spans.length.toLocaleString("en")} highlighted spans`;
     this.choose(preferred(spans), `${count}. Enter zooms to it, and Escape shows all.`);
@@ -170,7 +170,7 @@ class Timeline {
     const start = all.reduce((time, span) => (span.amount < number ? Math.max(time, span.end) : time), 0);
     const end = all.reduce((time, span) => (span.amount > number ? Math.min(time, span.start) : time), this.whole.to);
     this.showAround({ start: Math.min(start, end), end: Math.max(start, end) }, 0.05);
-    this.say(`Step ${number} was folded. It ran in this stretch, between the nearest steps that were kept.`);
+    this.say(`Step ${number} was saved only in sums. It ran somewhere in this stretch of time, between the nearest steps that were kept.`);
   }
 
   onKey(event) {

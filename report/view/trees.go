@@ -154,7 +154,7 @@ func (v runView) applicationTable(limit int) table {
 			v.mean("Runtime", r.Runtime), v.mean("MPI", r.MPI), v.mean("Host", r.Host),
 		})
 	})
-	t.Omitted, t.Note = all-len(t.Rows), "Self is the time outside the spans within, and the columns after it are its parts."
+	t.Omitted, t.Note = all-len(t.Rows), "Self is a span's time without the application spans inside it. The columns after Self divide that time up."
 	return t
 }
 
@@ -173,9 +173,9 @@ func (v runView) stepTable(limit int) table {
 		}
 		return []cell{label("Step", strconv.FormatInt(step.Step, 10)).leadingTo(stepTarget(step)), duration("Time", step.Time), cause}
 	})
-	t.Note = fmt.Sprintf("The median of all %s is %s.", units.Count(v.Steps.Count), seconds(v.Steps.Median))
+	t.Note = fmt.Sprintf("The median of all %s steps is %s.", units.Count(v.Steps.Count), seconds(v.Steps.Median))
 	if v.Steps.SlowCount > int64(len(slow)) {
-		t.Note += fmt.Sprintf(" Of the %s slow steps, only the slowest %d were kept.", units.Count(v.Steps.SlowCount), len(slow))
+		t.Note += fmt.Sprintf(" Of the %s slow steps, only the slowest %d are listed.", units.Count(v.Steps.SlowCount), len(slow))
 	}
 	return t
 }

@@ -84,7 +84,7 @@ func (v runView) Title() string {
 func (v runView) Subtitle() string {
 	which := "Run " + v.ID
 	if v.Launches > 1 {
-		which = units.Count(int64(v.Launches)) + " runs as one"
+		which = units.Count(int64(v.Launches)) + " runs added together"
 	}
 	return fmt.Sprintf("%s, started %s UTC: %s, %s", which, v.Start.Format(time.DateTime),
 		units.Plural(int64(len(v.Processes)), "process", "processes"), units.Plural(v.Spans, "span", "spans"))
@@ -128,7 +128,7 @@ func (v runView) Figures() []figure {
 		figures = append(figures, figure{Label: "Peak device memory", Value: units.Bytes(v.PeakDeviceBytes)})
 	}
 	if v.ranks > 1 {
-		figures = append(figures, figure{"Balance", fmt.Sprintf("%.2f", v.Balance), "The mean work of a rank over the largest. 1 is even."})
+		figures = append(figures, figure{"Balance", fmt.Sprintf("%.2f", v.Balance), "The mean work of a rank, divided by that of the busiest rank. 1 means that the work is even."})
 	}
 	return figures
 }

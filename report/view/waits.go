@@ -27,7 +27,7 @@ func (v runView) Alarm() (heading string, lines []string) {
 
 func (v runView) waitTables(limit int) []table {
 	return []table{
-		tableOf("uses", "Wrappers' MPI calls", v.Uses, limit, v.useRow),
+		tableOf("uses", "MPI calls in wrapper functions, by caller", v.Uses, limit, v.useRow),
 		tableOf("messages", "Who talks to whom", v.Messages, limit, messagesRow),
 		tableOf("sizes", "Messages by size", v.MessageSizes, 0, func(s waits.MessageSize) []cell {
 			return []cell{label("Up to", units.Bytes(s.UpTo)), count("Messages", s.Count), size("Bytes", s.Bytes)}

@@ -18,5 +18,5 @@ func (v runView) smallWaste() string {
 	if len(kinds) == 0 {
 		return ""
 	}
-	return " Waste too small or irregular for advice: " + listed(kinds, len(kinds)) + "."
+	return " There is some waste, but it is too small or too irregular for advice: " + listed(kinds, len(kinds)) + "."
 }

@@ -229,7 +229,7 @@ func (run *Run) addOffsets(processes []*process) {
 	if farthest.Seconds < 0 {
 		way = "behind"
 	}
-	remark := fmt.Sprintf("The hosts' clocks differ by up to %s, going by their messages and collectives: %s is %s %s %s. Times are corrected for that.",
+	remark := fmt.Sprintf("The times of messages and collectives show that the hosts' clocks differ by up to %s: %s is %s %s %s. Times are corrected for that.",
 		duration(ahead-behind), farthest.Host, units.Seconds(math.Abs(farthest.Seconds)), way, processes[0].Host)
 	if !known {
 		remark = fmt.Sprintf("The hosts' clocks differ by at least %s. The true offsets cannot be known, as messages between some hosts "+

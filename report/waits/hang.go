@@ -133,7 +133,7 @@ func findHang(world []*process) *Hang {
 	}
 	for i, group := range groups {
 		if i == maxGroups {
-			h.Summary = append(h.Summary, fmt.Sprintf("The other ranks are at %d more sites, which the JSON lists.", len(groups)-i))
+			h.Summary = append(h.Summary, fmt.Sprintf("The other ranks are at %d other places, which `--format json` lists.", len(groups)-i))
 			break
 		}
 		h.Summary = append(h.Summary, describeGroup(group, h.Live))
@@ -320,7 +320,7 @@ func describeGroup(group []*state, live bool) string {
 	case first.open == nil && first.end.known && !first.end.failed:
 		return fmt.Sprintf("%s %s exited.", who, has)
 	case first.open == nil:
-		return fmt.Sprintf("%s %s reported nothing that stands still.", who, has)
+		return fmt.Sprintf("%s %s not reported being stuck anywhere.", who, has)
 	}
 	text := fmt.Sprintf("%s %s been %s for %s", who, has, first.open.describe(), duration(shortest))
 	if first.open.polling {

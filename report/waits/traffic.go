@@ -116,6 +116,6 @@ func (run *Run) addTraffic(processes []*process) {
 			units.Plural(elsewhere, "message", "messages")))
 	}
 	if folded {
-		run.Remarks = append(run.Remarks, "The sizes of folded messages are estimated from their means.")
+		run.Remarks = append(run.Remarks, "Some messages were saved only as sums, so their sizes are estimated from the mean.")
 	}
 }

@@ -146,7 +146,7 @@ func (f *finder) admits(path string) bool {
 	}
 	err := readToFirstSpans(path)
 	if err != nil {
-		f.warn(fmt.Sprintf("%v; the file is passed over", err))
+		f.warn(fmt.Sprintf("%v; the file is skipped", err))
 	}
 	return err == nil
 }

@@ -270,9 +270,9 @@ func TestOnlyAFolderHasItsOtherJSONPassedOver(t *testing.T) {
 		t.Error(diff, err)
 	}
 	if diff := cmp.Diff([]string{
-		`large.json: line 1: not OTLP JSON: it has no "resourceSpans"; the file is passed over`,
-		"logs.json: it holds metrics, logs or profiles, but no traces; the file is passed over",
-		`timeline.json: line 1: not OTLP JSON: it has no "resourceSpans"; the file is passed over`,
+		`large.json: line 1: not OTLP JSON: it has no "resourceSpans"; the file is skipped`,
+		"logs.json: it holds metrics, logs or profiles, but no traces; the file is skipped",
+		`timeline.json: line 1: not OTLP JSON: it has no "resourceSpans"; the file is skipped`,
 	}, warnings); diff != "" {
 		t.Error(diff)
 	}
@@ -299,9 +299,9 @@ func TestNoTraceInAFolderIsPassedOverInSilence(t *testing.T) {
 		t.Error(diff, err)
 	}
 	if diff := cmp.Diff([]string{
-		"run/t.1.jsonl.xz: it is compressed with xz, and only gzip is read: unpack it first; the file is passed over",
-		"run/t.2.JSON.zst: it is compressed with zstd, and only gzip is read: unpack it first; the file is passed over",
-		"run/t.5.jsonl: no such file or directory; the file is passed over",
+		"run/t.1.jsonl.xz: it is compressed with xz, and only gzip is read: unpack it first; the file is skipped",
+		"run/t.2.JSON.zst: it is compressed with zstd, and only gzip is read: unpack it first; the file is skipped",
+		"run/t.5.jsonl: no such file or directory; the file is skipped",
 	}, warnings); diff != "" {
 		t.Error(diff)
 	}

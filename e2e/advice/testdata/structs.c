@@ -40,7 +40,7 @@ void one_member(void) {
 
 // Run: two_members --content
 // Finds: repeated_mapping
-// Says: MEMBERS are the members of `s`
+// Says: Replace MEMBERS with the members of `s`
 // Saves: 0 copies, 19 allocations
 void two_members(void) {
   struct fields *s = calloc(1, sizeof *s);
@@ -69,7 +69,7 @@ void member_comes_back_unchanged(void) {
 
 // Run: another_line_maps_the_whole_struct --content
 // Finds: repeated_mapping
-// Says: WHOLE must take in
+// Says: Replace WHOLE with
 // Saves: 0 copies, 21 allocations
 void another_line_maps_the_whole_struct(void) {
   static struct fields s;
