@@ -1,5 +1,5 @@
-// Package analysis holds the detectors, which see every event before any sampling. Each is one
-// file, and takes bounded memory.
+// Package analysis finds wasted copies and allocations. Each kind of waste has a detector in a file
+// of its own. A detector sees every event, whether or not it becomes a span, and uses bounded memory.
 //
 // The package is a stage of the omptel program, not a public API: it may change in any release.
 package analysis

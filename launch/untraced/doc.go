@@ -1,5 +1,5 @@
 // Package untraced names the cause when a part of a program is not traced. The sidecar and
-// `omptel run` ask it at the end and `omptel doctor` beforehand, so all three say the same.
+// `omptel run` use it after a run and `omptel doctor` uses it beforehand, so all three give the same message.
 //
 // The package is a part of the omptel program, not a public API: it may change in any release.
 package untraced
