@@ -78,28 +78,28 @@ func NewBuilder(options Options) *Builder {
 	if options.Launched {
 		b.SetRank(options.Rank)
 	}
-	shares := newShares(&b.options, &b.draft.ids)
+	layout := newLayout(&b.options, &b.draft.ids)
 	b.router = router{
-		options: &b.options, draft: &b.draft, shares: shares, contents: &b.contents, traces: 1,
-		processSpace: shares.home, spaces: spaces{map[TraceID]space{}, map[TraceID]space{}},
+		options: &b.options, draft: &b.draft, layout: layout, contents: &b.contents, traces: 1,
+		processSpace: layout.home, spaces: spaces{map[TraceID]space{}, map[TraceID]space{}},
 	}
-	b.nodes = nodes{shares: &b.router.shares, ids: &b.draft.ids}
+	b.nodes = nodes{layout: &b.router.layout, ids: &b.draft.ids}
 	b.windows = windows{router: &b.router, open: map[uint64]*window{}}
 	b.folder = folder{router: &b.router, totals: options.Totals, rate: options.Rate}
-	if options.Rate > 0 && shares.ranks > 1 {
-		b.folder.rate = max(options.Rate/float64(shares.ranks), minRankRate)
+	if options.Rate > 0 && layout.ranks > 1 {
+		b.folder.rate = max(options.Rate/float64(layout.ranks), minRankRate)
 	}
 	return b
 }
 
 // Homes gives what the library must know of the ids and quotas.
-func (b *Builder) Homes() Homes { return b.router.shares.Homes }
+func (b *Builder) Homes() Homes { return b.router.layout.Homes }
 
 // Start gives the process's scope, before any other event.
 func (b *Builder) Start(process *event.Scope) {
 	b.process, b.folder.start = b.nodes.of(process), process.Start
 	b.chooser = keep.New(keep.Options{
-		Rate: b.folder.rate, SlowOnly: b.options.OutliersOnly, HasPeers: b.router.shares.ranks > 1, Start: process.Start,
+		Rate: b.folder.rate, SlowOnly: b.options.OutliersOnly, HasPeers: b.router.layout.ranks > 1, Start: process.Start,
 	})
 }
 
@@ -181,9 +181,9 @@ func (b *Builder) Finish(leaks []analysis.Leak, peaks []uint64, more []Attribute
 
 func (b *Builder) sendContents(leaks []analysis.Leak) (trace TraceID) {
 	rt, rank := &b.router, b.options.Rank
-	several := rt.part.number > 0 || rt.traces >= manyTraces || !b.chooser.KeepsAll() && rt.traces > 1 || b.options.Size > rt.shares.groupSize
+	several := rt.part.number > 0 || rt.traces >= manyTraces || !b.chooser.KeepsAll() && rt.traces > 1 || b.options.Size > rt.layout.groupSize
 	size := min(contentsSpans, b.options.TraceSpans)
-	limit, nth := size/2/rt.shares.ranks, b.options.tracedRanks(0, rank+1)
+	limit, nth := size/2/rt.layout.ranks, b.options.tracedRanks(0, rank+1)
 	if nth == 1 {
 		limit = size / 2
 	} else if nth <= b.options.TraceSpans/2 {

@@ -156,7 +156,7 @@ func (d *dispatcher) judge(in, under *node, entry *totals.Entry) keep.Verdict {
 // WantsStepTraces says that the run no longer fits in one trace, and that steps can have their own.
 func (d *dispatcher) WantsStepTraces() bool {
 	rt := &d.router
-	if rt.shares.OneHome || d.options.SampleRatio < 1 || d.options.OutliersOnly {
+	if rt.layout.OneHome || d.options.SampleRatio < 1 || d.options.OutliersOnly {
 		return false
 	}
 	return rt.part.number > 0 || !d.chooser.KeepsAll() || d.chooser.UsesWindows()
@@ -178,7 +178,7 @@ func (d *dispatcher) QuietSteps(first uint64, ahead []event.Forecast) int {
 	switch {
 	case d.samplesNothing():
 		return len(ahead)
-	case d.options.SampleRatio < 1 && !d.router.shares.OneHome:
+	case d.options.SampleRatio < 1 && !d.router.layout.OneHome:
 		return 0
 	}
 	return d.chooser.QuietSteps(first, ahead)

@@ -103,11 +103,11 @@ func (b *Builder) SendHeartbeat(h *Heartbeat, now int64) {
 		rt.sendAside(b.process)
 		return
 	}
-	later, each := h.Number-heartbeatsTogether, uint64(min(heartbeatsTogether, b.options.TraceSpans/rt.shares.groupSize))
+	later, each := h.Number-heartbeatsTogether, uint64(min(heartbeatsTogether, b.options.TraceSpans/rt.layout.groupSize))
 	if later%each == 0 {
 		rt.traces++
 	}
-	seed := mix(b.draft.ids.windowSeed(b.options.Rank / rt.shares.groupSize))
+	seed := mix(b.draft.ids.windowSeed(b.options.Rank / rt.layout.groupSize))
 	rt.sendAt(position{trace: nthTrace(seed, later/each)})
 }
 

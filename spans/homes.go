@@ -11,9 +11,10 @@ const (
 	maxApplicationSpans = 1<<20 - 1
 )
 
-// Homes is how the ranks of a launch share traces without talking to each other. A home is such a shared
-// trace: the run's main trace, or the trace of a step. The library is told how their ids are made, so that
-// omptel_get_traceparent can answer by itself.
+// Homes lets the ranks of a launch put their spans into the same traces without communicating. A span's home
+// trace is the trace in which it belongs: that of its step, or outside steps the run's main trace. A span goes to
+// an overflow trace only if its home trace is full. The library is told how the ids of home traces are made, so
+// that omptel_get_traceparent can answer without asking the sidecar.
 type Homes struct {
 	SpanSeed, TraceSeed uint64
 	// Process is the process span's trace.
@@ -21,21 +22,21 @@ type Homes struct {
 	// OneHome says that Process is an outside parent's trace, which the steps stay in too.
 	OneHome bool
 	Sampled bool
-	// SampleBelow keeps the traces whose lower half, halved, is below it, as the SDK's
-	// TraceIDRatioBased does.
+	// SampleBelow is the sampler's threshold. As in the SDK's TraceIDRatioBased, a trace is kept
+	// if the low 64 bits of its id, divided by two, are below the threshold.
 	SampleBelow uint64
 	// Home is this rank's quota for application spans in a home trace, and Outside in a trace
 	// that omptel_set_parent names, which any rank may be writing to.
 	Home, Outside Quota
 }
 
-// Quota is a share of a trace.
+// Quota is the part of a trace that one rank may fill.
 type Quota struct {
 	Spans, Bytes int
 }
 
-// shares is Homes, and the rest of what follows from the launch.
-type shares struct {
+// layout says which traces this rank writes to, and how much of each it may fill.
+type layout struct {
 	Homes
 	parent    SpanID // of the process span
 	groupSize int
@@ -45,8 +46,8 @@ type shares struct {
 	ranks                 int // that are traced
 }
 
-func newShares(options *Options, ids *ids) shares {
-	s := shares{groupSize: min(ranksPerHome, options.TraceSpans)}
+func newLayout(options *Options, ids *ids) layout {
+	s := layout{groupSize: min(ranksPerHome, options.TraceSpans)}
 	group := options.Rank / s.groupSize
 	s.SpanSeed, s.TraceSeed = ids.process, ids.groupSeed(group)
 	s.SampleBelow = uint64(math.Min(options.SampleRatio, 1) * (1 << 63))
@@ -75,14 +76,14 @@ func newShares(options *Options, ids *ids) shares {
 	return s
 }
 
-// divide gives a rank's share of a trace: half of its spans are kept for the application.
+// divide gives the part of a trace that one rank may fill. Half of those spans are reserved for application spans.
 func divide(traceSpans, ranks int) (space, Quota) {
 	spans, bytes := traceSpans/ranks, maxTraceBytes/ranks-rootBytes
 	application := Quota{Spans: min(spans/2, maxApplicationSpans), Bytes: max(bytes*3/8, 0)}
-	share := space{spans: spans - application.Spans - 1, bytes: bytes - application.Bytes, attributeBytes: application.Bytes}
+	own := space{spans: spans - application.Spans - 1, bytes: bytes - application.Bytes, attributeBytes: application.Bytes}
 	// The library stops early, which leaves space for the attributes of the spans still open.
 	application.Bytes = application.Bytes * 3 / 4
-	return share, application
+	return own, application
 }
 
 func (o *Options) tracedRanks(first, end int) int {
@@ -95,13 +96,13 @@ func (o *Options) tracedRanks(first, end int) int {
 	return max(count, 1)
 }
 
-func (s *shares) ratioKeeps(trace TraceID) bool {
+func (s *layout) ratioKeeps(trace TraceID) bool {
 	_, low := trace.Halves()
 	return low/2 < s.SampleBelow
 }
 
 // homeOfStep gives this rank's home trace in a step, and whether the sampler keeps it.
-func (s *shares) homeOfStep(step uint64) (TraceID, bool) {
+func (s *layout) homeOfStep(step uint64) (TraceID, bool) {
 	if step == 0 || s.OneHome {
 		return s.Process, s.Sampled
 	}

@@ -88,8 +88,8 @@ func (rt *router) rootOf(p *part, role, subject string) *Span {
 func (rt *router) openWindow(w *window, number uint64) {
 	ids := &rt.draft.ids
 	w.part = part{
-		open: true, number: number, trace: nthTrace(ids.windowSeed(rt.options.Rank/rt.shares.groupSize), number), root: ids.next(),
-		space: rt.shares.window, start: math.MaxInt64,
+		open: true, number: number, trace: nthTrace(ids.windowSeed(rt.options.Rank/rt.layout.groupSize), number), root: ids.next(),
+		space: rt.layout.window, start: math.MaxInt64,
 	}
 }
 
@@ -109,7 +109,7 @@ func (rt *router) closeWindow(w *window) {
 
 // nextRanks gives the trace of the same number that the next group of ranks shares, if there is one.
 func (rt *router) nextRanks(seedOf func(group int) uint64, number uint64) (trace TraceID) {
-	if next := rt.options.Rank/rt.shares.groupSize + 1; next*rt.shares.groupSize < rt.options.Size {
+	if next := rt.options.Rank/rt.layout.groupSize + 1; next*rt.layout.groupSize < rt.options.Size {
 		trace = nthTrace(seedOf(next), number)
 	}
 	return trace

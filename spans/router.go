@@ -21,7 +21,7 @@ type position struct {
 type router struct {
 	options *Options
 	draft   *draft
-	shares  shares
+	layout  layout
 
 	processSpace space
 	spaces       spaces
@@ -161,17 +161,17 @@ func (rt *router) linkHome(n *node, p *part) {
 // spaceIn gives what is left of this process's share of a trace that the scope is in.
 func (rt *router) spaceIn(trace TraceID, n *node) space {
 	switch {
-	case trace == rt.shares.Process:
+	case trace == rt.layout.Process:
 		return rt.processSpace
 	case n.Outside.Span != 0:
-		return rt.spaces.get(trace, rt.shares.outside)
+		return rt.spaces.get(trace, rt.layout.outside)
 	default:
-		return rt.spaces.get(trace, rt.shares.home)
+		return rt.spaces.get(trace, rt.layout.home)
 	}
 }
 
 func (rt *router) setSpace(trace TraceID, left space) {
-	if trace == rt.shares.Process {
+	if trace == rt.layout.Process {
 		rt.processSpace = left
 	} else if rt.spaces.set(trace, left) {
 		rt.traces++
@@ -180,7 +180,7 @@ func (rt *router) setSpace(trace TraceID, left space) {
 
 // homeOfPeer takes the peer to be in the same step, or under the same outside parent.
 func (rt *router) homeOfPeer(peer int, n *node) (trace TraceID, sent bool) {
-	switch s := &rt.shares; {
+	switch s := &rt.layout; {
 	case !rt.options.Traces(peer):
 		return trace, false
 	case n.Outside.Span != 0:
@@ -205,7 +205,7 @@ func (rt *router) sendAside(process *node) {
 
 func (rt *router) sendAt(at position) {
 	state := ""
-	if rt.shares.OneHome && at.trace == rt.shares.Process {
+	if rt.layout.OneHome && at.trace == rt.layout.Process {
 		state = rt.options.TraceState
 	}
 	for i := range rt.draft.spans {
@@ -239,7 +239,7 @@ func (rt *router) sendScope(n *node, more []Attribute) {
 		span.add(True(KeyThinned))
 	}
 	span.addTrace(KeyContinued, n.continued)
-	if n.Kind <= event.StepScope && !rt.shares.OneHome {
+	if n.Kind <= event.StepScope && !rt.layout.OneHome {
 		span.addTrace(KeyNextRanks, rt.nextRanks(rt.draft.ids.groupSeed, n.StepID()))
 	}
 	left := rt.spaceIn(at.trace, n)

@@ -85,7 +85,7 @@ func (n *node) thin() {
 
 // nodes has one for each scope that has not ended.
 type nodes struct {
-	shares *shares
+	layout *layout
 	ids    *ids
 	bySlot []*node
 	spare  pool.Of[node]
@@ -107,11 +107,11 @@ func (ns *nodes) add(s *event.Scope) *node {
 		n.step = n.parent.step
 	}
 	if s.Outside.Span == 0 {
-		n.home, n.sampled = ns.shares.homeOfStep(s.StepID())
+		n.home, n.sampled = ns.layout.homeOfStep(s.StepID())
 	}
 	switch s.Kind {
 	case event.ProcessScope:
-		n.id, n.routed, n.at = ns.ids.step(0), true, position{trace: n.home, home: true, parent: ns.shares.parent, remote: ns.shares.parent != 0}
+		n.id, n.routed, n.at = ns.ids.step(0), true, position{trace: n.home, home: true, parent: ns.layout.parent, remote: ns.layout.parent != 0}
 	case event.StepScope:
 		n.id, n.step = ns.ids.step(s.StepID()), &n.own
 	case event.ApplicationScope:
