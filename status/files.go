@@ -48,7 +48,7 @@ func (f *Files) Update(board *Board, _ time.Time) error {
 		case err != nil && len(paths) == 1:
 			return err
 		case err != nil:
-			f.Warn(fmt.Sprintf("%v; the file is passed over", err))
+			f.Warn(fmt.Sprintf("%v; the file is skipped", err))
 		case !whole && f.tails[path] == nil:
 			cut = append(cut, path)
 		}

@@ -141,11 +141,11 @@ func newRun(processes []*process, now time.Time) Run {
 	case len(alive) > 0:
 		run.describeLife(alive)
 		if len(run.SilentRanks) > 0 {
-			run.Notes = append(run.Notes, fmt.Sprintf("Nothing more is heard from %s.", waits.RankList(run.SilentRanks)))
+			run.Notes = append(run.Notes, fmt.Sprintf("No heartbeat has come lately from %s.", waits.RankList(run.SilentRanks)))
 		}
 	case len(silent) > 0:
 		run.State, run.EarlierPace = Silent, median(silent, func(p *process) float64 { return p.pace.Earlier })
-		run.Notes = append(run.Notes, "It did not say that it ended. It was killed outright, is suspended, or its spans no longer arrive here.")
+		run.Notes = append(run.Notes, "It did not say that it ended. Either it was killed together with its sidecar, or it is suspended, or its spans no longer arrive here.")
 		if run.Hang != nil {
 			run.Notes = append(append(run.Notes, "This is what it said last:"), run.Hang.Summary...)
 		}

@@ -178,7 +178,7 @@ func TestAJobRunsDeadlocksAndIsKilled(t *testing.T) {
 			r.beat(time.Hour, 204, receiving(1-i), since(11*second))
 		}
 		w.expect(time.Hour+11*second, status.Stalled, "Step 204; earlier", "deadlock")
-		w.expect(time.Hour+13*second, status.Silent, "killed outright", "deadlock")
+		w.expect(time.Hour+13*second, status.Silent, "killed together with its sidecar", "deadlock")
 		for _, r := range job {
 			r.end(time.Hour+second, attributes{spans.KeyExitSignal: "SIGTERM"})
 		}
@@ -231,7 +231,7 @@ func TestStates(t *testing.T) {
 		"a node is lost": {func(job []*rank) {
 			job[0].beat(now, 200, receiving(2), since(11*second))
 			job[1].beat(now, 200, receiving(2), since(11*second))
-		}, status.Stalled, "Nothing more is heard from rank 2"},
+		}, status.Stalled, "No heartbeat has come lately from rank 2"},
 		"a master waits for its workers": {func(job []*rank) {
 			job[0].beat(now, 200, receiving(1), since(11*second))
 			stepping(job[1:])
