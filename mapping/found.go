@@ -10,6 +10,8 @@ import (
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/mapping/mainloop"
+	"github.com/omptel/omptel/mapping/source"
+	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -20,27 +22,7 @@ const (
 	maxLoops = 1000
 )
 
-// use is a place with the id of the call path that led to it, so that a wrapper counts once for each caller.
-type use struct {
-	place
-	path uint32
-}
-
-func useOf(record *shim.Record) (at use, begins bool) {
-	at.place, begins = placeOf(record)
-	switch record.Kind {
-	case shim.RecordRegion:
-		at.path = shim.PayloadOf[shim.Region](record).Path
-	case shim.RecordParallel:
-		at.path = uint32(shim.PayloadOf[shim.Parallel](record).Path)
-	case shim.RecordMPIBegin:
-		at.path = uint32(shim.PayloadOf[shim.MPIBegin](record).Path)
-	default:
-	}
-	return at, begins
-}
-
-// line is a use as the source has it. The compiler may give it several addresses, as when it unrolls a loop.
+// line is an origin as the source has it. The compiler may give it several addresses, as when it unrolls a loop.
 type line struct {
 	construct
 	communicator uint64
@@ -53,12 +35,13 @@ type line struct {
 
 // search is the state of the search for steps.
 type search struct {
-	watcher   mainloop.Watcher
-	places    map[use]mainloop.Place
-	lines     map[line]mainloop.Place
-	sites     []*event.Site // by mainloop.Place
-	lastUse   use
-	lastPlace mainloop.Place
+	watcher mainloop.Watcher
+	code    *source.Flow
+	places  *places
+	lines   map[line]mainloop.Place
+	sites   []*event.Site // by mainloop.Place
+	// usedPaths says by id whether a path is in the table of places.
+	usedPaths []bool
 	// ring is that of the thread that ran a place first. Other threads do not count.
 	ring int
 	// loop is nil while there is none.
@@ -71,37 +54,18 @@ type search struct {
 	traced, usesContexts bool
 }
 
-func newSearch() *search {
-	return &search{places: map[use]mainloop.Place{}, lines: map[line]mainloop.Place{}}
-}
-
-func (f *search) isAt(record *shim.Record, wanted mainloop.Place) bool {
-	if record.Kind == shim.RecordData || record.Kind == shim.RecordSubmit || record.Flags&shim.FlagEnd != 0 { // most records
-		return false
-	}
-	at, begins := useOf(record)
-	if !begins {
-		return false
-	}
-	known, seen := f.find(&at)
-	return seen && known == wanted
-}
-
-// find tries the use that it found last before the map, which is slow for a key of this size.
-func (f *search) find(at *use) (known mainloop.Place, seen bool) {
-	if len(f.places) > 0 && *at == f.lastUse {
-		return f.lastPlace, true
-	}
-	if known, seen = f.places[*at]; seen {
-		f.lastUse, f.lastPlace = *at, known
-	}
-	return known, seen
+func newSearch(table *places, sources *source.Resolver) *search {
+	return &search{code: source.NewFlow(sources), places: table, lines: map[line]mainloop.Place{}}
 }
 
 // canFold says whether a pass of a ring's loop has as many anchors as openers.
 func (f *search) canFold(pass []shim.Record, openers int) bool {
 	for i := range pass {
-		if f.isAt(&pass[i], f.loop.Anchor) {
+		var at origin
+		if !at.read(&pass[i]) {
+			continue
+		}
+		if place, seen := f.places.find(&at); seen && f.loop.Anchors(place) {
 			openers--
 		}
 	}
@@ -128,16 +92,33 @@ func (f *search) noteLengths(length int64, steps int) {
 	f.lead += int64(steps)
 }
 
-// consumeInSearch sees each record before its decoder does.
+// consumeInSearch sees each record before its decoder does. It is small enough to be inlined.
 func (m *Mapper) consumeInSearch(e *shim.Entry) {
+	if mattersToSearch[e.Kind] {
+		m.search(e)
+	}
+}
+
+var mattersToSearch = [256]bool{
+	shim.RecordRegion: true, shim.RecordParallel: true, shim.RecordMPIBegin: true,
+	shim.RecordModule: true, shim.RecordPath: true, shim.RecordCutPath: true,
+	shim.RecordPause: true, shim.RecordShare: true, shim.RecordParent: true, shim.RecordStep: true, shim.RecordSpan: true,
+}
+
+func (m *Mapper) search(e *shim.Entry) {
 	f := m.steps.search
 	switch e.Kind {
 	case shim.RecordRegion, shim.RecordParallel, shim.RecordMPIBegin:
-		if at, begins := useOf(&e.Record); begins {
-			m.watch(e, at)
+		if e.Flags&shim.FlagBegin != 0 {
+			m.watch(e)
 		}
-	case shim.RecordModule, shim.RecordPath, shim.RecordCutPath: // an address or a path's id may now stand for something else
-		clear(f.places)
+	case shim.RecordModule:
+		f.places.forget()
+	case shim.RecordPath, shim.RecordCutPath:
+		if id := uint(e.Code); e.Ring == f.ring && id < uint(len(f.usedPaths)) && f.usedPaths[id] {
+			f.places.forget()
+			clear(f.usedPaths)
+		}
 	case shim.RecordPause: // which hides passes
 		if m.applyChange(f.watcher.Finish(), e.Nanos); f.loop != nil {
 			m.leaveLoop(e.Nanos, e.Nanos)
@@ -159,7 +140,7 @@ func (m *Mapper) consumeInSearch(e *shim.Entry) {
 	}
 }
 
-func (m *Mapper) watch(e *shim.Entry, at use) {
+func (m *Mapper) watch(e *shim.Entry) {
 	f := m.steps.search
 	if len(f.sites) == 0 {
 		f.ring = e.Ring
@@ -167,12 +148,11 @@ func (m *Mapper) watch(e *shim.Entry, at use) {
 	if e.Ring != f.ring {
 		return
 	}
-	known, seen := f.find(&at)
+	var at origin
+	at.read(&e.Record)
+	known, seen := f.places.find(&at)
 	if !seen {
-		if len(f.places) == maxPlaces {
-			clear(f.places)
-		}
-		known = m.number(at)
+		known = m.number(&at)
 	}
 	// What runs inside a parallel region may be the iterations of a shared loop.
 	isAlone := !m.scopes.IsInTeam(e.Ring)
@@ -187,9 +167,15 @@ func (m *Mapper) watch(e *shim.Entry, at use) {
 	switch {
 	case change != nil:
 		m.applyChange(change, e.Nanos)
-	case f.loop != nil && (known == f.loop.Opener || known == f.loop.Anchor):
-		m.steps.revised = m.steps.revised || !seen
-		m.followLoop(e, known)
+	case f.loop != nil:
+		begins, opensElsewhere := f.loop.Step(known)
+		// The look ahead has missed the records of an origin that is new.
+		if opensElsewhere || !seen && (f.loop.Opens(known) || f.loop.Anchors(known)) {
+			m.steps.revised = true
+		}
+		if begins {
+			m.beginFoundStep(e)
+		}
 	}
 	if f.watcher.HasGivenUp() || len(f.sites) == maxPlaces || f.loop != nil && f.loop.Number > maxLoops {
 		if f.loop != nil {
@@ -200,7 +186,7 @@ func (m *Mapper) watch(e *shim.Entry, at use) {
 }
 
 // number gives all the addresses of one line the same number.
-func (m *Mapper) number(at use) mainloop.Place {
+func (m *Mapper) number(at *origin) mainloop.Place {
 	f, site := m.steps.search, m.sources.Site(at.location, at.address)
 	key := line{construct: at.construct, communicator: at.communicator, offset: at.address}
 	key.callers = m.sources.Callers(f.ring, at.path, at.address, site, nil)
@@ -214,17 +200,16 @@ func (m *Mapper) number(at use) mainloop.Place {
 		known, f.sites = mainloop.Place(len(f.sites)), append(f.sites, site)
 		f.lines[key] = known
 	}
-	f.places[at], f.lastUse, f.lastPlace = known, at, known
+	f.places.add(at, known)
+	if at.path < shim.MaxPathNodes {
+		*pool.At(&f.usedPaths, int(at.path)) = true
+	}
+	f.watcher.Locate(known, f.code.Call(f.ring, at.path, at.address))
 	return known
 }
 
-func (m *Mapper) followLoop(e *shim.Entry, at mainloop.Place) {
+func (m *Mapper) beginFoundStep(e *shim.Entry) {
 	s, f := &m.steps, m.steps.search
-	opener := f.loop.Opener
-	begins := f.loop.Step(at)
-	if s.revised = s.revised || f.loop.Opener != opener; !begins {
-		return
-	}
 	if e.Repeats == 0 {
 		f.noteStart(e.Nanos)
 		f.traced = f.traced || f.lead > 0 && !f.usesContexts && m.options.Steps.WantsTraces()
@@ -251,7 +236,7 @@ func (m *Mapper) applyChange(change *mainloop.Change, now int64) {
 		f.noteStart(start)
 	}
 	s.count, s.revised = uint64(len(f.loop.Starts)), true
-	m.options.Steps.BeginSteps(event.StepOrigin{Source: event.StepsFound, Loop: f.loop.Number, Site: f.sites[f.loop.Opener]}, f.loop.Starts)
+	m.options.Steps.BeginSteps(event.StepOrigin{Source: event.StepsFound, Loop: f.loop.Number, Site: f.sites[f.loop.First]}, f.loop.Starts)
 	f.loop.Starts = nil
 }
 

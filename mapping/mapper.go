@@ -55,9 +55,9 @@ type Mapper struct {
 // New returns a Mapper for one process.
 func New(o Options) *Mapper {
 	m := &Mapper{options: o, scopes: scope.New(o.Handler, o.Start), sources: source.NewResolver(o.Notify), lost: event.Losses{}}
-	m.steps = steps{line: o.StepLine, begins: map[place]bool{}}
+	m.steps.line = o.StepLine
 	if o.FindSteps {
-		m.steps.search = newSearch()
+		m.steps.search = newSearch(&m.steps.places, m.sources)
 	}
 	m.timeline = timeline.New(o.Handler, o.Start)
 	m.offload = offload.New(o.Handler, m.scopes, m.sources, m.timeline, m.lost, o.Nanos)

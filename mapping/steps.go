@@ -8,11 +8,9 @@ import (
 	"strings"
 
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/mapping/mainloop"
 	"github.com/omptel/omptel/shim"
 )
-
-// maxPlaces bounds what damaged records can cost. Programs have far fewer.
-const maxPlaces = 1 << 17
 
 // StepLine is a line of the program. A step begins whenever the region or MPI call there does, and
 // the program's own calls of omptel_step then count for nothing.
@@ -43,49 +41,17 @@ type StepWatcher interface {
 	WantsTraces() bool
 }
 
-// construct tells apart what shares a line. A `target data` has two constructs there, and a macro any number.
-type construct struct {
-	kind shim.Kind
-	code int32
-}
-
-// place is where a region or a call begins, as its record gives it.
-type place struct {
-	construct
-	address, location uint64
-	// communicator is the handle that an MPI call was given.
-	communicator uint64
-}
-
-func placeOf(record *shim.Record) (at place, begins bool) {
-	at.kind, at.code, begins = record.Kind, record.Code, record.Flags&shim.FlagBegin != 0
-	switch record.Kind {
-	case shim.RecordPausedSite:
-		region := shim.PayloadOf[shim.Region](record)
-		return place{construct: construct{shim.Kind(region.ID), record.Code}, address: region.Code, location: region.Location}, true
-	case shim.RecordRegion:
-		region := shim.PayloadOf[shim.Region](record)
-		at.address, at.location = region.Code, region.Location
-	case shim.RecordParallel:
-		region := shim.PayloadOf[shim.Parallel](record)
-		at.address, at.location = region.Code, region.Location
-	case shim.RecordMPIBegin:
-		call := shim.PayloadOf[shim.MPIBegin](record)
-		at.address, at.communicator = call.Code, call.Comm
-	default:
-		return at, false
-	}
-	return at, begins
-}
+// Where a line begins the steps, there are only these two places.
+const offLine, onLine mainloop.Place = 0, 1
 
 // steps is a Mapper's knowledge of them.
 type steps struct {
 	line *StepLine // nil unless a line begins the steps
 	// search is nil unless omptel is to find the steps, and has not given up.
 	search *search
-	// first is the construct that ran on the line first, and begins says of each place whether it is that one.
-	first  construct
-	begins map[place]bool
+	places places
+	// first is the construct that ran on the line first. The line's others begin no step.
+	first construct
 	// count is the number of the last step that a place began, and repeats counts the steps that
 	// the pass being decoded stands for besides its own.
 	count, repeats uint64
@@ -106,16 +72,31 @@ func (s *steps) foundLoop() *search {
 // areUntraced says that steps were found, and are only timed.
 func (s *steps) areUntraced() bool { return s.foundLoop() != nil && !s.search.traced }
 
-// beginsStep is false for a place that has not been decoded yet.
-func (s *steps) beginsStep(record *shim.Record) bool {
-	if f := s.foundLoop(); f != nil {
-		return f.isAt(record, f.loop.Opener)
+// placeOf says which place a record begins, if it begins one that has been decoded before.
+func (s *steps) placeOf(record *shim.Record) (place mainloop.Place, seen bool) {
+	var at origin
+	if !at.read(record) {
+		return 0, false
 	}
-	if s.line == nil {
+	if s.line != nil {
+		at.path = 0
+	}
+	return s.places.find(&at)
+}
+
+func (s *steps) beginsStep(record *shim.Record) bool {
+	f := s.foundLoop()
+	if f == nil && s.line == nil {
 		return record.Kind == shim.RecordStep
 	}
-	at, begins := placeOf(record)
-	return begins && at.construct == s.first && s.begins[at]
+	if record.Kind == shim.RecordData || record.Kind == shim.RecordSubmit { // most records
+		return false
+	}
+	place, seen := s.placeOf(record)
+	if f != nil {
+		return seen && f.loop.Opens(place)
+	}
+	return seen && place == onLine
 }
 
 // HasSteps says whether a line or the program has begun any step.
@@ -124,30 +105,31 @@ func (m *Mapper) HasSteps() bool { return m.steps.known }
 // consumeOnLine sees each record before its decoder does, where a line begins the steps.
 func (m *Mapper) consumeOnLine(e *shim.Entry) {
 	s := &m.steps
-	if e.Kind == shim.RecordModule || len(s.begins) == maxPlaces { // an address may now stand for something else
-		clear(s.begins)
+	if e.Kind == shim.RecordModule {
+		s.places.forget()
 	}
 	if e.Kind == shim.RecordSpan && e.Flags&shim.FlagBegin != 0 {
 		shim.PayloadOf[shim.Scope](&e.Record).Step = s.count
 	}
-	at, begins := placeOf(&e.Record)
-	if !begins || s.known && at.construct != s.first {
+	var at origin
+	if !at.read(&e.Record) || s.known && at.construct != s.first {
 		return
 	}
-	onLine, seen := s.begins[at]
+	at.path = 0
+	place, seen := s.places.find(&at)
 	if !seen {
 		site := m.sources.Site(at.location, at.address)
-		onLine = site != nil && site.Line == s.line.Line && s.line.HasFileOf(site)
-		s.begins[at], s.revised = onLine, s.revised || onLine
+		if place = offLine; site != nil && site.Line == s.line.Line && s.line.HasFileOf(site) {
+			place, s.revised = onLine, true
+		}
+		if s.places.add(&at, place); place == onLine && !s.known {
+			s.first = at.construct
+			m.learnOrigin(event.StepOrigin{Source: event.StepsByLine, Site: site})
+		}
 	}
-	if !onLine {
-		return
+	if place == onLine {
+		m.beginStep(e, s.next(e), false)
 	}
-	if !s.known {
-		s.first = at.construct
-		m.learnOrigin(event.StepOrigin{Source: event.StepsByLine, Site: m.sources.Site(at.location, at.address)})
-	}
-	m.beginStep(e, s.next(e), false)
 }
 
 // consumeStep takes a call of omptel_step.

@@ -49,7 +49,7 @@ func stepLine(t *testing.T, source string) int {
 func TestEveryRankFindsTheStepsOfEachShapeOfLoop(t *testing.T) {
 	t.Parallel()
 	const source = "testdata/shapes.c"
-	for _, shape := range []string{"sweeps", "solver", "output", "start-up", "different", "phases", "wrapper"} {
+	for _, shape := range []string{"sweeps", "solver", "output", "start-up", "different", "phases", "wrapper", "inner", "irregular"} {
 		t.Run(shape, func(t *testing.T) {
 			t.Parallel()
 			mpi := testkit.OpenMPI4

@@ -1,203 +1,150 @@
 package mainloop
 
-import (
-	"cmp"
-	"slices"
+// This file chooses the loop, and the places that number its passes.
 
-	"github.com/omptel/omptel/pool"
-)
+import "slices"
 
-const (
-	// minPasses is how often a place must have run to count as a loop.
-	minPasses = 5
-	// Something that happens after exactly so many passes, or more, is taken for output and not for a step.
-	longPeriod = 25
-	// A shorter period counts too if it is a multiple of this, and the loop ran before the output did.
-	roundPeriod = 5
-	// A loop is not taken to have ended before so many other places have run.
-	leastSilence = 8
-)
+// minPasses is how often a loop must have run to count.
+const minPasses = 5
 
 // Place is a small number that stands for one place. Which number it is does not matter.
 type Place int32
 
-// track is where one place stands in the sequence.
-type track struct {
-	place Place
-	at    []int
+const none Place = -1
+
+// choice is a loop whose passes can be counted.
+type choice struct {
+	// Each pass runs exactly one of the anchors, once.
+	anchors []Place
+	// body is nil if the code shows no loop, as when the compiler has unrolled all of it.
+	body *body
+	// isOutermost says that the code has no loop around this one.
+	isOutermost bool
 }
 
-func (t *track) first() int { return t.at[0] }
-func (t *track) last() int  { return t.at[len(t.at)-1] }
-
-func (t *track) longestGap() (gap int) {
-	for i := 1; i < len(t.at); i++ {
-		gap = max(gap, t.at[i]-t.at[i-1])
+// choose returns the outermost loop that repeats around the most frequent of the running places.
+// It returns nil unless it is sure. The log has the rank's own events too.
+func (c *code) choose(h *history, running []track, log []Event) *choice {
+	if len(running) == 0 || running[0].count < minPasses {
+		return nil
 	}
-	return gap
-}
-
-// Find returns a place that runs once in each pass of the loop that the sequence ends in. It starts from
-// the place that runs most often, and moves outwards to each place whose passes hold that one's.
-func Find(sequence []Place) (anchor Place, found bool) {
-	var h history
-	for _, place := range sequence {
-		h.add(place)
+	busiest := running[0]
+	loops := c.of(busiest.place).Loops()
+	if len(loops) == 0 {
+		return chooseByOrder(h, running)
 	}
-	return outermost(h.running())
-}
-
-func outermost(tracks []*track) (anchor Place, found bool) {
-	if len(tracks) == 0 || len(tracks[0].at) < minPasses {
-		return 0, false
-	}
-	loop, isClear := tracks[0], true
-	for _, other := range tracks[1:] {
-		switch relate(loop, other, tracks) {
-		case encloses:
-			loop, isClear = other, true
-		case unclear:
-			isClear = false
-		case isPart:
+	for i, loop := range loops {
+		b := c.body(loop)
+		passes := b.passes(h.sequence)
+		switch busy := countWith(passes, busiest.place); {
+		case busy >= minPasses:
+			anchors := b.anchors(passes, running)
+			// The rank's own events may show passes that have no common one.
+			hasUnseenPasses := len(log) > len(h.sequence) && len(b.passes(placesOf(log))) > len(passes)+2
+			if anchors == nil || hasUnseenPasses || b.isLeftAndEntered(running, busiest) {
+				return nil
+			}
+			return &choice{anchors: anchors, body: b, isOutermost: i == 0}
+		case busy > 1 || i+1 == len(loops):
+			return nil
+		}
+		// This loop has not come round, unless it can do so unseen: it must have a place outside the next one.
+		inner := c.body(loops[i+1])
+		if !slices.ContainsFunc(h.byPlace, func(t track) bool { return t.count > 0 && b.holds(t.place) && !inner.holds(t.place) }) {
+			return nil
 		}
 	}
-	return loop.place, isClear
+	return nil
 }
 
-// history is a sequence, sorted by place.
-type history struct {
-	byPlace []*track
-	// repeated has the places that ran more than once.
-	repeated []*track
-	length   int
-}
-
-func (h *history) add(place Place) {
-	t := pool.At(&h.byPlace, int(place))
-	if *t == nil {
-		*t = &track{place: place}
+// chooseByOrder accepts only places that all take turns.
+func chooseByOrder(h *history, running []track) *choice {
+	first := running[0]
+	if slices.ContainsFunc(running, func(t track) bool { return t.count < first.count-1 && t.last > first.first && t.first < first.last }) {
+		return nil
 	}
-	if (*t).at = append((*t).at, h.length); len((*t).at) == 2 {
-		h.repeated = append(h.repeated, *t)
-	}
-	h.length++
-}
-
-// running returns the places that have repeated and not stopped, the most frequent first.
-func (h *history) running() []*track {
-	tracks := slices.Clone(h.repeated)
-	newestLoop := 0
-	for _, t := range tracks {
-		if len(t.at) >= minPasses {
-			newestLoop = max(newestLoop, t.first())
+	runs := make([]int, len(h.byPlace))
+	for _, place := range h.sequence[first.first : first.last+1] {
+		if runs[place]++; h.byPlace[place].count >= first.count-1 && runs[place] != runs[first.place] {
+			return nil
 		}
 	}
-	// A long silence alone may be an inner solver's bad day. It must also outlast the loop, or hold a new one.
-	tracks = slices.DeleteFunc(tracks, func(t *track) bool {
-		silence := h.length - t.last()
-		return (silence > t.last()-t.first() || newestLoop > t.last()) && silence > 2*t.longestGap()+leastSilence
-	})
-	slices.SortFunc(tracks, func(a, b *track) int {
-		return cmp.Or(cmp.Compare(len(b.at), len(a.at)), cmp.Compare(a.first(), b.first()))
-	})
-	return tracks
+	return &choice{anchors: []Place{first.place}}
 }
 
-// relation is what a less frequent place is to a loop.
-type relation int
-
-const (
-	// isPart is for a place that runs in every pass of the loop or in some, or outside the loop.
-	isPart relation = iota
-	encloses
-	unclear
-)
-
-func relate(loop, other *track, all []*track) relation {
-	if followsEachTime(loop, other) {
-		return isPart
+func placesOf(log []Event) []Place {
+	places := make([]Place, len(log))
+	for i, e := range log {
+		places[i] = e.Place
 	}
-	before, between, after := split(loop, other)
-	least, most := slices.Min(between), slices.Max(between)
-	switch {
-	case most == 0 || most == len(loop.at): // it ran before, after or around the loop
-		return isPart
-	case least == 1 && most == 1:
-		// If the two change their order from pass to pass, the other one may cut the passes more evenly.
-		if _, reverse, _ := split(other, loop); slices.Max(reverse) > 1 && len(other.at) >= minPasses {
-			return encloses
-		}
-		return isPart
-	case 4*count(between, 0) > len(between): // a loop of its own, such as over the fields to write out
-		visits := slices.DeleteFunc(between, func(passes int) bool { return passes == 0 })
-		if len(other.at) < longPeriod*(len(visits)+1) && isOutput(before, visits, after) {
-			return isPart
-		}
-		return unclear
-	case isOutput(before, between, after), least == most && alternates(loop, other, most, all):
-		return isPart
-	case least < most && before > 0 && least <= 1:
-		// An inner solver at the top of a step looks just like work that only some steps do.
-		if 2*count(between, 1) >= len(between) {
-			return isPart
-		}
-		return unclear
-	case len(other.at) < minPasses:
-		return unclear
-	}
-	return encloses
+	return places
 }
 
-// followsEachTime is the usual case of two places in one pass, which needs no counting.
-func followsEachTime(loop, other *track) bool {
-	for i, at := range other.at {
-		if at < loop.at[i] || i+1 < len(loop.at) && at > loop.at[i+1] {
+func countWith(passes [][]Place, place Place) (count int) {
+	for _, pass := range passes {
+		if slices.Contains(pass, place) {
+			count++
+		}
+	}
+	return count
+}
+
+// isLeftAndEntered says that something outside the loop recurs between its passes. Then there is a loop
+// around it which the call paths do not show.
+func (b *body) isLeftAndEntered(running []track, inside track) bool {
+	isBetween := func(at int) bool { return inside.first < at && at < inside.last }
+	return slices.ContainsFunc(running, func(t track) bool { return !b.holds(t.place) && (isBetween(t.first) || isBetween(t.last)) })
+}
+
+// anchors returns one place that runs once in every pass. Failing that, it returns the places with which
+// the passes begin, as where two branches take turns.
+func (b *body) anchors(passes [][]Place, running []track) []Place {
+	// A place that runs several times in a pass may really run in several passes, with nothing else in them.
+	repeating := slices.DeleteFunc(slices.Clone(running), func(t track) bool { return t.count <= len(passes) || !b.holds(t.place) })
+	var found []Place
+	for _, t := range running {
+		call, anchors := b.code.of(t.place), []Place{t.place}
+		canSkip := func(other track) bool { return b.loop.CanSkip(call, b.code.of(other.place)) }
+		if t.count > len(passes) || t.count < len(passes)-2 {
+			continue
+		}
+		// A place that runs under some condition may stop later on, so it is the second choice.
+		isSure := b.loop.IsUnconditional(call)
+		if (isSure || found == nil) && runOnceInEach(passes, anchors) && !slices.ContainsFunc(repeating, canSkip) {
+			if found = anchors; isSure {
+				break
+			}
+		}
+	}
+	if found != nil {
+		return found
+	}
+	var firsts []Place
+	for _, pass := range passes {
+		if !slices.Contains(firsts, pass[0]) {
+			firsts = append(firsts, pass[0])
+		}
+	}
+	if len(repeating) > 0 || len(firsts) > maxAnchors || !runOnceInEach(passes, firsts) {
+		return nil
+	}
+	return firsts
+}
+
+const maxAnchors = 8
+
+// runOnceInEach allows for the first and the last pass being only parts of one.
+func runOnceInEach(passes [][]Place, anchors []Place) bool {
+	for i, pass := range passes {
+		runs := 0
+		for _, place := range pass {
+			if slices.Contains(anchors, place) {
+				runs++
+			}
+		}
+		if runs > 1 || runs == 0 && i > 0 && i < len(passes)-1 {
 			return false
 		}
 	}
 	return true
-}
-
-// split counts the loop's passes before the other place first ran, between each two of its runs, and after its last.
-func split(loop, other *track) (before int, between []int, after int) {
-	counts, passed := make([]int, len(other.at)), 0
-	for i, at := range other.at {
-		for ; passed < len(loop.at) && loop.at[passed] < at; passed++ {
-			counts[i]++
-		}
-	}
-	return counts[0], counts[1:], len(loop.at) - passed
-}
-
-func count(values []int, value int) (times int) {
-	for _, v := range values {
-		if v == value {
-			times++
-		}
-	}
-	return times
-}
-
-// isOutput says whether something runs every so many passes, as output does. It may also run in the first
-// pass, and once more after the last.
-func isOutput(before int, between []int, after int) bool {
-	period := slices.Max(between)
-	for i, passes := range between {
-		if passes != period && (i > 0 || passes != period-1) && (i < len(between)-1 || after > 0) {
-			return false
-		}
-	}
-	return after <= period+1 && (period >= longPeriod || before > 0 && (period%roundPeriod == 0 || before < period))
-}
-
-// alternates says whether a third place has the same period as the other, but runs in different passes.
-func alternates(loop, other *track, period int, all []*track) bool {
-	phase, _, _ := split(loop, other)
-	return slices.ContainsFunc(all, func(third *track) bool {
-		if len(third.at) < len(other.at)-1 || len(third.at) > len(other.at)+1 {
-			return false
-		}
-		before, between, _ := split(loop, third)
-		return (before-phase)%period != 0 && count(between, period) == len(between)
-	})
 }

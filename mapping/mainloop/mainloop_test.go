@@ -6,11 +6,13 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/omptel/omptel/mapping/flow/flowtest"
 	"github.com/omptel/omptel/mapping/mainloop"
 	"github.com/omptel/omptel/testkit/expect"
 )
 
-// A program is written as one letter for each event. Capitals are common to all ranks.
+// A run is written as one letter for each event. Capitals are common to all ranks. A program has the same
+// letters, in the notation of flowtest.Compile.
 
 // loop joins the passes, which count from 1.
 func loop(passes int, body func(pass int) string) string {
@@ -44,6 +46,16 @@ type follower struct {
 	found   []steps
 }
 
+func follow(t testing.TB, program string) *follower {
+	f := &follower{}
+	for letter, copies := range flowtest.Compile(t, program) {
+		for _, call := range copies {
+			f.watcher.Locate(mainloop.Place(letter), call)
+		}
+	}
+	return f
+}
+
 func (f *follower) apply(change *mainloop.Change) {
 	if f.loop != nil && change.Ended == 0 {
 		f.found = f.found[:len(f.found)-1]
@@ -52,7 +64,7 @@ func (f *follower) apply(change *mainloop.Change) {
 		f.found = nil
 	}
 	if f.loop = change.Loop; f.loop != nil {
-		f.found = append(f.found, steps{string(rune(f.loop.Opener)), len(f.loop.Starts)})
+		f.found = append(f.found, steps{string(rune(f.loop.First)), len(f.loop.Starts)})
 	}
 }
 
@@ -62,8 +74,10 @@ func (f *follower) run(events string, passes int) {
 		e := mainloop.Event{Place: mainloop.Place(letter), Common: unicode.IsUpper(letter), Time: f.now, Repeats: int64(passes - 1)}
 		if change := f.watcher.Add(e); change != nil {
 			f.apply(change)
-		} else if f.loop != nil && f.loop.Step(e.Place) {
-			f.found[len(f.found)-1].Count += passes
+		} else if f.loop != nil {
+			if begins, _ := f.loop.Step(e.Place); begins {
+				f.found[len(f.found)-1].Count += passes
+			}
 		}
 	}
 }
@@ -75,59 +89,75 @@ func (f *follower) finish() []steps {
 	return f.found
 }
 
-func stepsOf(program string) []steps {
-	var f follower
-	f.run(program, 1)
+func stepsOf(t testing.TB, program, run string) []steps {
+	f := follow(t, program)
+	f.run(run, 1)
 	return f.finish()
 }
 
 func TestEachShapeOfLoopGetsItsSteps(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	solver := func(body string) string { return times(body, 3+random.IntN(40)) }
+	sometimes := func(events string) string { return when(random.IntN(9) == 0, events) }
 	for name, c := range map[string]struct {
-		program string
-		want    []steps
+		program, run string
+		want         []steps
 	}{
-		"plain":                     {"I" + times("ABC", 100) + "F", []steps{{"A", 100}}},
-		"the fewest passes":         {times("AB", 5), []steps{{"A", 5}}},
-		"longer than the log":       {times("ABC", 50_000), []steps{{"A", 50_000}}},
-		"a collective comes last":   {"Ie" + times("uskkkA", 300) + "xF", []steps{{"u", 300}}},
-		"work in set-up too":        {"uvI" + times("uvA", 30), []steps{{"u", 30}}},
-		"alternating sweeps":        {times("TXTY", 50), []steps{{"T", 100}}},
-		"sweeps before the sum":     {times("XTYT", 50), []steps{{"T", 100}}},
-		"three sweeps in turn":      {times("TXTYTZ", 30), []steps{{"T", 90}}},
-		"sweeps that change order":  {times("TXYTYX", 50), []steps{{"T", 100}}},
-		"the order changes first":   {times("XYTYXT", 50), []steps{{"X", 100}}},
-		"every other step":          {times("TXT", 50), []steps{{"T", 100}}},
-		"three stages":              {times("DSUSUSU", 40), []steps{{"D", 40}}},
-		"stages first":              {times("SSSU", 40), []steps{{"U", 40}}},
-		"inner solver":              {loop(60, func(int) string { return "D" + solver("PQ") + "U" }), []steps{{"D", 60}}},
-		"solver first":              {loop(60, func(int) string { return "h" + solver("mP") + "U" }), []steps{{"h", 60}}},
-		"two solvers":               {loop(60, func(int) string { return "D" + solver("P") + solver("Q") }), []steps{{"D", 60}}},
-		"long solves":               {loop(20, func(int) string { return "D" + times("P", 2000+random.IntN(999)) }), []steps{{"D", 20}}},
-		"one solve is very long":    {loop(200, func(i int) string { return "D" + solver("P") + when(i == 150, times("P", 900)) }), []steps{{"D", 200}}},
-		"output every 50th":         {loop(1000, func(i int) string { return "AB" + when(i%50 == 0, "OP") }), []steps{{"A", 1000}}},
-		"output from step 0":        {loop(420, func(i int) string { return when(i%50 == 1, "O") + "A" }) + "O", []steps{{"A", 420}}},
-		"output in step 1 and 10th": {loop(87, func(i int) string { return "A" + when(i == 1 || i%10 == 0, "O") }) + "O", []steps{{"A", 87}}},
-		"output twice":              {loop(120, func(i int) string { return "A" + when(i%50 == 0, "O") }), []steps{{"A", 120}}},
-		"output of each field":      {loop(520, func(i int) string { return "A" + when(i%50 == 0, times("G", 12)) }), []steps{{"A", 520}}},
-		"solver and output":         {loop(300, func(i int) string { return "D" + solver("P") + when(i%50 == 0, "O") }), []steps{{"D", 300}}},
-		"work in most steps":        {loop(300, func(i int) string { return "A" + when(i%7 != 0, "K") }), []steps{{"A", 300}}},
-		"timers around the loop":    {"B" + times("A", 12) + "BB", []steps{{"A", 12}}},
-		"a start-up loop":           {times("S", 40) + times("AB", 25), []steps{{"S", 40}, {"A", 25}}},
-		"two phases":                {times("AB", 300) + times("CDE", 200), []steps{{"A", 300}, {"C", 200}}},
-		"two long phases":           {times("AB", 30_000) + times("CD", 20_000), []steps{{"A", 30_000}, {"C", 20_000}}},
-		"a short second phase":      {times("AB", 30_000) + times("CD", 20), []steps{{"A", 30_000}, {"C", 20}}},
-		"the opener stops":          {times("kA", 50) + times("A", 50), []steps{{"k", 100}}},
-		"the opener doubles":        {times("kA", 50) + times("kkA", 50), []steps{{"k", 100}}},
+		"plain":                    {"I[ABC]F", "I" + times("ABC", 100) + "F", []steps{{"A", 100}}},
+		"the fewest passes":        {"[AB]", times("AB", 5), []steps{{"A", 5}}},
+		"longer than the log":      {"[ABC]", times("ABC", 50_000), []steps{{"A", 50_000}}},
+		"a collective comes last":  {"Ie[us[k]A]xF", "Ie" + times("uskkkA", 300) + "xF", []steps{{"u", 300}}},
+		"work in set-up too":       {"uvI[uvA]", "uvI" + times("uvA", 30), []steps{{"u", 30}}},
+		"alternating sweeps":       {"[T(X|Y)]", times("TXTY", 50), []steps{{"T", 100}}},
+		"sweeps before the sum":    {"[(X|Y)T]", times("XTYT", 50), []steps{{"T", 100}}},
+		"three sweeps in turn":     {"[T(X|(Y|Z))]", times("TXTYTZ", 30), []steps{{"T", 90}}},
+		"sweeps that change order": {"[T(XY|YX)]", times("TXYTYX", 50), []steps{{"T", 100}}},
+		"nothing but sweeps":       {"[(XY|VW)]", times("XYVW", 500), []steps{{"X", 1000}}},
+		"every other step":         {"[T(X|)]", times("TXT", 50), []steps{{"T", 100}}},
+		"three stages":             {"[D[SU]]", times("DSUSUSU", 40), []steps{{"D", 40}}},
+		"stages first":             {"[[S]U]", times("SSSU", 40), []steps{{"U", 40}}},
+		"unrolled stages":          {"[DSSSSS]", times("DSSSSS", 40), []steps{{"D", 40}}},
+		"25 inner passes":          {"[D[P]]", times("D"+times("P", 25), 40), []steps{{"D", 40}}},
+		"50 inner passes first":    {"[[P]U]", times(times("P", 50)+"U", 40), []steps{{"U", 40}}},
+		"the same run, as output":  {"[P(U|)]", times(times("P", 50)+"U", 40), []steps{{"P", 2000}}},
+		"inner loops of one pass":  {"[[A][B](O|)]", loop(99, func(i int) string { return "AB" + when(i%10 == 0, "O") }), []steps{{"A", 99}}},
+		"inner solver":             {"[D[PQ]U]", loop(60, func(int) string { return "D" + solver("PQ") + "U" }), []steps{{"D", 60}}},
+		"solver first":             {"[h[mP]U]", loop(60, func(int) string { return "h" + solver("mP") + "U" }), []steps{{"h", 60}}},
+		"two solvers":              {"[D[P][Q]]", loop(60, func(int) string { return "D" + solver("P") + solver("Q") }), []steps{{"D", 60}}},
+		"long solves":              {"[D[P]]", loop(20, func(int) string { return "D" + times("P", 2000+random.IntN(999)) }), []steps{{"D", 20}}},
+		"one solve is very long":   {"[D[P]]", loop(400, func(i int) string { return "D" + solver("P") + when(i%150 == 0, times("P", 5000)) }), []steps{{"D", 400}}},
+		"output every 50th":        {"[AB(OP|)]", loop(1000, func(i int) string { return "AB" + when(i%50 == 0, "OP") }), []steps{{"A", 1000}}},
+		"output from step 0":       {"[(O|)A]O", loop(420, func(i int) string { return when(i%50 == 1, "O") + "A" }) + "O", []steps{{"A", 420}}},
+		"irregular output":         {"[A(O|)]", loop(600, func(int) string { return "A" + sometimes("O") }), []steps{{"A", 600}}},
+		"irregular output first":   {"[(O|)A]", "O" + loop(600, func(int) string { return "A" + sometimes("O") }) + "A", []steps{{"A", 601}}},
+		"output only late":         {"[A(O|)]", loop(900, func(i int) string { return "A" + when(i == 700, "O") }), []steps{{"A", 900}}},
+		"output of each field":     {"[A([G]|)]", loop(520, func(i int) string { return "A" + when(i%50 == 0, times("G", 12)) }), []steps{{"A", 520}}},
+		"solver and output":        {"[D[P](O|)]", loop(300, func(i int) string { return "D" + solver("P") + when(i%50 == 0, "O") }), []steps{{"D", 300}}},
+		"work in most steps":       {"[A(K|)]", loop(300, func(i int) string { return "A" + when(i%7 != 0, "K") }), []steps{{"A", 300}}},
+		"work in the first steps":  {"[(K|)A]", loop(600, func(i int) string { return when(i < 400, "K") + "A" }), []steps{{"K", 600}}},
+		"timers around the loop":   {"B[A]BB", "B" + times("A", 12) + "BB", []steps{{"A", 12}}},
+		"a loop over commands":     {"[C([A]|)]", times("C", 3) + times("A", 200) + "CC", []steps{{"A", 200}}},
+		"a loop that runs once":    {"[I[A]]", "I" + times("A", 40_000), []steps{{"A", 40_000}}},
+		"all unrolled":             {"ABABABABABAB", times("AB", 6), []steps{{"A", 6}}},
+		"a start-up loop":          {"[S][AB]", times("S", 40) + times("AB", 25), []steps{{"S", 40}, {"A", 25}}},
+		"two phases":               {"[AB][CDE]", times("AB", 300) + times("CDE", 200), []steps{{"A", 300}, {"C", 200}}},
+		"two long phases":          {"[AB][kCD]", times("AB", 30_000) + times("kCD", 20_000), []steps{{"A", 30_000}, {"k", 20_000}}},
+		"a short second phase":     {"[AB][CD]", times("AB", 30_000) + times("CD", 20), []steps{{"A", 30_000}, {"C", 20}}},
+		"the opener stops":         {"[(k|)A]", times("kA", 50) + times("A", 50), []steps{{"k", 100}}},
+		"the opener doubles":       {"[[k]A]", times("kA", 50) + times("kkA", 50), []steps{{"k", 100}}},
 
-		"too few passes":       {times("AB", 4), nil},
-		"too few solves":       {loop(3, func(int) string { return "D" + solver("P") }), nil},
-		"no common place":      {times("abc", 100), nil},
-		"loops that alternate": {loop(30, func(int) string { return solver("P") + solver("Q") }), nil},
-		"no order at all":      {loop(2000, func(int) string { return string(rune('A' + random.IntN(6))) }), nil},
+		"too few passes":             {"[AB]", times("AB", 4), nil},
+		"too few solves":             {"[D[P]]", loop(3, func(int) string { return "D" + solver("P") }), nil},
+		"solves longer than the log": {"[D[P]]", times("D"+times("P", 40_000), 6), nil},
+		"no common place":            {"[abc]", times("abc", 100), nil},
+		"only the inner loop shows":  {"[h[P]]", times("h"+times("P", 30), 20), nil},
+		"only the output is common":  {"[h(O|)]", times(times("h", 10)+"O", 20), nil},
+		"a solver and only output":   {"[[P](O|)]", loop(200, func(i int) string { return solver("P") + when(i%10 == 0, "O") }), nil},
+		"loops that alternate":       {"[[P][Q]]", loop(30, func(int) string { return solver("P") + solver("Q") }), nil},
+		"the outer loop is unknown":  {"D[P]", times("D"+times("P", 30), 20), nil},
+		"no loop is known":           {"DP", times("D"+times("P", 30), 20), nil},
 	} {
-		expect.Equal(t, name, stepsOf(c.program), c.want)
+		expect.Equal(t, name, stepsOf(t, c.program, c.run), c.want)
 	}
 }
 
@@ -145,7 +175,7 @@ func TestRanksThatDoDifferentWorkAgree(t *testing.T) {
 			func() string { return "k" },
 			func() string { return times("mn", random.IntN(4)) },
 		} {
-			var f follower
+			f := follow(t, "[(k|)([mn]|)D[P]]")
 			f.run(loop(passes, func(i int) string { return own() + "D" + times("P", solves[i]) }), 1)
 			found := f.finish()
 			expect.Equal(t, "steps", found[len(found)-1].Count, passes)
@@ -163,7 +193,7 @@ func TestAddingUpPassesChangesNothing(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 8 {
 		program := []stretch{{"S", random.IntN(3000)}, {"kAB", 10 + random.IntN(40_000)}, {"CmD", 10 + random.IntN(40_000)}}
-		var plain, summed follower
+		plain, summed := follow(t, "[S][kAB][CmD]"), follow(t, "[S][kAB][CmD]")
 		for _, s := range program {
 			plain.run(times(s.pass, s.passes), 1)
 			for left := s.passes; left > 0; {
@@ -181,8 +211,8 @@ func TestAddingUpPassesChangesNothing(t *testing.T) {
 }
 
 func BenchmarkSearch(b *testing.B) {
-	program := times("ABCDEFGH", 5000)
+	run := times("ABCDEFGH", 5000)
 	for b.Loop() {
-		stepsOf(program)
+		stepsOf(b, "[ABCDEFGH]", run)
 	}
 }

@@ -1,17 +1,18 @@
 package mainloop
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/omptel/omptel/mapping/flow"
+)
 
 const (
-	// After so many common events the loop is settled, and is only watched for its end.
-	maxCommon = 1 << 15
+	// The search ends after so many common events, or once an outermost loop has made surePasses.
+	maxCommon, surePasses = 1 << 15, 256
 	// Further events that are not common are left out.
 	maxOwn = 1 << 16
 	// The question is asked again whenever the sequence has grown by one part in so many.
-	growth = 8
-	// A settled loop has ended when its anchor stays away for so many times its longest pass, and for
-	// at least leastAbsence common events.
-	absenceFactor, leastAbsence = 16, 1024
+	growth = 4
 )
 
 // Event is one run of a place.
@@ -28,13 +29,45 @@ type Event struct {
 type Loop struct {
 	// Number counts the loops that were found, and is the same on all ranks.
 	Number int
-	// Anchor is a common place that runs once in each step, and so numbers the steps. Opener is this rank's
-	// first place in a pass, at which its steps begin. It may be the anchor.
-	Anchor, Opener Place
-	// Starts has the times at which the steps began until the loop was found. IsAnchored says that the
-	// last of these steps has had its anchor.
-	Starts     []int64
+	// First is the place at which the first step began.
+	First Place
+	// Starts has the times at which the steps began until the loop was found.
+	Starts []int64
+	// IsAnchored says that the current step has had its anchor.
 	IsAnchored bool
+
+	// One of the anchors, which are common places, runs in each step and so numbers the steps. A step begins at
+	// the opener, which is this rank's first place in a pass. If that is none, it begins at the anchor.
+	choice
+	opener Place
+}
+
+// Anchors says whether the place is one of those that number the steps.
+func (l *Loop) Anchors(place Place) bool { return slices.Contains(l.anchors, place) }
+
+// Opens says whether steps begin at the place.
+func (l *Loop) Opens(place Place) bool {
+	return place == l.opener || l.opener == none && l.Anchors(place)
+}
+
+// Step takes the next place that runs, and says whether a step begins there. If the opener and the anchors
+// stop taking turns, steps begin at the anchors from then on, so that the ranks' numbers still agree.
+func (l *Loop) Step(place Place) (begins, opensElsewhere bool) {
+	isAnchor := l.Anchors(place)
+	if !isAnchor && place != l.opener {
+		return false, false
+	}
+	begins, l.IsAnchored = l.IsAnchored, isAnchor
+	if opensElsewhere = begins == isAnchor && l.opener != none; opensElsewhere {
+		l.opener = none
+	}
+	return begins, opensElsewhere
+}
+
+func (l *Loop) count(e Event) {
+	if begins, _ := l.Step(e.Place); begins {
+		l.Starts = append(l.Starts, e.Time)
+	}
 }
 
 // Change says that the loop is no longer the same.
@@ -49,7 +82,8 @@ type Change struct {
 
 // Watcher follows one process's events. The zero value is ready.
 type Watcher struct {
-	// log has the events so far, and common the places of the common ones.
+	code code
+	// log has the events of this search, and common the places of the common ones.
 	log    []Event
 	common history
 	// askAt is the length of common at which the loop is next looked for.
@@ -60,21 +94,25 @@ type Watcher struct {
 	loop   *Loop
 	loops  int
 	change *Change
-	// ended has the anchors of the loops in the log that have ended.
-	ended []Place
-	// settled is nil until the log is full.
+	// ended has an anchor of each loop in the log that has ended, and closed those of the earlier searches.
+	ended, closed []Place
+	// settled is nil while the search goes on.
 	settled *settled
 }
 
-// settled is what is kept of the events since the anchor last ran.
+// settled is all that is kept once the search is over, to see where the loop ends.
 type settled struct {
-	// known has the places that ran before.
-	known            map[Place]bool
-	since            []Event
-	absence, allowed int64
-	// inSum says that the anchor was in the added-up pass that is under way.
-	inSum bool
+	// known says by Place whether it ran during the search. It stands in for the loop's body if there is none.
+	known []bool
+	// last is the common place that ran last, and turns counts the passes that have begun since an anchor ran.
+	last  Place
+	turns int
+	// outside has the rank's own events since the last one in the loop.
+	outside []Event
 }
+
+// Locate tells where a place is in the code, before the place runs there. The call may be nil.
+func (w *Watcher) Locate(place Place, call *flow.Call) { w.code.add(place, call) }
 
 // HasGivenUp says that there is no loop, and that further events would change nothing.
 func (w *Watcher) HasGivenUp() bool { return w.settled != nil && w.loop == nil }
@@ -87,11 +125,6 @@ func (w *Watcher) Add(e Event) *Change {
 
 // Finish gives the last word, once the process has ended.
 func (w *Watcher) Finish() *Change {
-	if s := w.settled; s != nil && w.loop != nil {
-		if anchor, found := Find(commonPlaces(s.since)); found && !s.known[anchor] {
-			w.restart()
-		}
-	}
 	if w.settled == nil {
 		w.ask()
 	}
@@ -99,7 +132,9 @@ func (w *Watcher) Finish() *Change {
 }
 
 func (w *Watcher) takeChange() (change *Change) {
-	change, w.change = w.change, nil
+	if change = w.change; change != nil {
+		w.change = nil
+	}
 	return change
 }
 
@@ -111,21 +146,24 @@ func (w *Watcher) add(e Event) {
 		w.sum = append(w.sum, e)
 	case len(w.sum) > 0:
 		w.unfold(e)
-	case e.Common:
-		w.record(e)
-		w.common.add(e.Place)
-		w.countStep(e)
-		if length := w.common.length; length >= w.askAt {
-			w.askAt = min(length+length/growth+1, maxCommon)
-			if w.ask(); length == maxCommon {
-				w.settle()
-			}
-		}
-	default:
-		if len(w.log)-w.common.length < maxOwn {
+	case !e.Common:
+		if len(w.log)-len(w.common.sequence) < maxOwn {
 			w.record(e)
 		}
 		w.countStep(e)
+	case slices.Contains(w.closed, e.Place): // a loop lies around that one, and its first passes are forgotten
+		w.retract()
+		w.settle()
+	default:
+		w.record(e)
+		w.common.add(e.Place)
+		w.countStep(e)
+		if length := len(w.common.sequence); length >= w.askAt {
+			w.askAt = min(length+length/growth+1, maxCommon)
+			if w.ask(); length == maxCommon || w.loop != nil && w.loop.isOutermost && w.common.byPlace[w.loop.anchors[0]].count >= surePasses {
+				w.settle()
+			}
+		}
 	}
 }
 
@@ -142,30 +180,6 @@ func (w *Watcher) countStep(e Event) {
 	if w.change != nil && w.change.Loop != nil {
 		w.change.Loop.count(e)
 	}
-}
-
-func (l *Loop) count(e Event) {
-	if l.Step(e.Place) {
-		l.Starts = append(l.Starts, e.Time)
-	}
-}
-
-// Step takes the next place that runs, and says whether a step begins there. If the opener and the anchor
-// stop taking turns, the anchor becomes the opener, so that the ranks' numbers still agree.
-func (l *Loop) Step(place Place) (begins bool) {
-	switch place {
-	case l.Anchor:
-		if begins = l.IsAnchored; begins {
-			l.Opener = l.Anchor
-		}
-		l.IsAnchored = true
-	case l.Opener:
-		if begins = l.IsAnchored; !begins {
-			l.Opener = l.Anchor
-		}
-		l.IsAnchored = false
-	}
-	return begins
 }
 
 // unfold adds each pass of the sum, at even times, and then the event that follows them.
@@ -197,58 +211,51 @@ func (w *Watcher) repeat(pass []Event, start int64) {
 	}
 }
 
-func commonPlaces(events []Event) (places []Place) {
-	for _, e := range events {
-		if e.Common {
-			places = append(places, e.Place)
-		}
-	}
-	return places
-}
-
 func (w *Watcher) ask() {
-	tracks := w.common.running()
-	anchor, found := outermost(tracks)
+	running := w.common.running()
+	chosen := w.code.choose(&w.common, running, w.log)
 	isRunning := func(place Place) bool {
-		return slices.ContainsFunc(tracks, func(t *track) bool { return t.place == place })
+		return slices.ContainsFunc(running, func(t track) bool { return t.place == place })
 	}
 	if old := w.loop; old != nil {
-		if found && anchor == old.Anchor {
+		if chosen != nil && slices.Equal(chosen.anchors, old.anchors) {
+			old.choice = *chosen
 			return
 		}
 		var ended int64
-		if !isRunning(old.Anchor) {
-			last := len(w.log) - 1
-			for w.log[last].Place != old.Anchor {
-				last--
-			}
-			ended, w.ended = endOf(placesOf(w.log[:last+1]), w.log[last:]), append(w.ended, old.Anchor)
+		if !slices.ContainsFunc(old.anchors, isRunning) {
+			ended, w.ended = w.endOf(old), append(w.ended, old.anchors[0])
 		}
 		w.leave(ended)
 	}
 	if slices.ContainsFunc(w.ended, isRunning) {
-		w.leave(0)
-		w.change.Retracts, w.ended = true, nil
+		w.retract()
 	}
-	if found {
-		w.enter(anchor)
+	if chosen != nil {
+		w.enter(*chosen)
 	}
-}
-
-func placesOf(events []Event) map[Place]bool {
-	places := map[Place]bool{}
-	for _, e := range events {
-		places[e.Place] = true
-	}
-	return places
 }
 
 // endOf ends a loop's last step where something new first ran.
-func endOf(known map[Place]bool, since []Event) int64 {
-	if at := slices.IndexFunc(since, func(e Event) bool { return !known[e.Place] }); at >= 0 {
-		return since[at].Time
+func (w *Watcher) endOf(l *Loop) int64 {
+	last := len(w.log) - 1
+	for !l.Anchors(w.log[last].Place) {
+		last--
 	}
-	return since[min(1, len(since)-1)].Time
+	known := w.placesIn(w.log[:last+1])
+	if at := slices.IndexFunc(w.log[last:], func(e Event) bool { return !known[e.Place] }); at >= 0 {
+		return w.log[last+at].Time
+	}
+	return w.log[min(last+1, len(w.log)-1)].Time
+}
+
+// placesIn says by Place whether it is among the events.
+func (w *Watcher) placesIn(events []Event) []bool {
+	isAmong := make([]bool, len(w.code.copies))
+	for _, e := range events {
+		isAmong[e.Place] = true
+	}
+	return isAmong
 }
 
 func (w *Watcher) leave(ended int64) {
@@ -258,27 +265,33 @@ func (w *Watcher) leave(ended int64) {
 	w.change.Loop = nil
 }
 
-func (w *Watcher) enter(anchor Place) {
+func (w *Watcher) retract() {
+	w.leave(0)
+	w.change.Retracts, w.ended = true, nil
+}
+
+func (w *Watcher) enter(chosen choice) {
 	w.loops++
-	opener, first := w.opener(anchor)
-	w.loop = &Loop{Number: w.loops, Anchor: anchor, Opener: opener, IsAnchored: true}
+	l := &Loop{Number: w.loops, choice: chosen, IsAnchored: true}
+	first := w.findOpener(l)
+	l.First = w.log[first].Place
 	for _, e := range w.log[first:] {
-		w.loop.count(e)
+		l.count(e)
 	}
 	if w.change == nil {
 		w.change = &Change{}
 	}
-	w.change.Loop = w.loop
+	w.loop, w.change.Loop = l, l
 }
 
-// opener returns the earliest place of the first pass that has run exactly once between each two anchors,
-// and its position in the log.
-func (w *Watcher) opener(anchor Place) (opener Place, at int) {
-	first := slices.IndexFunc(w.log, func(e Event) bool { return e.Place == anchor })
+// findOpener takes the earliest place of the first pass that has run exactly once between each two anchors.
+// It returns the position in the log at which the first step began.
+func (w *Watcher) findOpener(l *Loop) (at int) {
+	first := slices.IndexFunc(w.log, func(e Event) bool { return l.Anchors(e.Place) })
 	// runs counts each place of the loop as long as it has run once in every pass. After that it is -1.
 	runs, passes, inPass := map[Place]int{}, 0, map[Place]int{}
 	for _, e := range w.log[first+1:] {
-		if e.Place != anchor {
+		if !l.Anchors(e.Place) {
 			inPass[e.Place]++
 			continue
 		}
@@ -292,65 +305,59 @@ func (w *Watcher) opener(anchor Place) (opener Place, at int) {
 		clear(inPass)
 		passes++
 	}
-	opener, at = anchor, first
+	l.opener, at = none, first
 	seen := map[Place]bool{}
 	for i := first - 1; i >= 0 && runs[w.log[i].Place] != 0; i-- {
 		if place := w.log[i].Place; runs[place] == passes {
 			if seen[place] {
 				break
 			}
-			seen[place], opener, at = true, place, i
+			seen[place], l.opener, at = true, place, i
 		}
 	}
-	return opener, at
+	return at
 }
 
 func (w *Watcher) settle() {
-	log, common := w.log, w.common
-	w.log, w.common, w.settled = nil, history{}, &settled{known: placesOf(log)}
-	if w.loop == nil {
+	w.settled = &settled{known: w.placesIn(w.log), last: none}
+	w.log, w.common = nil, history{}
+}
+
+// watchForEnd is all the work on an event once the search is over. The loop has ended when a common
+// place outside it runs, or when a whole pass has gone by without an anchor.
+func (w *Watcher) watchForEnd(e Event) {
+	s, l := w.settled, w.loop
+	if l == nil {
 		return
 	}
-	anchors := common.byPlace[w.loop.Anchor]
-	w.settled.allowed = max(leastAbsence, absenceFactor*int64(anchors.longestGap()))
-	for i, e := range slices.Backward(log) {
-		if e.Place == w.loop.Anchor {
-			w.settled.since, w.settled.absence = slices.Clone(log[i:]), int64(common.length-1-anchors.last())
-			break
+	var isInside bool
+	if l.body != nil {
+		isInside = l.body.holds(e.Place)
+	} else {
+		isInside = int(e.Place) < len(s.known) && s.known[e.Place]
+	}
+	switch {
+	case isInside:
+		s.outside = s.outside[:0]
+	case !e.Common && len(s.outside) < maxOwn:
+		s.outside = append(s.outside, e)
+	}
+	if e.Common && isInside && l.body != nil {
+		if s.last != none && l.body.turnsBetween(s.last, e.Place) {
+			s.turns++
+		}
+		if s.last = e.Place; s.turns < 2 && l.Anchors(e.Place) {
+			s.turns = 0
 		}
 	}
-}
-
-func (w *Watcher) watchForEnd(e Event) {
-	s := w.settled
-	if w.loop == nil {
+	if !e.Common || isInside && s.turns < 2 {
+		w.countStep(e)
 		return
 	}
-	w.countStep(e)
-	summed := e.Repeats > 0
-	if e.Place == w.loop.Anchor {
-		s.since, s.absence, s.inSum = s.since[:0], -1, summed
-	}
-	if s.inSum = s.inSum && summed; s.inSum { // only the last of the passes comes after the anchor
-		e.Repeats = 0
-	}
-	if e.Common || len(s.since) < maxOwn {
-		s.since = append(s.since, e)
-	}
-	if e.Common {
-		s.absence += e.Repeats + 1
-	}
-	if !summed && s.absence > s.allowed {
-		w.restart()
-	}
-}
-
-// restart ends a settled loop, and looks for another in what has run since.
-func (w *Watcher) restart() {
-	s := w.settled
-	w.leave(endOf(s.known, s.since))
-	w.settled, w.askAt, w.ended = nil, 0, nil
-	for _, e := range s.since[1:] {
+	since := append(s.outside, e) //nolint:gocritic // the settled state ends here
+	w.leave(since[0].Time)
+	w.settled, w.askAt, w.ended, w.closed = nil, 0, nil, append(w.closed, l.anchors[0])
+	for _, e := range since {
 		w.add(e)
 	}
 }

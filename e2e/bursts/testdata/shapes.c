@@ -37,6 +37,12 @@ int main(int argc, char **argv) {
     for (int i = 0; strcmp(shape, "solver") == 0 && i < 2 + step * step % 7; i++) {
       MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     }
+    for (int i = 0; strcmp(shape, "inner") == 0 && i < 25; i++) {
+      MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
+    }
+    if (strcmp(shape, "irregular") == 0 && step * step % 23 < 3) {
+      MPI_Barrier(MPI_COMM_WORLD);
+    }
     if (strcmp(shape, "sweeps") == 0 && step % 2 == 0) {
       MPI_Barrier(MPI_COMM_WORLD);
     } else if (strcmp(shape, "sweeps") == 0) {
