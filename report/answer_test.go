@@ -74,7 +74,7 @@ func TestStartUpDoesNotHideTheLargestItem(t *testing.T) {
 	tr := profiled(single())
 	tr.call("MPI_Init", 1, 60*ms)
 	tr.kernel(2, 40*ms)
-	expect.Contains(t, wordsOf(t, tr.finish()), "Apart from start-up and exit, the largest item is 40.0 ms (40.0%) in the kernel at app.c:2")
+	expect.Contains(t, wordsOf(t, tr.finish()), "Apart from start-up and exit, the largest item is 40.0 ms (40.0% of the run) in the kernel at app.c:2")
 }
 
 func TestAStepHasOnlyWhatRunsInSteps(t *testing.T) {
@@ -119,7 +119,7 @@ func unevenRun(inKernel, inHost time.Duration, slow ...int64) (ranks []*trace) {
 
 func TestAnImbalanceIsHeadedByItsCodeAndRanks(t *testing.T) {
 	const inHost = "imbalance between the kernel at app.c:2 and the MPI_Barrier at app.c:3 on rank 1"
-	expect.Contains(t, wordsOf(t, unevenRun(0, 300*ms, 1)...), "fix the "+inHost+", which", "1. "+inHost+" (saves")
+	expect.Contains(t, wordsOf(t, unevenRun(0, 300*ms, 1)...), "fix the "+inHost+", which", "1. "+inHost+" (a fix saves")
 	expect.Contains(t, wordsOf(t, unevenRun(300*ms, 0, 1, 2)...), "fix the imbalance at app.c:2 that leaves rank 0 waiting,", "Rank 2 takes 300 ms longer")
 
 	for want, after := range [][]*trace{unevenRun(200*ms, 0, 1), unevenRun(0, 300*ms, 1), unevenRun(300*ms, 0, 2)} {

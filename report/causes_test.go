@@ -220,7 +220,7 @@ func TestALackOfCoresComesFirstAndReplacesWhatItExplains(t *testing.T) {
 	}{
 		"three ranks on one core": {
 			onCores(4*s, 2*s, "0", nil),
-			[]string{"3 processes share 1 core: the affinity mask is 0, and the node has 16 cores.", "`mpirun --map-by slot:PE=1 --bind-to core`"},
+			[]string{"3 processes share 1 core: the affinity mask allows core 0, and the node has 16 cores.", "`mpirun --map-by slot:PE=1 --bind-to core`"},
 		},
 		"a node that is too small": {onCores(4*s, 2*s, "0", attributes{"omptel.cores.online": "0"}), []string{"Start at most 1 process on this node"}},
 		"threads on their rank's core": {
@@ -238,7 +238,7 @@ func TestALackOfCoresComesFirstAndReplacesWhatItExplains(t *testing.T) {
 		run := reportOf(t, traces...).Runs[0]
 		expect.Equal(t, name, headings(run.Findings), []string{"starved line 0 of cores"})
 		expect.Equal(t, name+", the wait", run.CoreWait, report.Duration(4*s))
-		expect.Contains(t, wordsOf(t, traces...), append(c.words, "Try first: give the program more cores", "had no core for 4.00 s of its 6.00 s", "also explains")...)
+		expect.Contains(t, wordsOf(t, traces...), append(c.words, "Try first: give the program more cores", "had no core for 4.00 s of its 6.00 s", "can also make ranks wait")...)
 	}
 }
 

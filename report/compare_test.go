@@ -239,7 +239,7 @@ func TestAComparisonNamesThePartThatChanged(t *testing.T) {
 		return []*trace{tr.end()}
 	}
 	c, text := comparisonOf(t, run("rows[i][0:n]", 57e6, 30*ms, 10*ms), run("rows[i][first[i]:m]", 19e6, 10*ms, 15*ms))
-	expect.Contains(t, text, "It gained 20.0 ms in the copies for the kernel at app.c:7 (main). It lost 5.00 ms in the kernel at app.c:7",
+	expect.Contains(t, text, "It saved 20.0 ms in the copies for the kernel at app.c:7 (main). It lost 5.00 ms in the kernel at app.c:7",
 		"Totals Measure Before After Change Bytes copied 57.0 MB 19.0 MB -66.7% Kernel launches 1 1 none")
 	expect.Equal(t, "a variable whose bounds changed", []any{len(c.Variables), c.Variables[0].Name, c.Variables[0].Bytes},
 		[]any{1, "rows[i]", compare.Pair[int64]{Before: 57e6, After: 19e6}})

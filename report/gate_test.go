@@ -15,14 +15,14 @@ import (
 type workload struct {
 	service, file, variable   string
 	bytes, launches, messages int
-	peak, line                int
+	peak, line, messageBytes  int
 	host                      time.Duration
 	leaks                     bool
 	end                       attributes
 }
 
 func baseWorkload() workload {
-	return workload{service: "app", file: "app.c", variable: "u[0:n]", bytes: 1000, launches: 10, messages: 10, peak: 5000, line: 7, host: 100 * ms}
+	return workload{service: "app", file: "app.c", variable: "u[0:n]", bytes: 1000, launches: 10, messages: 10, messageBytes: 8, peak: 5000, line: 7, host: 100 * ms}
 }
 
 func (w workload) run(t *testing.T, id string) *report.Run {
@@ -37,7 +37,7 @@ func (w workload) run(t *testing.T, id string) *report.Run {
 		tr.operation("submit", µs, at(2))
 	}
 	for range w.messages {
-		tr.mpi("MPI_Send", µs, at(3), attributes{"mpi.peer": 0, "mpi.bytes": 8})
+		tr.mpi("MPI_Send", µs, at(3), attributes{"mpi.peer": 0, "mpi.bytes": w.messageBytes})
 	}
 	if w.leaks {
 		tr.next("never freed", 0, at(0), attributes{"omptel.role": "leak", "omp.variable": w.variable, "omptel.leak.count": 1, "omptel.leak.bytes": w.peak})
@@ -79,6 +79,7 @@ func TestAGateSaysWhatGrewAndWhere(t *testing.T) {
 		{"copied=0", func(w *workload) { w.bytes, w.launches, w.host = 900, 99, time.Second }, "passed"},
 		{"launches=5", func(w *workload) { w.launches, w.line = 11, 20 }, "kernel launches grew by 1 (10.0%), from 10 to 11, which is above the limit of 5%; the largest growth is in the submit at /src/app.c:22"},
 		{"messages=0", func(w *workload) { w.messages = 15 }, "messages sent grew by 5 (50.0%), from 10 to 15, which is above the limit of 0%; the largest growth is in the MPI_Send at /src/app.c:10"},
+		{"mpi_bytes=0", func(w *workload) { w.messageBytes = 80 }, "bytes of MPI calls grew by 720 B (900.0%), from 80 B to 800 B, which is above the limit of 0%; the largest growth is in the MPI_Send at /src/app.c:10"},
 		{"memory=0", func(w *workload) { w.peak = 6000 }, "peak device memory grew by 1.00 kB (20.0%), from 5.00 kB to 6.00 kB, which is above the limit of 0%; the largest growth is in the alloc at /src/app.c:7"},
 		{"5", func(w *workload) { w.host = 200 * ms }, "wall time grew by 100 ms"},
 		{"findings", func(w *workload) { w.leaks = true }, "new finding: leak of u[0:n] at /src/app.c:7"},
@@ -94,6 +95,18 @@ func TestAGateSaysWhatGrewAndWhere(t *testing.T) {
 	crashed := baseWorkload()
 	crashed.end = attributes{"omptel.exit.signal": "SIGSEGV"}
 	expect.Contains(t, verdict(t, compare.Runs(crashed.run(t, "before"), baseWorkload().run(t, "after")), "5"), "refused: the earlier run failed")
+}
+
+func TestALimitOnCopiesGetsACautionWhereOnlyMPIMovesData(t *testing.T) {
+	limit, err := compare.ParseLimit("copied=0")
+	must(t, err)
+	caution := func(w workload) string {
+		return compare.Gate{Limits: []compare.Limit{limit}}.Caution(compare.Runs(w.run(t, "before"), w.run(t, "after")))
+	}
+	w := baseWorkload()
+	expect.Equal(t, "caution where there are copies", caution(w), "")
+	w.bytes = 0
+	expect.Contains(t, caution(w), "use mpi_bytes")
 }
 
 func TestAGateRefusesDifferentProgramsWhateverTheirNames(t *testing.T) {
@@ -150,5 +163,8 @@ func TestRunsThatWereStarvedDifferentlyGetAWarning(t *testing.T) {
 	expect.Contains(t, comparisonText(t, c), "The earlier run waited 10.0 ms for free cores, and the later run waited 6.00 s", "New findings 1. starved")
 	expect.Contains(t, verdict(t, c, "5"), "wall time grew", "waited longer for free cores")
 	expect.Equal(t, "gates on the program itself", verdict(t, c, "findings", "copied=0"), "passed")
+	longer := baseWorkload()
+	longer.host, longer.end = 16*time.Second, attributes{"omptel.core_wait.duration": int64(8 * time.Second), "omptel.core_use.duration": int64(8 * time.Second)}
+	expect.Equal(t, "four times the work on an equally busy machine", compare.Runs(run("before", 2*time.Second), longer.run(t, "after")).StarvedDifferently, false)
 	expect.Equal(t, "starved alike", compare.Runs(run("before", 6*time.Second), run("after", 6100*ms)).StarvedDifferently, false)
 }

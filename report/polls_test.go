@@ -25,7 +25,7 @@ func pollingRun(wait time.Duration) *trace {
 func TestWaitingBetweenPollsIsMPIAndWorkIsNot(t *testing.T) {
 	run := reportOf(t, pollingRun(400*ms)).Runs[0]
 	expect.Equal(t, "in calls, outside, and polling", []report.Duration{run.Total.MPI.Time, run.HostTime, run.PollingTime}, []report.Duration{3e6, 948e6, 798e6})
-	expect.Contains(t, wordsOf(t, pollingRun(400*ms)), "goes to MPI (80.1%), including 798 ms (79.8%) polling in MPI_Test at app.c:5",
+	expect.Contains(t, wordsOf(t, pollingRun(400*ms)), "goes to MPI (80.1%), including 798 ms (79.8% of the run) polling in MPI_Test at app.c:5",
 		"15.0% goes to host code", "Host code 150 ms", "MPI 801 ms", "100 ms 10.0% 1 between one run of the MPI_Test at app.c:3", "50.0 ms 5.0% 3 between one run of the MPI_Test at app.c:5")
 
 	c, text := comparisonOf(t, []*trace{pollingRun(100 * ms)}, []*trace{pollingRun(400 * ms)})

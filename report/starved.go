@@ -35,14 +35,18 @@ func starved(s *waits.Starved, alone bool) Finding {
 	reason, advice := whyStarved(s)
 	f.Evidence, f.Advice = f.Evidence+" "+reason, advice+" Then trace the program again, because waiting for cores inflates all the other times in this report."
 	if s.Explains {
-		f.Evidence += " This also explains why the ranks wait for one another."
+		f.Evidence += " This can also make ranks wait for one another, so that waiting is not a separate finding."
 	}
 	return f
 }
 
 func whyStarved(s *waits.Starved) (reason, advice string) {
 	cores := units.Plural(s.Allowed.Count(), "core", "cores")
-	mask := fmt.Sprintf("the affinity mask is %s, and the node has %s", s.Allowed.String(), units.Plural(s.Online, "core", "cores"))
+	allowed := "cores "
+	if s.Allowed.Count() == 1 {
+		allowed = "core "
+	}
+	mask := fmt.Sprintf("the affinity mask allows %s, and the node has %s", allowed+s.Allowed.String(), units.Plural(s.Online, "core", "cores"))
 	switch {
 	case s.Limit > 0:
 		return fmt.Sprintf("Its cgroup may use the time of only %s cores, and was stopped for %s.",

@@ -37,9 +37,9 @@ variables and MPI calls that account for it, and the findings that came or went.
 Each run is a trace file or a folder of them, or with --jaeger a run's id.
 
 With --fail-above or --fail-on-new-finding, it exits with status 3 if the later run
-is worse, which makes it a gate for CI. MEASURE is wall (the default), copied,
-launches, messages or memory. Wall time is noisy, so for a gate on wall time, trace
-each version several times and use --last.`,
+is worse, which makes it a gate for CI. MEASURE is wall (the default), copied (bytes
+to and from devices), launches, memory, messages or mpi_bytes. Wall time is noisy,
+so to limit it, trace each version several times and use --last.`,
 		Example: `  omptel compare before.jsonl after.jsonl
   omptel compare before/ after/ -o comparison.html
   omptel compare --fail-above copied=0 --fail-on-new-finding main/ branch/
@@ -83,6 +83,9 @@ func (o compareOptions) compare(stdout io.Writer, before, after string) error {
 	c := compare.Sides(earlier, later)
 	if err := o.write(stdout, func(w io.Writer) error { return render(w, c) }); err != nil {
 		return err
+	}
+	if caution := o.gate.Caution(c); caution != "" {
+		warn("%s", caution)
 	}
 	failures, err := o.gate.Judge(c)
 	if len(failures) == 0 {

@@ -171,7 +171,7 @@ func TestThreeEvenRanksOnOneCoreAreStarvedAndNothingElse(t *testing.T) {
 	}
 	expect.Contains(t, text, "Try first: give the program more cores")
 	if !strings.Contains(text, "Its cgroup") { // The tests' own container may be the tighter limit.
-		expect.Contains(t, text, fmt.Sprintf("3 processes share 1 core: the affinity mask is %d,", core), "--bind-to core")
+		expect.Contains(t, text, fmt.Sprintf("3 processes share 1 core: the affinity mask allows core %d,", core), "--bind-to core")
 	}
 }
 

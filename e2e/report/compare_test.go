@@ -62,8 +62,8 @@ func TestCompareFindsASlowerKernelThatMoved(t *testing.T) {
 	omptel(t, "compare", "--fail-above", "0", after, before).MustRun()
 	gate := omptel(t, "compare", "--fail-above", " 20% ", before, after).Run()
 	expect.Equal(t, "exit status", gate.ExitCode, 3)
-	expect.Contains(t, gate.Stdout, "slower by", "in the kernel at solver.c:6", "was :4")
-	expect.Contains(t, gate.Stderr, "above 20%")
+	expect.Contains(t, gate.Stdout, "slower by", "in the kernel at solver.c:6", "moved from solver.c:4")
+	expect.Contains(t, gate.Stderr, "above the limit of 20%")
 
 	var both []byte
 	for _, dir := range []string{before, after} {

@@ -34,7 +34,7 @@ func ParseLimit(text string) (Limit, error) {
 	if key = strings.ToLower(strings.TrimSpace(key)); key != wall {
 		at := slices.IndexFunc(Measures, func(m Measure) bool { return m.Key == key })
 		if at < 0 {
-			return limit, fmt.Errorf("there is no measure %q: use wall, copied, launches, messages or memory", key)
+			return limit, fmt.Errorf("there is no measure %q: use wall, copied, launches, messages, mpi_bytes or memory", key)
 		}
 		limit.measure = Measures[at]
 	}
@@ -89,6 +89,17 @@ func (g Gate) Judge(c *Comparison) (failures []string, err error) {
 		}
 	}
 	return failures, nil
+}
+
+// Caution returns a sentence if a limit probably does not check what its user meant, and otherwise nothing.
+func (g Gate) Caution(c *Comparison) string {
+	limits := func(key string) bool {
+		return slices.ContainsFunc(g.Limits, func(l Limit) bool { return l.measure.Key == key })
+	}
+	if limits("copied") && !limits("mpi_bytes") && c.Totals["copied"].Pair == (Pair[int64]{}) && c.Totals["mpi_bytes"].After > 0 {
+		return "neither run copied anything to or from a device, which is all that copied counts; to limit the bytes of MPI calls, use mpi_bytes"
+	}
+	return ""
 }
 
 func (c *Comparison) checkRuns() error {

@@ -35,6 +35,11 @@ var Measures = []Measure{
 	},
 	{"messages", "messages sent", units.Count, messagesOfRun, messagesOfLine, "offload"},
 	{
+		"mpi_bytes", "bytes of MPI calls", units.Bytes,
+		func(r *report.Run) int64 { return r.Total.MPI.Bytes },
+		func(_ *report.Run, l *report.Line) int64 { return l.MPI.Bytes }, "offload",
+	},
+	{
 		"memory", "peak device memory", units.Bytes,
 		func(r *report.Run) int64 { return r.PeakDeviceBytes },
 		heldAtPeak, "MPI calls",

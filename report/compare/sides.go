@@ -4,6 +4,7 @@ package compare
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"golang.org/x/perf/benchmath"
@@ -40,11 +41,12 @@ func Sides(before, after []*report.Run) *Comparison {
 	return c.Comparison
 }
 
-// starvedDifferently asks that a run was starved, and that the runs' waits differ by a twentieth of the shorter run.
+// starvedDifferently says that a run was starved, and that the fractions of their time for which the runs waited for
+// cores differ by more than 0.05. Equal fractions stretch both runs alike, and so explain no change.
 func starvedDifferently(before, after *report.Run) bool {
 	isStarved := func(f report.Finding) bool { return f.Kind == report.Starved }
-	difference := max(before.CoreWait-after.CoreWait, after.CoreWait-before.CoreWait)
-	return slices.ContainsFunc(slices.Concat(before.Findings, after.Findings), isStarved) && 20*difference > min(before.WallTime, after.WallTime)
+	waited := func(run *report.Run) float64 { return float64(run.CoreWait) / float64(max(1, run.WallTime)) }
+	return slices.ContainsFunc(slices.Concat(before.Findings, after.Findings), isStarved) && math.Abs(waited(before)-waited(after)) > 0.05
 }
 
 func wallTime(run *report.Run) int64 { return int64(run.WallTime) }

@@ -180,7 +180,7 @@ func (v runView) wallSentence() string {
 }
 
 func (v runView) largestPart(b bound) string {
-	return fmt.Sprintf("%s%s (%s) %s", seconds(b.largest/v.ranks), v.eachRank(), v.elapsedShare(b.largest).Text, b.where)
+	return fmt.Sprintf("%s%s (%s of the run) %s", seconds(b.largest/v.ranks), v.eachRank(), v.elapsedShare(b.largest).Text, b.where)
 }
 
 func (v runView) eachRank() string {
@@ -216,7 +216,7 @@ func (v runView) stepSentences() string {
 
 func (v runView) difference(step report.SlowStep) string {
 	d := step.Different[0]
-	text := fmt.Sprintf("%s more %s", seconds(d.Time), d.DescribeWith(v.shortLocation))
+	text := fmt.Sprintf("%s more than usual %s", seconds(d.Time), d.DescribeWith(v.shortLocation))
 	if d.Rank != nil && v.ranks > 1 {
 		text += fmt.Sprintf(", on rank %d", *d.Rank)
 	}

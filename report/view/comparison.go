@@ -65,6 +65,9 @@ func (v comparisonView) article(limit int) article {
 	}
 	a.addRun("Before", v.Runs.Before, v.before)
 	a.addRun("After", v.Runs.After, v.after)
+	if v.Test != nil {
+		a.Subtitles = append(a.Subtitles, "These are the runs with the median wall times, and the tables compare these two.")
+	}
 	a.Boxes = append(a.Boxes, box{"partial", "Take care", v.doubts()}, box{"answer", "", v.answer()})
 
 	gone := wordedAmong(v.before, v.Findings.Gone)
@@ -175,9 +178,9 @@ func (v comparisonView) lineRow(line compare.Line) []cell {
 	case line.Calls.After == 0:
 		was = "gone"
 	case line.Was != nil && v.before.shortLocation(*line.Was) != v.after.shortLocation(line.Site):
-		was = "was " + strings.TrimPrefix(v.before.shortLocation(*line.Was), v.after.shortLocation(saved.Site{File: line.File}))
+		was = "moved from " + v.before.shortLocation(*line.Was)
 	}
-	cells := []cell{label("Line", v.after.shortLocation(line.Site)), label("Edit", was), label("Function", line.Function).onPageOnly(), label("What", line.Construct)}
+	cells := []cell{label("Line", v.after.shortLocation(line.Site)), label("Note", was), label("Function", line.Function).onPageOnly(), label("What", line.Construct)}
 	return append(cells, differenceCells(line.Difference)...)
 }
 

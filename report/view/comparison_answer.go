@@ -115,7 +115,7 @@ func (v comparisonView) explanation() string {
 	if len(named) == 0 {
 		return "No single line accounts for a tenth of the change."
 	}
-	did, against := "lost", "gained"
+	did, against := "lost", "saved"
 	if v.Change < 0 {
 		did, against = against, did
 	}
@@ -150,11 +150,8 @@ func (v comparisonView) scaling() string {
 
 func (v comparisonView) basis() string {
 	var sentences []string
-	if v.Test != nil {
-		sentences = append(sentences, "The tables compare the runs with the median wall time.")
-	}
 	if max(v.Runs.Before.Ranks, v.Runs.After.Ranks) > 1 {
-		sentences = append(sentences, "Figures are means over the ranks, except for the totals.")
+		sentences = append(sentences, "The table of totals has sums over the ranks, and all other figures are means.")
 	}
 	if v.WallTime.After-v.WallTime.Before != v.Change {
 		sentences = append(sentences, "The changes below are adjusted for the different numbers of steps.")

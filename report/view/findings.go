@@ -166,11 +166,11 @@ func (v runView) wordedLine(line *lineFindings) findingView {
 	}
 	switch {
 	case line.saving > 0:
-		view.Cost = "saves " + v.savingText(line.saving)
+		view.Cost = "a fix saves " + v.savingText(line.saving)
 	case bytes > 0:
 		view.Cost = units.Bytes(bytes)
 	default:
-		view.Cost = "saves no time by itself"
+		view.Cost = "a fix saves no time by itself"
 	}
 	return view
 }

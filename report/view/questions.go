@@ -37,6 +37,10 @@ func (v runView) questions(limit int) []question {
 	if v.PeakDeviceBytes >= briefPeakBytes {
 		holderRows = 3
 	}
+	stepRows := 0
+	if v.Steps != nil && v.Steps.Count > 1 && v.wallShare(v.Steps.Slowest-v.Steps.Median) >= briefShare {
+		stepRows = 3
+	}
 	waitTables := map[string]table{}
 	for _, t := range v.waitTables(limit) {
 		waitTables[t.ID] = t
@@ -45,7 +49,7 @@ func (v runView) questions(limit int) []question {
 		{"What is wrong?", "", []section{v.findingsSection(), of(v.wasteTable(), all, 0)}},
 		{"Where does the time go?", v.largestNote(), []section{
 			of(v.activities(), all, len(report.Parts{})),
-			of(v.stepTable(limit), all, 0),
+			of(v.stepTable(limit), all, stepRows),
 			of(v.callTable(limit), v.Total.Time+v.parallelTime(), 0),
 			of(v.functionTable(limit), v.Total.Time+v.parallelTime(), 0),
 			of(v.fileTable(limit), v.Total.Time+v.parallelTime(), 0),
@@ -110,7 +114,7 @@ func (v runView) largestNote() string {
 		return ""
 	}
 	return "Mean is the mean time of the ranks, and Largest is the longest time of any one rank. " +
-		"The rank with the longest time in an MPI call is usually waiting for a slower rank."
+		"The rank with the longest time in an MPI call is usually waiting for a slower rank. Counts and bytes are sums over all ranks."
 }
 
 func (v runView) ranksQuestion() string {

@@ -40,7 +40,7 @@ func (v runView) hostFunctionTable(limit int) table {
 	return t
 }
 
-// consistsOf names the functions that a part of host code was spent in, as in "; about 2.00 s in solve".
+// consistsOf names the functions that a part of host code was spent in, as in "; its CPU time is about 2.00 s in solve".
 func (v runView) consistsOf(part report.HostPart) string {
 	const most = 2
 	var named []string
@@ -52,5 +52,5 @@ func (v runView) consistsOf(part report.HostPart) string {
 	if len(named) == 0 {
 		return ""
 	}
-	return "; about " + strings.Join(named, " and ")
+	return "; its CPU time is about " + strings.Join(named, " and ")
 }
