@@ -118,9 +118,9 @@ func (e *examination) reportNoOffload(runtime untraced.Runtime) {
 		", and any target regions run on the host, where they are not reported", "for offload, " + offloadFix})
 }
 
-// reportLookup is a failure only where the program is to run without `omptel run`.
+// reportLookup is a failure where the program is to run without `omptel run`, and otherwise only a note.
 func (e *examination) reportLookup(runtime untraced.Runtime, target, lookup string) {
-	what, level := "cannot find libomp.so", Warning
+	what, level := "cannot find libomp.so", Note
 	if lookup == "other" {
 		what = "finds another runtime under the name libomp.so"
 	}
@@ -153,7 +153,7 @@ func judgeCallbacks(offered []string) Finding {
 	case !slices.Contains(used, "target_data_op_emi") || !slices.Contains(used, "target_submit_emi"):
 		return Finding{Warning, topic, list + "; without the _emi forms, copies and launches have no duration", fix}
 	}
-	return Finding{OK, topic, list, ""}
+	return Finding{OK, topic, "the runtime reports regions, copies and launches (" + list + ")", ""}
 }
 
 func (e *examination) checkDebugInfo() {

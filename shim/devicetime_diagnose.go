@@ -33,7 +33,7 @@ const probePatience = 30 * time.Second
 // libDir, and looks for OMPT's device tracing in the libraries that the program loads, if any.
 func DiagnoseDeviceTime(ctx context.Context, libDir string, wanted bool, libraries ...string) DeviceTimeFinding {
 	if !wanted {
-		return DeviceTimeFinding{Text: "left alone, because OMPTEL_DEVICE_TIME is off"}
+		return DeviceTimeFinding{Text: "it is not read, because OMPTEL_DEVICE_TIME is off"}
 	}
 	finding, runtime := diagnoseCUPTI(ctx, libDir), tracingRuntime(libraries)
 	switch {
@@ -83,7 +83,7 @@ func diagnoseCUPTI(ctx context.Context, libDir string) DeviceTimeFinding {
 			Fix:     "build again with `make build CUPTI_INCLUDE=/path/to/the/headers`",
 		}
 	default:
-		return DeviceTimeFinding{Text: "CUPTI's part was not built, and there is no NVIDIA GPU here"}
+		return DeviceTimeFinding{Text: "there is no NVIDIA GPU here, and omptel was built without CUPTI"}
 	}
 }
 

@@ -52,7 +52,7 @@ func TestAWorkingSetUp(t *testing.T) {
 		cmd := doctor(t, program).Traced().Env(collector.Env(protocol)...).
 			Env("OMPTEL_SPAN_RATE=50", "OMPTEL_FILE=out/trace.jsonl", "OTEL_EXPORTER_OTLP_HEADERS=authorization=hunter2")
 		output := expect(t, cmd, 0, `OMPTEL_SPAN_RATE +50\n`, `OMPTEL_SOURCE +compiler \(default\)`,
-			`ok +runtime +LLVM's libomp .*libomptarget`, `ok +callbacks +target_emi, target_data_op_emi, target_submit_emi,`,
+			`ok +runtime +LLVM's libomp .*libomptarget`, `ok +callbacks .*\(target_emi, target_data_op_emi, target_submit_emi,`,
 			`ok +debug info`, `ok +file`, `ok +collector`)
 		if span := collector.Spans().Only(t); !strings.Contains(output, span.Trace) || strings.Contains(output, "hunter2") {
 			t.Errorf("want the trace %s and no secret in\n%s", span.Trace, output)
@@ -114,7 +114,7 @@ func TestRuntimesThatOfferLess(t *testing.T) {
 		none:     {1, `FAILED +runtime +NVHPC's.*\n +fix: .*-mp=ompt`},
 		noTarget: {1, `FAILED +callbacks .*does not report target regions`},
 		legacy:   {0, `warning +callbacks +target, target_data_op, .*no duration`},
-		all:      {0, `ok +callbacks +target_emi`},
+		all:      {0, `ok +callbacks .*\(target_emi`},
 	} {
 		runtime := testkit.Build{
 			Compiler: "cc", Source: "testdata/runtime.c", Output: "libnvomp.so",
@@ -141,7 +141,7 @@ func TestMissingLibompIsFoundAsARealRunFindsIt(t *testing.T) {
 	if tracesRegions(t, program, unset) {
 		testkit.Missing(t, "libomptarget finds libomp.so unaided on this machine")
 	}
-	expect(t, doctor(t, program).Env(unset), 0, `warning +runtime .*cannot find libomp.so`)
+	expect(t, doctor(t, program).Env(unset), 0, `note +runtime .*cannot find libomp.so`)
 	output := expect(t, doctor(t, program).Traced().Env(unset), 1, `FAILED +runtime .*cannot find libomp.so.*\n +fix: .*omptel run.*LD_LIBRARY_PATH`)
 	if folder := regexp.MustCompile(`put (/\S+) first`).FindStringSubmatch(output); folder == nil || !tracesRegions(t, program, unset+"="+folder[1]) {
 		t.Errorf("the remedy does not work:\n%s", output)
@@ -213,7 +213,7 @@ func TestSettingsThatStopTracing(t *testing.T) {
 	t.Parallel()
 	for setting, pattern := range map[string]string{
 		"OTEL_SDK_DISABLED=TRUE":                    `settings .*switched off`,
-		"OTEL_TRACES_SAMPLER=always_off":            `settings .*keeps no trace`,
+		"OTEL_TRACES_SAMPLER=always_off":            `settings .*would drop every span`,
 		"OMP_TOOL=Disabled":                         `settings .*\n +fix: unset OMP_TOOL`,
 		"OMP_TOOL=off":                              `settings .*\n +fix: unset OMP_TOOL`,
 		"OMP_TARGET_OFFLOAD=disabled":               `settings .*\n +fix: unset OMP_TARGET_OFFLOAD`,

@@ -42,6 +42,8 @@ test-gpu: ## The same as gpu-check, but fail if there is no GPU here
 	@$(MAKE) --no-print-directory gpu-check
 
 gpu-check: ## Check the device's spans on this GPU, or build the check for another: GPU=sm_90, gfx90a
+	@[ -n "$(GPU_HERE)" ] || [ "$(GPU)" != native ] || \
+		{ echo "There is no GPU here. To build the check for another host, name its GPU: GPU=sm_90 or GPU=gfx90a." >&2; exit 1; }
 	@$(MAKE) --no-print-directory build
 	$(MAKE) --no-print-directory -C examples -f Makefile -f ../e2e/cupti/gpu.mk GPU=$(GPU) $(addprefix CC=,$(GPU_CC)) \
 		OUT=$(GPU_CHECK_FROM_EXAMPLES) CFLAGS='-O2 -gline-tables-only' jacobi $(GPU_CHECK_FROM_EXAMPLES)/workloads
