@@ -56,7 +56,7 @@ func (f *Feed) Drain(over bool) (until int64) {
 	r.Look()
 	for mayWait := !over; ; {
 		var marks []shim.Mark
-		if s.known || s.foundLoop() != nil {
+		if s.ahead.areSkipped = s.areTiny(); s.known || s.foundLoop() != nil && !s.ahead.areSkipped {
 			marks = r.Scout(s.beginsStep)
 		}
 		more := len(marks) == shim.MaxMarks

@@ -18,6 +18,8 @@ import (
 const (
 	// Where most steps are shorter than this, a window of time shows more than a trace for each step would.
 	shortestTracedStep = int64(100 * time.Microsecond)
+	// So many steps of the other kind are enough to change what most steps are taken to be.
+	maxLead = 4096
 	// A program that changes its loop more often has no main loop.
 	maxLoops = 1000
 )
@@ -79,17 +81,11 @@ func (f *search) noteStart(start int64) {
 	f.lastStart = start
 }
 
-// noteSum takes steps that were added up, and so are all much alike.
-func (f *search) noteSum(lengths []int64) {
-	f.noteLengths(lengths[len(lengths)/2], len(lengths))
-	f.lastStart = 0
-}
-
 func (f *search) noteLengths(length int64, steps int) {
 	if length < shortestTracedStep {
 		steps = -steps
 	}
-	f.lead += int64(steps)
+	f.lead = min(max(f.lead+int64(steps), -maxLead), maxLead)
 }
 
 // consumeInSearch sees each record before its decoder does. It is small enough to be inlined.
@@ -213,6 +209,8 @@ func (m *Mapper) beginFoundStep(e *shim.Entry) {
 	if e.Repeats == 0 {
 		f.noteStart(e.Nanos)
 		f.traced = f.traced || f.lead > 0 && !f.usesContexts && m.options.Steps.WantsTraces()
+	} else {
+		f.lastStart = 0
 	}
 	m.beginStep(e, s.next(e), false)
 }
@@ -243,9 +241,10 @@ func (m *Mapper) applyChange(change *mainloop.Change, now int64) {
 // leaveLoop takes the time at which the loop ended, or 0 if it was a mistake.
 func (m *Mapper) leaveLoop(ended, now int64) {
 	s, f := &m.steps, m.steps.search
-	if f.traced {
+	if m.closeSum(now); f.traced {
 		m.endTracing(now)
 	}
+	s.nextSum = evenSteps{}
 	m.options.Steps.EndSteps(ended)
 	f.loop, s.count, s.repeats, s.revised = nil, 0, 0, true
 }

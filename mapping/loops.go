@@ -13,6 +13,8 @@ type loop struct {
 	pass []shim.Record
 	// steps is how many steps begin in a pass.
 	steps int
+	// before is the time of the record before the passes that are about to be added up.
+	before int64
 }
 
 // Study chooses the cut: the record with which added-up passes begin. No event of the loop is open there,
@@ -81,6 +83,8 @@ func (f *Feed) Foldable(ring int, passes, now int64) (most, until int64) {
 		switch found := m.steps.foundLoop(); {
 		case found != nil && !found.loop.IsAnchored: // the next opener will not begin a step
 			quiet = 0
+		case ahead.areSkipped && m.steps.areUntraced():
+			quiet, l.before = int(passes)*l.steps, now
 		case !m.steps.areUntraced():
 			quiet = f.keeper.QuietSteps(m.scopes.LastStep()+1, steps)
 		}
@@ -91,7 +95,11 @@ func (f *Feed) Foldable(ring int, passes, now int64) (most, until int64) {
 
 // Folding implements shim.Folder.
 func (f *Feed) Folding(ring int, passes int64) {
-	if steps := f.loops[ring].steps; steps > 0 {
-		f.mapper.steps.ahead.fold(int(passes) * steps)
+	switch l, s := &f.loops[ring], &f.mapper.steps; {
+	case l.steps == 0:
+	case s.ahead.areSkipped:
+		s.nextSum = evenSteps{count: passes * int64(l.steps), start: l.before}
+	default:
+		s.ahead.fold(int(passes) * l.steps)
 	}
 }

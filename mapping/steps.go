@@ -37,6 +37,8 @@ type StepWatcher interface {
 	// UntracedStep and RepeatedUntracedSteps stand for the event.Handler's ScopeBegin and RepeatedSteps.
 	UntracedStep(step *event.Scope)
 	RepeatedUntracedSteps(first uint64, lengths []int64)
+	// EvenSteps stands for RepeatedUntracedSteps where only the time of all the steps together is known.
+	EvenSteps(first uint64, count, time int64)
 	// WantsTraces says that steps that were found should now have traces of their own.
 	WantsTraces() bool
 }
@@ -58,7 +60,18 @@ type steps struct {
 	// known says that some record has been found to begin steps, and revised that one was just now.
 	known, revised bool
 	ahead          forecasts
-	beginning      event.Scope
+	// nextSum has the tiny steps that were just added up, until the first of them begins. From then on they
+	// are openSum, until the step after them begins.
+	nextSum, openSum evenSteps
+	beginning        event.Scope
+}
+
+// evenSteps are steps whose single lengths are not known.
+type evenSteps struct {
+	first uint64
+	count int64
+	// start is at first the time of the record before them.
+	start int64
 }
 
 // foundLoop returns the search if it has a loop now, and otherwise nil.
@@ -71,6 +84,10 @@ func (s *steps) foundLoop() *search {
 
 // areUntraced says that steps were found, and are only timed.
 func (s *steps) areUntraced() bool { return s.foundLoop() != nil && !s.search.traced }
+
+// areTiny says that steps were found, and are mostly too short for a trace. Those that are added up are then not
+// timed one by one, which would cost more than all the rest of the work on them.
+func (s *steps) areTiny() bool { return s.areUntraced() && s.search.lead < 0 }
 
 // placeOf says which place a record begins, if it begins one that has been decoded before.
 func (s *steps) placeOf(record *shim.Record) (place mainloop.Place, seen bool) {
@@ -149,7 +166,7 @@ func (m *Mapper) learnOrigin(origin event.StepOrigin) {
 
 // next numbers a step that a place begins.
 func (s *steps) next(e *shim.Entry) uint64 {
-	if e.Repeats == 0 || s.ahead.folded != nil { // a new pass
+	if e.Repeats == 0 || s.ahead.folded != nil || s.nextSum.count > 0 { // a new pass
 		s.count, s.repeats = s.count+s.repeats, 0
 	}
 	s.count, s.repeats = s.count+1, s.repeats+uint64(e.Repeats)
@@ -159,16 +176,22 @@ func (s *steps) next(e *shim.Entry) uint64 {
 func (m *Mapper) beginStep(e *shim.Entry, number uint64, atHome bool) {
 	s, step := &m.steps, &m.steps.beginning
 	*step = event.Scope{Kind: event.StepScope, Timing: event.Timing{Start: e.Nanos, Repeats: e.Repeats}, Step: number, AtHome: atHome}
-	lengths := s.ahead.folded
+	lengths, sum := s.ahead.folded, s.nextSum
 	switch {
+	case sum.count > 0: // the time since the record before is a sum
+		step.Start, s.nextSum = sum.start+(e.Nanos-sum.start)/(e.Repeats+1), evenSteps{}
+		m.closeSum(step.Start)
+		s.openSum = evenSteps{number, sum.count, step.Start}
 	case lengths != nil: // the record's own time is a sum
 		step.Start, s.ahead.folded = s.ahead.foldedStart, nil
+		m.closeSum(step.Start)
 	case e.Repeats == 0:
 		step.Forecast = s.ahead.take(e.Time)
+		m.closeSum(step.Start)
 	}
 	if f := s.foundLoop(); f != nil {
-		if step.Loop = f.loop.Number; lengths != nil {
-			f.noteSum(lengths)
+		if step.Loop = f.loop.Number; lengths != nil { // they are all much alike
+			f.noteLengths(lengths[len(lengths)/2], len(lengths))
 		}
 	}
 	if s.areUntraced() {
@@ -180,11 +203,23 @@ func (m *Mapper) beginStep(e *shim.Entry, number uint64, atHome bool) {
 	}
 }
 
+// closeSum takes the start of the step after the open sum, if there is one.
+func (m *Mapper) closeSum(end int64) {
+	if sum := &m.steps.openSum; sum.count > 0 {
+		time := max(end-sum.start, 0)
+		m.options.Steps.EvenSteps(sum.first, sum.count, time)
+		m.steps.search.noteLengths(time/sum.count, int(sum.count))
+		sum.count = 0
+	}
+}
+
 // forecasts are those of the steps whose records have been written and not yet decoded.
 type forecasts struct {
-	marks []shim.Mark
-	steps []event.Forecast
-	next  int
+	// areSkipped says that the rings were not searched for marks, because the steps are tiny.
+	areSkipped bool
+	marks      []shim.Mark
+	steps      []event.Forecast
+	next       int
 	// folded has the lengths of the steps in the passes that were just added up, until the first of them
 	// begins at foldedStart.
 	folded, lengths []int64

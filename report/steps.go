@@ -113,7 +113,7 @@ func (p *process) steps() (steps profile.Steps, extras [][]part) {
 	steps.Mean, steps.Median = mean(times), median(times)
 	steps.Spread = times[3*len(times)/4] - times[len(times)/4]
 	slices.SortStableFunc(all, func(a, b StepTime) int { return cmp.Compare(b.Time, a.Time) })
-	for _, step := range all[:min(len(all), profile.MaxSlowSteps)] {
+	for _, step := range all[:min(len(all), profile.MaxTimedSteps)] {
 		steps.Slowest = append(steps.Slowest, profile.SlowStep{Step: uint64(step.Step), Time: int64(step.Time)})
 	}
 	return steps, nil
@@ -211,6 +211,12 @@ func stepTimes(processes []*process) *Steps {
 		scatters = append(scatters, scatter(&steps))
 		result.addTimes(&steps)
 		result.SlowCount = max(result.SlowCount, steps.SlowCount)
+		for number, time := range steps.Timed() {
+			if isSlow(time, steps.Median) {
+				step := entry(slow, int64(number))
+				step.Step, step.Time = int64(number), max(step.Time, Duration(time))
+			}
+		}
 		for i, one := range steps.Slowest {
 			step := entry(slow, int64(one.Step))
 			step.Step, step.Time = int64(one.Step), max(step.Time, Duration(one.Time))
@@ -235,7 +241,7 @@ func stepTimes(processes []*process) *Steps {
 	for len(result.Slow) > leastSlowSteps && !result.IsSlow(result.Slow[len(result.Slow)-1].Time) {
 		result.Slow = result.Slow[:len(result.Slow)-1]
 	}
-	result.Slow = result.Slow[:min(len(result.Slow), profile.MaxSlowSteps)]
+	result.Slow = result.Slow[:min(len(result.Slow), profile.MaxTimedSteps)]
 	for i, step := range result.Slow { // Older profiles have no count.
 		if result.IsSlow(step.Time) {
 			result.SlowCount = max(result.SlowCount, int64(i+1))

@@ -46,6 +46,11 @@ func (w stepWatcher) RepeatedUntracedSteps(first uint64, lengths []int64) {
 	w.heartbeat.RepeatedSteps(first, lengths)
 }
 
+func (w stepWatcher) EvenSteps(first uint64, count, time int64) {
+	w.Recorder.EvenSteps(first, count, time)
+	w.heartbeat.begun = first + uint64(count) - 1
+}
+
 func (w stepWatcher) WantsTraces() bool { return w.builder.WantsStepTraces() }
 
 const likelyLines = 5

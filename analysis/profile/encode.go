@@ -28,11 +28,24 @@ func (r *Recorder) Encode(now int64) string {
 	}
 	for limit := maxParts; ; limit /= 2 {
 		// Numbers and strings cannot fail.
-		if encoded, _ := json.Marshal(r.profile(now, sampled, limit)); len(encoded) <= MaxBytes || limit == 0 {
-			return string(encoded)
+		profile := r.profile(now, sampled, limit)
+		encoded, _ := json.Marshal(profile)
+		if len(encoded) > MaxBytes && limit > 0 {
+			continue
 		}
+		if s := r.mainSteps(now); s != nil && r.isFinished {
+			var least int64
+			if s.count > MaxTimedSteps {
+				least = slowFrom(profile.Steps.Median)
+			}
+			profile.Steps.Each = s.timed.pack(least, profile.Steps.Median, (MaxBytes-len(encoded)-len(`"each":"",`))/4*3)
+			encoded, _ = json.Marshal(profile)
+		}
+		return string(encoded)
 	}
 }
+
+func slowFrom(median int64) int64 { return max(int64(SlowFactor*float64(median)), 1) }
 
 // writer lists each point and file once.
 type writer struct {
@@ -123,11 +136,11 @@ func (w *writer) addSteps(s *steps, limit int) {
 		w.Steps.Times = append(w.Steps.Times, sum/min(s.stride, s.count-int64(i)*s.stride))
 	}
 	w.Steps.Median = min(max((s.nth((s.count-1)/2)+s.nth(s.count/2))/2, s.fastest), s.slowest[0].time)
-	slowFrom := max(int64(SlowFactor*float64(w.Steps.Median)), 1)
-	slow := s.slowest[:sort.Search(len(s.slowest), func(i int) bool { return s.slowest[i].time < slowFrom })]
+	least := slowFrom(w.Steps.Median)
+	slow := s.slowest[:sort.Search(len(s.slowest), func(i int) bool { return s.slowest[i].time < least })]
 	w.Steps.SlowCount = int64(len(slow))
 	if len(slow) == MaxSlowSteps {
-		w.Steps.SlowCount = max(MaxSlowSteps, s.countFrom(slowFrom))
+		w.Steps.SlowCount = s.countFrom(least)
 	}
 	inSlow, usualSteps := partTimes(slow...), s.count-s.undivided
 	for _, step := range slow {

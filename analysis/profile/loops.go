@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/pool"
 )
 
 // A loop that was found is not the program's main loop if the run goes on after it for so many times as
@@ -23,6 +24,7 @@ func (r *Recorder) BeginSteps(origin event.StepOrigin, starts []int64) {
 			s.record(s.number, start-s.start)
 		}
 		s.begin(uint64(i+1), start, false)
+		s.isCounted = start < r.countedUntil
 	}
 	s.undivided = s.count
 	if len(starts) > 0 && r.timeline.finalized >= s.start {
@@ -33,10 +35,15 @@ func (r *Recorder) BeginSteps(origin event.StepOrigin, starts []int64) {
 // EndSteps says when a loop that was found has ended. With 0, that loop was a mistake.
 func (r *Recorder) EndSteps(ended int64) {
 	t := &r.timeline
-	if ended != 0 && (r.longest == nil || t.steps.length() > r.longest.length()) {
+	if ended != 0 {
 		finished := t.steps
 		finished.closeLoop(ended)
-		r.longest = &finished
+		for i, b := range finished.untraced {
+			pool.At(&r.untraced, i).add(b.count, b.time)
+		}
+		if r.longest == nil || finished.length() > r.longest.length() {
+			r.longest = &finished
+		}
 	}
 	t.steps = steps{}
 	for _, sum := range t.tallies {
@@ -46,7 +53,27 @@ func (r *Recorder) EndSteps(ended int64) {
 }
 
 // ForgetSteps drops the loops that have ended.
-func (r *Recorder) ForgetSteps() { r.longest = nil }
+func (r *Recorder) ForgetSteps() { r.longest, r.untraced = nil, nil }
+
+// TakeUntraced gives the steps that were no scopes and have ended since the last call, in groups of nearly equal ones.
+// The steps of a loop that has proved a mistake meanwhile are left out.
+func (r *Recorder) TakeUntraced(add func(count, time int64)) {
+	s := &r.timeline.steps
+	for _, buckets := range [][]bucket{r.untraced, s.untraced} {
+		for _, b := range buckets {
+			if b.count > 0 {
+				add(b.count, b.time)
+			}
+		}
+		clear(buckets)
+	}
+	r.countedUntil = max(r.countedUntil, s.lastStart)
+}
+
+// EvenSteps counts steps that were added up, and of which only the time of all together is known.
+func (r *Recorder) EvenSteps(first uint64, count, time int64) {
+	r.timeline.steps.recordEven(first, count, time)
+}
 
 // UntracedStep begins a step, whether or not it is a scope.
 func (r *Recorder) UntracedStep(s *event.Scope) {

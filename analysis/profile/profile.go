@@ -68,6 +68,10 @@ type Steps struct {
 	Slowest []SlowStep `json:"slowest"`
 	// SlowCount is how many steps took SlowFactor times the median.
 	SlowCount int64 `json:"slow_count,omitempty"`
+	// Each has the times of single steps, and is only in a process's last profile. They are all the steps, or
+	// if those are more than MaxTimedSteps, the slow ones. For each there are two varints: by how much its
+	// number exceeds the one before, and by how much its time exceeds the median.
+	Each []byte `json:"each,omitempty"`
 	// Times has the mean time of each Stride steps, in order, from the one numbered First.
 	Times  []int64 `json:"times"`
 	Stride int64   `json:"stride"`

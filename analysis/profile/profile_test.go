@@ -3,7 +3,9 @@ package profile_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -181,6 +183,51 @@ func TestManySlowStepsAreListedEachWithItsOwnExcess(t *testing.T) {
 	if extra := got.Steps.Slowest[0].Extra[0].Time; extra < 1850 || extra > 1995 {
 		t.Errorf("the slowest step has an excess of %d", extra)
 	}
+}
+
+func TestEachStepKeepsItsTimeUpToALimitAndThenTheSlowOnesDo(t *testing.T) {
+	for steps, timed := range map[int]int{profile.MaxTimedSteps: profile.MaxTimedSteps, 10_000: 2000, 50_000: profile.MaxTimedSteps} {
+		p, all := newProgram(), map[uint64]int64{}
+		for step := 1; step <= steps; step++ {
+			time := int64(1000 + step%7)
+			if step%5 == 0 {
+				time = int64(2000 + step*7919%50_021)
+			}
+			p.step(step)
+			p.kernel(1, time)
+			all[uint64(step)] = time
+		}
+		got, slowest := p.finish(t).Steps, slices.Sorted(maps.Values(all))[steps-timed:]
+		var times []int64
+		for step, time := range got.Timed() {
+			if times = append(times, time); time != all[step] {
+				t.Fatalf("step %d took %d, not %d", step, all[step], time)
+			}
+		}
+		slices.Sort(times)
+		expect.Equal(t, "times", times, slowest)
+		expect.Equal(t, "slow steps", got.SlowCount, int64(steps/5))
+	}
+}
+
+func TestEachUntracedStepIsGivenOnceAndThoseOfAMistakeNever(t *testing.T) {
+	r := profile.New(1)
+	take := func() (sum [2]int64) {
+		r.TakeUntraced(func(count, time int64) { sum = [2]int64{sum[0] + count, sum[1] + time} })
+		return sum
+	}
+	r.BeginSteps(event.StepOrigin{Loop: 1}, []int64{100, 101, 102})
+	r.EndSteps(0)
+	r.BeginSteps(event.StepOrigin{Loop: 2}, []int64{100, 200, 300})
+	expect.Equal(t, "after a mistake", take(), [2]int64{2, 200})
+	r.EndSteps(0)
+	r.BeginSteps(event.StepOrigin{Loop: 3}, []int64{100, 200, 300, 400})
+	r.UntracedStep(&event.Scope{Step: 5, Timing: event.Timing{Start: 500, Repeats: 9}})
+	r.EvenSteps(5, 10, 1003)
+	r.ScopeBegin(&event.Scope{Kind: event.StepScope, Step: 15, Timing: event.Timing{Start: 1503}})
+	r.Finish(1600)
+	expect.Equal(t, "after the same steps were found again, a sum, and a scope", take(), [2]int64{12, 1203})
+	expect.Equal(t, "steps", r.FoundSteps(1600), 15)
 }
 
 func TestASlowStepSaysWhatWasDifferent(t *testing.T) {

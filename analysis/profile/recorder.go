@@ -13,6 +13,11 @@ type Recorder struct {
 	tree     tree
 	// longest is of the loops that have ended.
 	longest *steps
+	// untraced has the steps of such loops that TakeUntraced has yet to give. The steps that began before
+	// countedUntil have been given by it or were scopes, perhaps as those of another loop.
+	untraced     []bucket
+	countedUntil int64
+	isFinished   bool
 }
 
 // New returns a Recorder for a process that began to be traced at start.
@@ -55,6 +60,7 @@ func (r *Recorder) ScopeBegin(s *event.Scope) {
 		r.tree.begin(s)
 	case event.StepScope:
 		r.UntracedStep(s)
+		r.timeline.steps.isCounted, r.countedUntil = true, s.Start
 	default:
 	}
 }
@@ -74,4 +80,7 @@ func (r *Recorder) RepeatedSteps(first uint64, lengths []int64) {
 }
 
 // Finish ends the last step. No event may follow.
-func (r *Recorder) Finish(end int64) { r.timeline.endLastStep(end) }
+func (r *Recorder) Finish(end int64) {
+	r.timeline.endLastStep(end)
+	r.isFinished = true
+}

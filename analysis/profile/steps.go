@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// MaxSlowSteps bounds Steps.Slowest.
+	// MaxSlowSteps bounds Steps.Slowest, the steps of which it is known what made them slow.
 	MaxSlowSteps = 128
 	// A step is slow if it takes SlowFactor times the median.
 	SlowFactor = 1.2
@@ -38,6 +38,10 @@ type steps struct {
 	inAll map[*tally]int64
 
 	histogram []int64
+	// untraced has the same buckets, for TakeUntraced. The open step will not be in it if it isCounted.
+	untraced  []bucket
+	isCounted bool
+	timed     timedSteps
 	fastest   int64
 	sums      []int64 // of each stride steps
 	stride    int64
@@ -46,6 +50,10 @@ type steps struct {
 	// summed says that the open step stands for many, whose lengths are given apart from it.
 	summed bool
 }
+
+type bucket struct{ count, time int64 }
+
+func (b *bucket) add(count, time int64) { b.count, b.time = b.count+count, b.time+time }
 
 type slowStep struct {
 	number uint64
@@ -61,7 +69,7 @@ type stepPart struct {
 }
 
 func (s *steps) begin(number uint64, now int64, summed bool) {
-	if s.number, s.start, s.lastStart, s.summed = number, now, now, summed; s.count == 0 {
+	if s.number, s.start, s.lastStart, s.summed, s.isCounted = number, now, now, summed, false; s.count == 0 {
 		s.first, s.firstStart, s.stride = number, now, 1
 	}
 }
@@ -100,23 +108,49 @@ func (s *steps) end(now, frontier int64) {
 
 // record counts one step. If that is among the slowest, it returns the place for its parts.
 func (s *steps) record(number uint64, time int64) *slowStep {
-	*pool.At(&s.histogram, bucketOf(time))++
-	if s.count == MaxTimes*s.stride {
-		for i := range MaxTimes / 2 {
-			s.sums[i] = s.sums[2*i] + s.sums[2*i+1]
-		}
-		s.sums, s.stride = s.sums[:MaxTimes/2], 2*s.stride
-	}
-	*pool.At(&s.sums, int(s.count/s.stride)) += time
-	if s.count == 0 || time < s.fastest {
-		s.fastest = time
-	}
-	s.count++
+	s.addLengths(1, time, time)
+	s.timed.add(timedStep{number, time})
 	slow := s.displace(time)
 	if slow != nil {
 		*slow = slowStep{number: number, time: time, parts: slow.parts[:0]}
 	}
 	return slow
+}
+
+// recordEven gives each of the steps their mean time. None of them can be listed as slow, unless there is no other.
+func (s *steps) recordEven(first uint64, count, time int64) {
+	if s.count == 0 {
+		s.record(first, time/count)
+		count, time = count-1, time-time/count
+	}
+	if count > 0 {
+		s.addLengths(count, time/count, time)
+	}
+}
+
+// addLengths adds steps of one length, which have this time in all, to the histograms and the series.
+func (s *steps) addLengths(count, length, time int64) {
+	at := bucketOf(length)
+	if *pool.At(&s.histogram, at) += count; !s.isCounted {
+		pool.At(&s.untraced, at).add(count, time)
+	}
+	if s.count == 0 || length < s.fastest {
+		s.fastest = length
+	}
+	for count > 0 {
+		if s.count == MaxTimes*s.stride {
+			for i := range MaxTimes / 2 {
+				s.sums[i] = s.sums[2*i] + s.sums[2*i+1]
+			}
+			s.sums, s.stride = s.sums[:MaxTimes/2], 2*s.stride
+		}
+		some, their := min(count, s.stride-s.count%s.stride), time
+		if some < count {
+			their = some * length
+		}
+		*pool.At(&s.sums, int(s.count/s.stride)) += their
+		s.count, count, time = s.count+some, count-some, time-their
+	}
 }
 
 // displace returns the record that a step of this time takes over, if it is among the slowest.
@@ -154,12 +188,21 @@ func bucketOf(time int64) int {
 	return shift<<fineBits + int(time>>shift)
 }
 
-// countFrom says how many steps took at least so long, to within the width of a bucket.
+// countFrom says how many steps took at least so long. Past MaxTimedSteps, that is to within the width of a bucket.
 func (s *steps) countFrom(time int64) (count int64) {
+	for _, step := range s.timed {
+		if step.time >= time {
+			count++
+		}
+	}
+	if count < MaxTimedSteps {
+		return count
+	}
+	count = 0
 	for _, inBucket := range s.histogram[min(bucketOf(time), len(s.histogram)):] {
 		count += inBucket
 	}
-	return count
+	return max(count, MaxTimedSteps)
 }
 
 // nth returns the middle of the bucket that has the step with so many faster ones.

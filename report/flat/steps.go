@@ -76,6 +76,9 @@ func (p *processSteps) rows() (rows []stepRow) {
 	for _, slow := range measured.Slowest {
 		known[int64(slow.Step)] = slow.Time
 	}
+	for step, time := range measured.Timed() {
+		known[int64(step)] = time
+	}
 	for _, step := range p.kept {
 		known[step.number] = step.Length()
 	}
