@@ -116,7 +116,9 @@ func (d *dispatcher) ScopeEnd(s *event.Scope) {
 		if n.Kind == event.ApplicationScope && n.Outside.Span == 0 {
 			n.markSteps()
 		}
-		d.router.sendScope(n, nil)
+		if d.router.sendScope(n, nil); s.Shared && s.Loop != 0 && s.Outside.Span == 0 {
+			d.router.sendStandIn(n)
+		}
 	}
 	if s.Kind == event.StepScope {
 		// The last step of a loop that was found also holds whatever followed the loop.

@@ -131,6 +131,7 @@ const (
 	RoleStep         = "step"
 	RoleApplication  = "application"
 	RoleContinuation = "continuation" // the root of an overflow trace
+	RoleStandIn      = "stand_in"     // has the ids that the program was given for an application span
 	RoleWindow       = "window"
 	RoleContents     = "contents"
 	RoleFinding      = "finding"

@@ -248,6 +248,16 @@ func (rt *router) sendScope(n *node, more []Attribute) {
 	rt.sendAt(at)
 }
 
+// sendStandIn is for a span in a step that was found, whose context the program has asked for. The library knows nothing
+// of such steps, and so has named the process's trace. It has counted the span into that trace too.
+func (rt *router) sendStandIn(n *node) {
+	rt.draft.reset()
+	span := rt.draft.addSpan(rt.draft.scopeName(n.Scope), 0, &event.Timing{Start: n.Start, End: n.End})
+	span.ID, span.Links = n.id, append(span.Links, Link{Trace: n.at.trace, Span: n.id})
+	span.addText(KeyRole, RoleStandIn)
+	rt.sendAt(position{trace: rt.layout.Process, parent: rt.draft.ids.step(0)})
+}
+
 func (rt *router) emit(span *Span) {
 	rt.spans++
 	rt.options.Sink.Add(span)

@@ -125,12 +125,17 @@ func TestTheProgramsOwnStepsPrevailHoweverLate(t *testing.T) {
 }
 
 func TestEveryContextThatTheProgramIsGivenIsASpan(t *testing.T) {
-	all, steps, contexts := runAlone(t, "OMPTEL_STEP=auto", "2000", "200", "context")
-	expect.Equal(t, "steps and contexts", []int{steps.Count, strings.Count(contexts, "\n")}, []int{2000, 200})
-	for context := range strings.Lines(contexts) {
-		if _, found := all.Find(context[3:35], context[36:52]); !found {
-			t.Fatalf("the program was given %s, which is no span", context)
-		}
+	t.Parallel()
+	for call, want := range map[string][]int{"context": {2000, 200, 0}, "late-context": {2000, 10, 1}} {
+		t.Run(call, func(t *testing.T) {
+			all, steps, contexts := runAlone(t, "OMPTEL_STEP=auto", "2000", "200", call)
+			expect.Equal(t, "steps, contexts and stand-ins", []int{steps.Count, strings.Count(contexts, "\n"), len(all.Role("stand_in"))}, want)
+			for context := range strings.Lines(contexts) {
+				if _, found := all.Find(context[3:35], context[36:52]); !found {
+					t.Fatalf("the program was given %s, which is no span", context)
+				}
+			}
+		})
 	}
 }
 

@@ -1,5 +1,6 @@
-// A time loop without MPI: alone STEPS MICROSECONDS [CALL]. Over its last ten steps, it may call
-// omptel_step ("step") or print the context of a span ("context").
+// A time loop without MPI: alone STEPS MICROSECONDS [CALL]. It may call omptel_step in its last ten
+// steps ("step"), or print the context of a span in every tenth step ("context") or in the last ten
+// ("late-context").
 #include <omptel.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,10 @@ int main(int argc, char **argv) {
 #pragma omp target update to(sum) // STEP
     omptel_span_begin("sweep");
     char context[56];
-    if (step % 10 == 1 && strcmp(call, "context") == 0 && omptel_get_traceparent(context)) {
+    int asks = strcmp(call, "context") == 0
+                   ? step % 10 == 1
+                   : strcmp(call, "late-context") == 0 && step > steps - 10;
+    if (asks && omptel_get_traceparent(context)) {
       puts(context);
     }
 #pragma omp target map(tofrom : sum)
