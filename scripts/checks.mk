@@ -17,9 +17,12 @@ C_FILES = $(shell $(OWN_FILES) \( -name '*.[ch]' -o -name '*.[ch]pp' \) -print)
 SHELL_FILES = $(shell $(OWN_FILES) \( -perm -u+x -o -name '*.sh' -o -name '*.sbatch' \) -print | \
 	xargs grep -Il '^\#!.*sh$$')
 
+# A -j of the user's prevails.
+IN_PARALLEL = $(if $(filter -j%,$(MAKEFLAGS)),,--jobs "$$(nproc)")
+
 lint: ## Run the formatters' checks and the linters
 	@scripts/install-packages $(LINT_PACKAGES)
-	@$(MAKE) --no-print-directory lint-go lint-c lint-shell
+	@$(MAKE) --no-print-directory $(IN_PARALLEL) lint-go lint-c lint-shell
 
 lint-go:
 	@unformatted=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && [ -z "$$unformatted" ] || \
@@ -27,11 +30,24 @@ lint-go:
 	$(GO) vet $(GO_PACKAGES)
 	linter=$$(scripts/go-tool golangci-lint) && "$$linter" run $(GO_PACKAGES)
 
-lint-c:
+# clang-tidy is slow, so a stamp records that a source has passed with these headers and settings.
+TIDY = clang-tidy-19 --quiet $(1) -- $(SHIM_CFLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics
+TIDY_STAMPS = $(patsubst %,$(BUILD)/.tidy/%.passed,$(sort $(TIDY_SOURCES)))
+-include $(wildcard $(TIDY_STAMPS:=.d))
+
+lint-c: $(TIDY_STAMPS)
 	@echo clang-format-19 --dry-run --Werror ...
 	@clang-format-19 --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(TIDY_SOURCES) | \
-		xargs -P "$$(nproc)" -I{} clang-tidy-19 --quiet {} -- $(SHIM_CFLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics
+
+$(TIDY_STAMPS): $(BUILD)/.tidy/%.passed: % .clang-tidy $(BUILD)/.tidy/settings
+	@echo clang-tidy-19 $<
+	@mkdir -p $(@D)
+	@clang-19 -M -MP -MT $@ -MF $@.d $(SHIM_CFLAGS) $(TIDY_FLAGS) $<
+	@$(call TIDY,$<)
+	@touch $@
+
+$(BUILD)/.tidy/settings: FORCE
+	$(call record,$(TIDY) $(shell clang-tidy-19 --version | grep version))
 
 lint-shell:
 	shellcheck $(SHELL_FILES)
@@ -48,7 +64,7 @@ run_suites = gotestsum=$$(scripts/go-tool gotestsum) && $(TEST_ENV) TEST_FLAGS=$
 
 test: ## Run the linters and the tests, except the slow ones and those that need a server or a GPU
 	@scripts/install-packages $(TEST_PACKAGES)
-	@$(MAKE) --no-print-directory lint build
+	@$(MAKE) --no-print-directory $(IN_PARALLEL) lint-go lint-c lint-shell build
 	@$(call run_suites,unit e2e)
 
 test-all: test ## Also run the slow tests and those that need a server
