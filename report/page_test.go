@@ -29,21 +29,40 @@ import (
 
 const hostileName = `</script><b>"'&lt;<!--`
 
-func startBrowser(t *testing.T) context.Context {
-	t.Helper()
+// browser is shared by all tests, one after the other, because it is slow to start.
+var browser context.Context
+
+var stopBrowser = func() {}
+
+func TestMain(m *testing.M) {
+	defer func() { stopBrowser() }()
+	m.Run()
+}
+
+func startBrowser(t *testing.T) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testkit.Need(t, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(testkit.Patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*testkit.Patience)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	browser, _ = chromedp.NewContext(allocator)
+	stopBrowser = stop
+	must(t, chromedp.Do(browser))
+}
+
+// newTab leaves nothing behind for the next test, such as the theme that a page has stored.
+func newTab(t *testing.T) context.Context {
+	if browser == nil {
+		startBrowser(t)
+	}
+	ctx, cancel := context.WithTimeout(browser, 2*testkit.Patience)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
+	t.Cleanup(func() { _, _ = chromedp.Run(ctx, chromedp.Evaluate[int]("localStorage.clear(), 0")) })
 	return ctx
 }
 
-// tab is a browser in which any error, and any request but for a page, fails the test.
+// tab is a browser's tab in which any error, and any request but for a page, fails the test.
 type tab struct {
 	t   *testing.T
 	ctx context.Context
@@ -51,7 +70,7 @@ type tab struct {
 
 func openTab(t *testing.T) tab {
 	t.Helper()
-	b := tab{t, startBrowser(t)}
+	b := tab{t, newTab(t)}
 	var mutex sync.Mutex
 	var trouble []string
 	must(t, chromedp.Listen(b.ctx, func(event any) {
@@ -126,7 +145,8 @@ func (b tab) show(name string, page []byte) {
 		}
 		expect.Equal(b.t, where+"charts that are blank, or whose labels are cut off", evaluate[[]string](b, `Object.values(Chart.instances).filter(c => {
 			const a = c.chartArea, pixels = c.ctx.getImageData(a.left, a.top, a.width, a.height).data;
-			const coloured = pixels.filter((red, i) => i % 4 == 0 && pixels[i + 3] == 255 && Math.abs(red - pixels[i + 2]) > 12).length;
+			let coloured = 0;
+			for (let i = 0; i < pixels.length && coloured < 100; i += 4) coloured += pixels[i + 3] == 255 && Math.abs(pixels[i] - pixels[i + 2]) > 12;
 			c.ctx.font = Chart.helpers.toFont(Chart.defaults.font).string;
 			return coloured < 100 || c.scales.y.ticks.flatMap(tick => tick.label).some(line => c.ctx.measureText(line).width > a.left || /^MPI_\w*…/.test(line));
 		}).map(c => c.canvas.closest("section").className)`), []string{})

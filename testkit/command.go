@@ -17,7 +17,8 @@ import (
 )
 
 // Cmd is a program to run in a temporary folder and a process group of its own. It inherits only
-// PATH, HOME and TMPDIR, and is given LD_LIBRARY_PATH and OMP_TARGET_OFFLOAD=mandatory.
+// PATH, HOME and TMPDIR. It is given LD_LIBRARY_PATH, OMP_TARGET_OFFLOAD=mandatory, and an
+// OMPTEL_EXIT_TIMEOUT that is long enough for a busy machine.
 type Cmd struct {
 	// Exec may be adjusted before the start. Stdout and Stderr, if left nil, are captured in
 	// files: a pipe would wait for the sidecar too, and hide a missing flush.
@@ -33,8 +34,7 @@ func Command(t testing.TB, program string, args ...string) *Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = scratchDir(t)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	// Open MPI 4's launches race to make and remove a shared folder, so each gets its own.
-	cmd.Env = []string{"OMP_TARGET_OFFLOAD=mandatory", "OMPI_MCA_orte_tmpdir_base=" + scratchDir(t)}
+	cmd.Env = []string{"OMP_TARGET_OFFLOAD=mandatory", "OMPTEL_EXIT_TIMEOUT=1m"}
 	for _, name := range []string{"PATH", "HOME", "TMPDIR"} {
 		if value, ok := os.LookupEnv(name); ok {
 			cmd.Env = append(cmd.Env, name+"="+value)
@@ -198,7 +198,7 @@ func (p *Process) WaitForOutput(text string) {
 	})
 }
 
-// Wait waits for the program itself, not for its exporter.
+// Wait waits for the program itself, not for its sidecar.
 func (p *Process) Wait() Result {
 	t := p.cmd.t
 	t.Helper()

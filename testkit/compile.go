@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 )
@@ -47,10 +48,13 @@ func llvm22(t testing.TB) string {
 	return dir
 }
 
+var hostTriple = sync.OnceValues(func() ([]byte, error) { return exec.Command("clang-"+LLVM(), "-dumpmachine").Output() })
+
 // OffloadFlags returns the flags that build for the host plugin, with omptel.h in reach.
 func OffloadFlags(t testing.TB) []string {
 	t.Helper()
-	triple, err := exec.Command(Clang(t), "-dumpmachine").Output()
+	Clang(t)
+	triple, err := hostTriple()
 	Must(t, err)
 	flags := []string{
 		"-fopenmp", "-fopenmp-targets=" + strings.TrimSpace(string(triple)),
@@ -97,12 +101,11 @@ func (b Build) Compile(t testing.TB) string {
 	source, err := filepath.Abs(b.Source)
 	Must(t, err)
 	args := append([]string{source}, b.Flags...)
-	dir := filepath.Join(Root(t), ".cache", "test-programs", b.fingerprint(t, compiler, args))
+	dir := CacheDir(t, "test-programs", b.fingerprint(t, compiler, args))
 	name := cmp.Or(b.Output, strings.TrimSuffix(filepath.Base(source), filepath.Ext(source)))
 	result := filepath.Join(dir, name)
 
 	// Tests in this and other packages may want the same program at the same time.
-	Must(t, os.MkdirAll(dir, 0o755))
 	defer lock(t, dir)()
 	if _, err := os.Stat(result); err == nil {
 		return result
@@ -132,7 +135,7 @@ func (b Build) fingerprint(t testing.TB, compiler string, args []string) string 
 			inputs = fmt.Appendf(inputs, " %x", sha256.Sum256(content))
 		}
 	}
-	return fmt.Sprintf("%.10x", sha256.Sum256(inputs))
+	return string(inputs)
 }
 
 func headersIn(dir string) []string {
@@ -144,6 +147,49 @@ func headersIn(dir string) []string {
 		}
 	}
 	return headers
+}
+
+// Source stores a source that a test has written, with copies of the headers of a folder, and
+// returns its path. The same text gets the same path, so that its program is compiled only once.
+func Source(t testing.TB, name, text, headersFrom string) string {
+	t.Helper()
+	files := map[string]string{name: text}
+	for _, header := range headersIn(headersFrom) {
+		content, err := os.ReadFile(header)
+		Must(t, err)
+		files[filepath.Base(header)] = string(content)
+	}
+	dir := CacheDir(t, "test-sources", fmt.Sprintf("%q", files))
+	defer lock(t, dir)()
+	for name, text := range files {
+		if old, _ := os.ReadFile(filepath.Join(dir, name)); string(old) != text {
+			Must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
+		}
+	}
+	return filepath.Join(dir, name)
+}
+
+// Example brings a target of examples/Makefile up to date with these NAME=value settings, and
+// returns the folder of its programs, which must not be changed.
+func Example(t testing.TB, target string, settings ...string) string {
+	t.Helper()
+	dir := CacheDir(t, "test-examples", fmt.Sprint(target, settings))
+	defer lock(t, dir)()
+	// The path is relative, because make cannot bear a space in the checkout's.
+	cmd := exec.Command("make", append([]string{target, "OUT=../.cache/test-examples/" + filepath.Base(dir)}, settings...)...)
+	cmd.Dir = filepath.Join(Root(t), "examples")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, output)
+	}
+	return dir
+}
+
+// CacheDir returns the folder under .cache/ that keeps one thing of some kind from run to run.
+func CacheDir(t testing.TB, kind, key string) string {
+	t.Helper()
+	dir := filepath.Join(Root(t), ".cache", kind, fmt.Sprintf("%.10x", sha256.Sum256([]byte(key))))
+	Must(t, os.MkdirAll(dir, 0o755))
+	return dir
 }
 
 func lock(t testing.TB, dir string) (unlock func()) {

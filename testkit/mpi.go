@@ -31,7 +31,8 @@ var (
 	MPICH4 = MPI{"mpich", "mpich", "", hydraFlags}
 	MPICH5 = MPI{"mpich5", "mpich", "OMPTEL_TEST_MPICH5", hydraFlags}
 
-	AllMPIs = []MPI{OpenMPI4, MPICH4, OpenMPI5, MPICH5}
+	// A test that is the same for every MPI runs under Debian's, and is repeated under the newer ones in the slow matrix.
+	DebianMPIs, NewerMPIs = []MPI{OpenMPI4, MPICH4}, []MPI{OpenMPI5, MPICH5}
 )
 
 // Tool returns the path of its mpicc, mpif90 or mpiexec, or ends the test as Missing does.
@@ -77,22 +78,41 @@ func (m MPI) CompileOffload(t testing.TB, source string, flags ...string) string
 	return build.Compile(t)
 }
 
+// Naps returns a source to link into a program whose ranks wait much. Ranks of Open MPI then sleep
+// while they wait, which leaves the cores to other tests.
+func Naps(t testing.TB) string {
+	t.Helper()
+	return filepath.Join(Root(t), "testkit/testdata/naps.c")
+}
+
 // Launcher returns the words that come before a command of this many ranks.
 func (m MPI) Launcher(t testing.TB, size int) []string {
 	t.Helper()
 	return slices.Concat([]string{m.Tool(t, "mpiexec")}, m.launcherFlags, []string{"-n", strconv.Itoa(size)})
 }
 
-// Env returns the settings that a launch needs.
-func (m MPI) Env() []string {
-	return []string{"UCX_TLS=self,sm", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo", "OMP_NUM_THREADS=1"}
+// Env returns the settings that one launch needs. Open MPI's launches race to make and remove a
+// shared temporary folder, so each gets its own.
+func (m MPI) Env(t testing.TB) []string {
+	t.Helper()
+	folder := scratchDir(t)
+	return []string{
+		"OMPI_MCA_orte_tmpdir_base=" + folder, "PRTE_MCA_prte_tmpdir_base=" + folder, "OMPI_MCA_mpi_yield_when_idle=1",
+		"UCX_TLS=self,sm", "FI_PROVIDER=tcp", "FI_TCP_IFACE=lo", "OMP_NUM_THREADS=1",
+	}
+}
+
+// Command prepares a command line that starts this MPI, with or without its launcher. Every launch
+// is made here, or else takes Env itself.
+func (m MPI) Command(t testing.TB, words ...string) *Cmd {
+	t.Helper()
+	return Command(t, words[0], words[1:]...).Env(m.Env(t)...)
 }
 
 // Launch prepares a launch of the command as it is.
 func (m MPI) Launch(t testing.TB, size int, command ...string) *Cmd {
 	t.Helper()
-	words := append(m.Launcher(t, size), command...)
-	return Command(t, words[0], words[1:]...).Env(m.Env()...)
+	return m.Command(t, append(m.Launcher(t, size), command...)...)
 }
 
 // Run prepares a launch in which each rank is `omptel run -- command`.

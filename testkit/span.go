@@ -63,7 +63,13 @@ type Spans []Span
 
 // Filter returns the spans for which keep is true.
 func (all Spans) Filter(keep func(Span) bool) Spans {
-	return slices.DeleteFunc(slices.Clone(all), func(s Span) bool { return !keep(s) })
+	kept := Spans{}
+	for _, s := range all {
+		if keep(s) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
 }
 
 // With returns the spans that have an attribute of this value. An int matches an int64.

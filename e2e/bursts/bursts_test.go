@@ -26,7 +26,7 @@ func runWave(t *testing.T, env ...string) testkit.Spans {
 	t.Helper()
 	t.Parallel()
 	mpi, collector := testkit.OpenMPI4, testkit.StartReceiver(t, testkit.ReceiverOptions{})
-	result := mpi.Run(t, ranks, mpi.CompileOffload(t, "../../examples/wave/wave.c")).To(collector).Env(env...).MustRun()
+	result := mpi.Run(t, ranks, mpi.CompileOffload(t, "../../examples/wave/wave.c", testkit.Naps(t))).To(collector).Env(env...).MustRun()
 	all := collector.Spans()
 	testkit.CheckRules(t, all, testkit.Rules{})
 

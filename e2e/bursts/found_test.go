@@ -53,7 +53,7 @@ func TestEveryRankFindsTheStepsOfEachShapeOfLoop(t *testing.T) {
 		t.Run(shape, func(t *testing.T) {
 			t.Parallel()
 			mpi := testkit.OpenMPI4
-			dir := mpi.Run(t, 3, mpi.Compile(t, source), shape).Env("OMPTEL_FILE=%r.jsonl").MustRun().Dir
+			dir := mpi.Run(t, 3, mpi.Compile(t, source, testkit.Naps(t)), shape).Env("OMPTEL_FILE=%r.jsonl").MustRun().Dir
 			for rank := range 3 {
 				steps := stepsIn(t, filepath.Join(dir, fmt.Sprint(rank, ".jsonl")))
 				expect.Equal(t, "source, line, count, and whether step 90 is slow",
@@ -66,7 +66,7 @@ func TestEveryRankFindsTheStepsOfEachShapeOfLoop(t *testing.T) {
 func TestRanksThatNeverAllMeetHaveNoSteps(t *testing.T) {
 	t.Parallel()
 	mpi := testkit.OpenMPI4
-	dir := mpi.Run(t, 3, mpi.Compile(t, "testdata/shapes.c"), "halves").Env("OMPTEL_FILE=%r.jsonl").MustRun().Dir
+	dir := mpi.Run(t, 3, mpi.Compile(t, "testdata/shapes.c", testkit.Naps(t)), "halves").Env("OMPTEL_FILE=%r.jsonl").MustRun().Dir
 	expect.Equal(t, "steps", stepsIn(t, dir), reportedSteps{})
 }
 

@@ -3,6 +3,7 @@ package collector
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/omptel/omptel/testkit"
@@ -12,12 +13,9 @@ import (
 // unknownLauncher runs three ranks under MPICH's mpiexec, whose variables omptel does not get to
 // see: only the program has them, from just before MPI_Init.
 func unknownLauncher(t *testing.T, command ...string) *testkit.Cmd {
-	program := testkit.Build{
-		Compiler: "mpicc.mpich", Source: "testdata/ranks.c", Flags: testkit.OffloadFlags(t), Env: []string{"MPICH_CC=" + testkit.Clang(t)},
-	}.Compile(t)
+	program := testkit.MPICH4.CompileOffload(t, "testdata/ranks.c")
 	const hide = `export HIDDEN_RANK=$PMI_RANK HIDDEN_SIZE=$PMI_SIZE; unset PMI_RANK PMI_SIZE; exec "$@"`
-	args := append([]string{"-launcher", "fork", "-hosts", "127.0.0.1", "-iface", "lo", "-n", "3", "sh", "-c", hide, "sh"}, command...)
-	return testkit.Command(t, testkit.Need(t, "mpiexec.mpich"), append(args, program)...).Env("UCX_TLS=self,sm", "OMP_NUM_THREADS=1")
+	return testkit.MPICH4.Launch(t, 3, slices.Concat([]string{"sh", "-c", hide, "sh"}, command, []string{program})...)
 }
 
 func TestRanksOfAnUnknownLauncherGetTheirFileAndRankFromMPI(t *testing.T) {

@@ -70,9 +70,5 @@ func follow(t *testing.T, path string, findings []finding) string {
 			t.Fatalf("%d edits fit that advice", applied)
 		}
 	}
-	folder := t.TempDir()
-	testkit.Must(t, os.CopyFS(folder, os.DirFS(filepath.Dir(path))))
-	mended := filepath.Join(folder, filepath.Base(path))
-	testkit.Must(t, os.WriteFile(mended, []byte(strings.Join(lines, "\n")), 0o644))
-	return mended
+	return testkit.Source(t, filepath.Base(path), strings.Join(lines, "\n"), filepath.Dir(path))
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/omptel/omptel/spans"
@@ -28,6 +29,9 @@ type rig struct {
 	workloads, scenarios string
 }
 
+// makes holds the one run of make for each CUDA.
+var makes sync.Map
+
 // newRig builds omptel's library with the headers of one CUDA, and the double with another's.
 func newRig(t *testing.T, builtWith, runsWith string) rig {
 	t.Helper()
@@ -35,7 +39,8 @@ func newRig(t *testing.T, builtWith, runsWith string) rig {
 	products := []string{build + "/lib/libomptel-cupti.so", build + "/lib/omptel-cupti-probe"}
 	maker := exec.Command("make", append(products, "BUILD="+build, "CUPTI_INCLUDE="+headers(t, builtWith))...)
 	maker.Dir = testkit.Root(t)
-	if output, err := maker.CombinedOutput(); err != nil {
+	once, _ := makes.LoadOrStore(builtWith, sync.OnceValues(maker.CombinedOutput))
+	if output, err := once.(func() ([]byte, error))(); err != nil {
 		t.Fatalf("%v: %v\n%s", maker, err, output)
 	}
 	r := rig{

@@ -33,17 +33,18 @@ func TestDoctorNamesTheSource(t *testing.T) {
 }
 
 func TestTheGPUCheckPassesAndFailsInOneFile(t *testing.T) {
+	checker := filepath.Join(testkit.CacheDir(t, "test-programs", "gpu-check"), "check")
+	if output, err := exec.Command("go", "test", "-c", "-o", checker, "../cupti").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
 	prefix := t.TempDir()
 	folder := filepath.Join(prefix, "gpu-check")
 	testkit.Must(t, os.Mkdir(folder, 0o755))
 	for link, target := range map[string]string{
 		"bin": filepath.Dir(testkit.Omptel(t)), "lib": filepath.Dir(testkit.Library(t)), "gpu-check/run": absolute(t, "../cupti/gpu-check"),
-		"gpu-check/workloads": linkedWithDouble(t, "../cupti/testdata/workloads.c"),
+		"gpu-check/check": checker, "gpu-check/workloads": linkedWithDouble(t, "../cupti/testdata/workloads.c"),
 	} {
 		testkit.Must(t, os.Symlink(target, filepath.Join(prefix, link)))
-	}
-	if output, err := exec.Command("go", "test", "-c", "-o", filepath.Join(folder, "check"), "../cupti").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
 	}
 	check := func(verdict string) {
 		result := testkit.Command(t, filepath.Join(folder, "run"), "-test.skip", "TestOnGPU/overhead").Run()

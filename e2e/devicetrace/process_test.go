@@ -116,7 +116,7 @@ func TestTheRuntimesThreadDoesNotSpinOnARunningKernel(t *testing.T) {
 	}
 }
 
-func TestCleanUnderThreadSanitizer(t *testing.T) {
+func TestMatrixCleanUnderThreadSanitizer(t *testing.T) {
 	const flag = "-fsanitize=thread"
 	build := filepath.Join(".cache", "sanitized-devicetrace")
 	testkit.Command(t, "make", "library", "BUILD="+build, "CC="+testkit.Need(t, "clang-19"), "CFLAGS=-O1 "+flag, "LDFLAGS=-Wl,-z,undefs").

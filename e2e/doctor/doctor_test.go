@@ -156,9 +156,7 @@ func TestMissingLibompIsFoundAsARealRunFindsIt(t *testing.T) {
 
 func TestProgramsThatRunTracesDoNotFail(t *testing.T) {
 	t.Parallel()
-	out := t.TempDir()
-	testkit.Command(t, "make", "fortran", "OUT="+out, "CC="+testkit.Need(t, "clang-19"), "FLANG="+testkit.Need(t, "flang-new-19")).
-		In(filepath.Join(testkit.Root(t), "examples")).MustRun()
+	out := testkit.Example(t, "fortran", "CC="+testkit.Need(t, "clang-19"), "FLANG="+testkit.Need(t, "flang-new-19"), "FFLAGS=-g -O2")
 	ownSpans := testkit.Command(t, testkit.Need(t, "gfortran"), filepath.Join(testkit.Prefix(t), "include/omptel.f90"),
 		filepath.Join(testkit.Root(t), "e2e/fortran/testdata/calls.f90"), "-ldl").MustRun()
 	withLibgomp := testkit.MPICH4.Compile(t, "testdata/mpi.c", "-fopenmp", "-Wl,--no-as-needed,-lgomp")
@@ -169,7 +167,7 @@ func TestProgramsThatRunTracesDoNotFail(t *testing.T) {
 	} {
 		expect(t, doctor(t, program).Env("LD_LIBRARY_PATH"), 0, level+` +runtime`)
 		collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
-		testkit.Command(t, testkit.Omptel(t), "run", program).To(collector).Env(testkit.MPICH4.Env()...).Env("LD_LIBRARY_PATH").MustRun()
+		testkit.MPICH4.Command(t, testkit.Omptel(t), "run", program).To(collector).Env("LD_LIBRARY_PATH").MustRun()
 		if collector.Count() < 2 {
 			t.Errorf("%s gave only %v", program, collector.Spans())
 		}

@@ -15,8 +15,7 @@ import (
 const flang = "flang-new-19"
 
 func TestExampleNamesItsDirectivesAndVariables(t *testing.T) {
-	examples := filepath.Join(testkit.Root(t), "examples")
-	path := filepath.Join(examples, "fortran/heat.f90")
+	path := filepath.Join(testkit.Root(t), "examples/fortran/heat.f90")
 	source, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -28,9 +27,7 @@ func TestExampleNamesItsDirectivesAndVariables(t *testing.T) {
 	for _, level := range []string{"-O0", "-O2"} {
 		t.Run(level, func(t *testing.T) {
 			t.Parallel()
-			out := t.TempDir()
-			testkit.Command(t, "make", "fortran", "OUT="+out, "CC="+testkit.Need(t, "clang-19"),
-				"FLANG="+testkit.Need(t, flang), "FFLAGS=-g "+level).In(examples).MustRun()
+			out := testkit.Example(t, "fortran", "CC="+testkit.Need(t, "clang-19"), "FLANG="+testkit.Need(t, flang), "FFLAGS=-g "+level)
 			all, result := testkit.Trace(t, filepath.Join(out, "heat"))
 			if !strings.Contains(result.Stdout, "84.2382 degrees") || result.Stderr != "" {
 				t.Error(result)

@@ -2,7 +2,6 @@
 package gosdk
 
 import (
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,13 +10,7 @@ import (
 )
 
 func TestSpansOfTheSDKAndOursFormOneTrace(t *testing.T) {
-	out := t.TempDir()
-	build := exec.CommandContext(t.Context(), "make", "-C", filepath.Join(testkit.Root(t), "examples"), "go-sdk",
-		"OUT="+out, "CC="+testkit.Clang(t))
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	program := filepath.Join(out, "go-sdk")
+	program := filepath.Join(testkit.Example(t, "go-sdk", "CC="+testkit.Clang(t)), "go-sdk")
 
 	all, result := testkit.Trace(t, program)
 	if !strings.Contains(result.Stdout, "600000") || result.Stderr != "" || all.Role("process").Only(t).Failed {

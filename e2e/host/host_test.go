@@ -48,12 +48,13 @@ func TestTimeAndWaitAreWhatTheProgramMeasures(t *testing.T) {
 	}
 	for text := range strings.Lines(result.Stdout) {
 		var line int
-		var took, waited float64
-		_, err := fmt.Sscan(text, &line, &took, &waited)
+		var took, waited, queued float64
+		_, err := fmt.Sscan(text, &line, &took, &waited, &queued)
 		testkit.Must(t, err)
 		region := all.Named(fmt.Sprintf("parallel loops.c:%d", line)).Operation("parallel").Only(t)
 		wait := float64(region.Attributes.Int(spans.KeyWaitDuration))
-		if math.Abs(float64(region.Duration())/took-1) > 0.1 || math.Abs(wait/waited-1) > 0.1 || region.Attributes.Int(spans.KeyThreads) != 3 {
+		// One thread that lacks a core between the two measurements changes the wait of all three.
+		if math.Abs(float64(region.Duration())-took) > took/10+queued || math.Abs(wait-waited) > waited/10+3*queued || region.Attributes.Int(spans.KeyThreads) != 3 {
 			t.Errorf("the program measured %s and the span took %d: %v", text, region.Duration(), region.Attributes)
 		}
 	}

@@ -20,8 +20,8 @@ const (
 func runStall(t *testing.T, steps int, when, how string) (all testkit.Spans, stall testkit.Span, folder string) {
 	t.Helper()
 	mpi, collector, folder := testkit.OpenMPI4, testkit.StartReceiver(t, testkit.ReceiverOptions{}), t.TempDir()
-	mpi.Run(t, 3, mpi.CompileOffload(t, stallSource), fmt.Sprint(steps), when, how).To(collector).
-		Env("OMPTEL_FILE="+folder+"/t.jsonl", "OMPI_MCA_mpi_yield_when_idle=1").MustRun()
+	mpi.Run(t, 3, mpi.CompileOffload(t, stallSource, testkit.Naps(t)), fmt.Sprint(steps), when, how).To(collector).
+		Env("OMPTEL_FILE=" + folder + "/t.jsonl").MustRun()
 	all = collector.Spans()
 	testkit.CheckRules(t, all, testkit.Rules{})
 	name := fmt.Sprint("rank 1 step ", steps-7)
@@ -56,13 +56,15 @@ func TestASleepIsASpanBesideTheOtherRanksWaiting(t *testing.T) {
 func TestAStallAtTheEndOfAStepIsNamedForItsFunction(t *testing.T) {
 	t.Parallel()
 	needSampling(t)
-	_, stall, _ := runStall(t, 400, "after", "burn")
-	if stall.Duration() > 5*time.Second && !stall.Attributes.Has(spans.KeyHostSampled) {
-		t.Skip("the machine is so busy that the function had a core for only a small part of the stall")
+	_, stall, folder := runStall(t, 400, "after", "burn")
+	run, _ := reportOn(t, folder)
+	sampled, a := time.Duration(named(run.Functions, "checkpoint").Seconds*1e9), stall.Attributes
+	if sampled < time.Second/2 || a.Has(spans.KeyHostBefore) || !strings.HasPrefix(a.Text(spans.KeyHostAfter), "MPI_Allreduce stall.c:") {
+		t.Errorf("the function ran for %v, and the stall has %v", sampled, a)
 	}
-	expect.Equal(t, "its name", stall.Name, "host code in checkpoint")
-	if a := stall.Attributes; a.Text(spans.KeyFunction) != "checkpoint" || a.Has(spans.KeyHostBefore) ||
-		!strings.HasPrefix(a.Text(spans.KeyHostAfter), "MPI_Allreduce stall.c:") || a.Int(spans.KeyHostSampled) < int64(stall.Duration()/10) {
-		t.Errorf("it has %v", a)
+	// A function that had a core for only a small part of the stall need not give it its name.
+	if a.Has(spans.KeyHostSampled) || sampled > stall.Duration()/5 {
+		expect.Equal(t, "its name and function", []string{stall.Name, a.Text(spans.KeyFunction)}, []string{"host code in checkpoint", "checkpoint"})
+		expect.Equal(t, "a tenth of it is sampled", a.Int(spans.KeyHostSampled) >= int64(stall.Duration()/10), true)
 	}
 }

@@ -35,12 +35,20 @@ func checkRun(t *testing.T, dir string, barriers int) (runID string) {
 
 func TestRunOutsideTheLauncherWithAScriptInside(t *testing.T) {
 	t.Parallel()
-	for _, mpi := range testkit.AllMPIs {
+	runOutside(t, testkit.DebianMPIs)
+}
+
+func TestMatrixRunOutsideTheNewerLaunchers(t *testing.T) {
+	t.Parallel()
+	runOutside(t, testkit.NewerMPIs)
+}
+
+func runOutside(t *testing.T, all []testkit.MPI) {
+	for _, mpi := range all {
 		t.Run(mpi.Name, func(t *testing.T) {
-			words := slices.Concat([]string{"run", "--file", "t.jsonl", "--"}, mpi.Launcher(t, ranks), []string{"sh", "-c", `"$PROGRAM"`})
+			words := slices.Concat([]string{testkit.Omptel(t), "run", "--file", "t.jsonl", "--"}, mpi.Launcher(t, ranks), []string{"sh", "-c", `"$PROGRAM"`})
 			launch := func() string {
-				result := testkit.Command(t, testkit.Omptel(t), words...).Env(mpi.Env()...).
-					Env("LD_LIBRARY_PATH", "PROGRAM="+mpi.CompileOffload(t, rank, "-DMPI")).MustRun()
+				result := mpi.Command(t, words...).Env("LD_LIBRARY_PATH", "PROGRAM="+mpi.CompileOffload(t, rank, "-DMPI")).MustRun()
 				return checkRun(t, result.Dir, 1)
 			}
 			if first, second := launch(), launch(); first == second {

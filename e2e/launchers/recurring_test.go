@@ -37,8 +37,7 @@ func TestMPICHLaunchesAcrossNodesOnOnePortAreTwoRuns(t *testing.T) {
 	words := append(mpi.Launcher(t, ranks), "sh", "-c", `"$PROGRAM"; "$PROGRAM"; true`)
 	words[slices.Index(words, "-hosts")+1] = "127.0.0.1,localhost"
 	for range 2 {
-		testkit.Command(t, words[0], words[1:]...).Env(mpi.Env()...).
-			In(dir).Traced().Env("OMPTEL_FILE=t.jsonl", "PROGRAM="+program, "MPIEXEC_PORT_RANGE="+port+":"+port).MustRun()
+		mpi.Command(t, words...).In(dir).Traced().Env("OMPTEL_FILE=t.jsonl", "PROGRAM="+program, "MPIEXEC_PORT_RANGE="+port+":"+port).MustRun()
 	}
 	all := testkit.ReadFiles(t, filepath.Join(dir, "t.0.jsonl"))
 	expect.Equal(t, "the launches' run ids", all[0].Resource.Text("omptel.run.id"), all[len(all)-1].Resource.Text("omptel.run.id"))

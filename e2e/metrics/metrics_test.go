@@ -162,16 +162,18 @@ func TestOutageCostsOnlyResolution(t *testing.T) {
 	checkTotals(t, r.Points(), rounds)
 }
 
+// With an exit timeout of an hour, the test would not end if the program waited. That a receiver which
+// hangs gets only a part of the timeout is tested in package exporter.
 func TestReceiverThatIsDownCostsNoSpanAndNoWait(t *testing.T) {
 	for name, c := range map[string]struct {
 		hook    testkit.Hook
 		timeout time.Duration
 		want    string
 	}{
-		"stopped": {nil, 100 * time.Second, "the last metrics were lost: not sent to %s (connection refused)"},
+		"stopped": {nil, time.Hour, "the last metrics were lost: not sent to %s (connection refused)"},
 		"hung":    {testkit.Hang, 10 * time.Second, "the last metrics were lost: not sent to %s (no answer in time)"},
-		"refuses": {testkit.Always(testkit.Reply{Code: codes.Unauthenticated, Message: "who?"}), 100 * time.Second, "metrics were lost: refused by %s (Unauthenticated: who?)"},
-		"Jaeger":  {testkit.Always(testkit.Reply{Code: codes.Unimplemented}), 100 * time.Second, ""},
+		"refuses": {testkit.Always(testkit.Reply{Code: codes.Unauthenticated, Message: "who?"}), time.Hour, "metrics were lost: refused by %s (Unauthenticated: who?)"},
+		"Jaeger":  {testkit.Always(testkit.Reply{Code: codes.Unimplemented}), time.Hour, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -180,11 +182,7 @@ func TestReceiverThatIsDownCostsNoSpanAndNoWait(t *testing.T) {
 				metrics.Stop()
 			}
 			command := work(t, 5, "exit").To(spans).Env(otlpMetrics+"ENDPOINT="+metrics.Endpoint(testkit.GRPC), "OMPTEL_EXIT_TIMEOUT="+c.timeout.String())
-			began := time.Now()
 			printed := strings.TrimSpace(strings.TrimPrefix(command.MustRun().Stderr, "omptel:"))
-			if time.Since(began) >= c.timeout*9/10 {
-				t.Error("the exit waited for the whole timeout")
-			}
 			expect.Equal(t, "stderr", printed, strings.ReplaceAll(c.want, "%s", metrics.Address(testkit.GRPC)))
 			expect.Equal(t, "regions", len(spans.Spans().Operation("target")), 5)
 		})

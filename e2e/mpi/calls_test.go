@@ -64,31 +64,33 @@ var (
 )
 
 func TestCalls(t *testing.T) {
-	underAll(t, func(t *testing.T, mpi testkit.MPI) {
-		command, wanted := []string{mpi.Compile(t, "testdata/calls.c")}, callsOfMPI3
-		if mpi.Name != openMPI.Name {
-			wanted = slices.Concat(wanted, callsOfOpenMPI5)
+	underBoth(t, testCalls)
+}
+
+func testCalls(t *testing.T, mpi testkit.MPI) {
+	command, wanted := []string{mpi.Compile(t, "testdata/calls.c")}, callsOfMPI3
+	if mpi.Name != openMPI.Name {
+		wanted = slices.Concat(wanted, callsOfOpenMPI5)
+	}
+	if mpi.Family == mpich.Family {
+		command, wanted = append(command, "with threads"), slices.Concat(wanted, callsOfMPI4)
+	}
+	all, result := collect(t, mpi.Run(t, 3, command...))
+	if len(result.Notices()) > 0 {
+		t.Error(result)
+	}
+	s := scenarios{all}
+	for _, calls := range wanted {
+		if got := listed(s.calls(calls.scenario), calls.rank); got != calls.want {
+			t.Errorf("%s, rank %d:\nwant %s\n got %s", calls.scenario, calls.rank, calls.want, got)
 		}
-		if mpi.Family == mpich.Family {
-			command, wanted = append(command, "with threads"), slices.Concat(wanted, callsOfMPI4)
-		}
-		all, result := collect(t, mpi.Run(t, 3, command...))
-		if len(result.Notices()) > 0 {
-			t.Error(result)
-		}
-		s := scenarios{all}
-		for _, calls := range wanted {
-			if got := listed(s.calls(calls.scenario), calls.rank); got != calls.want {
-				t.Errorf("%s, rank %d:\nwant %s\n got %s", calls.scenario, calls.rank, calls.want, got)
-			}
-		}
-		if partitioned := s.calls("partitioned"); mpi.Name != openMPI.Name && countLinks(partitioned) != 3*4 {
-			t.Errorf("want every message linked, got %v", partitioned)
-		}
-		checkLinks(t, all, s.calls("partitioned"))
-		t.Run("work between polls is not time in MPI", s.testPollTime)
-		t.Run("links are right after a pause", s.testPause)
-	})
+	}
+	if partitioned := s.calls("partitioned"); mpi.Name != openMPI.Name && countLinks(partitioned) != 3*4 {
+		t.Errorf("want every message linked, got %v", partitioned)
+	}
+	checkLinks(t, all, s.calls("partitioned"))
+	t.Run("work between polls is not time in MPI", s.testPollTime)
+	t.Run("links are right after a pause", s.testPause)
 }
 
 func (s scenarios) testPollTime(t *testing.T) {
@@ -150,24 +152,26 @@ func TestAWorkersPollsStayInTheirParallelRegion(t *testing.T) {
 
 func TestSpawnedProcessesJoinTheRun(t *testing.T) {
 	// MPICH 4.0 cannot spawn over UCX, with or without omptel.
-	under(t, []testkit.MPI{testkit.OpenMPI4, testkit.OpenMPI5, testkit.MPICH5}, func(t *testing.T, mpi testkit.MPI) {
-		folder, program := filepath.Split(mpi.Compile(t, "testdata/spawn.c"))
-		launch := mpi.Launch(t, 2, testkit.Omptel(t), "run", "--service", "from a flag", "--", folder+program, folder, program)
-		all, result := collect(t, launch.Env("MPIR_CVAR_CH4_NETMOD=ofi"))
-		lines := strings.Split(strings.TrimSpace(result.Stdout), "\n")
-		slices.Sort(lines)
-		if diff := cmp.Diff([]string{"child of no arguments", "child of no arguments", "child of the first", "child of the second"}, lines); diff != "" {
-			t.Errorf("%s\n%v", diff, result)
-		}
-		processes := all.Role(spans.RoleProcess)
-		joined := processes.Filter(func(s testkit.Span) bool {
-			return s.Resource["service.name"] == "from a flag" && s.Resource[spans.KeyRunID] == processes[0].Resource[spans.KeyRunID]
-		})
-		if len(joined) != 6 || countLinks(all) != 6 || len(result.Notices()) > 0 {
-			t.Errorf("want six processes of one run, each with a link; got %v\n%v", all, result)
-		}
-		checkLinks(t, all, all)
+	testSpawning(t, openMPI)
+}
+
+func testSpawning(t *testing.T, mpi testkit.MPI) {
+	folder, program := filepath.Split(mpi.Compile(t, "testdata/spawn.c"))
+	launch := mpi.Launch(t, 2, testkit.Omptel(t), "run", "--service", "from a flag", "--", folder+program, folder, program)
+	all, result := collect(t, launch.Env("MPIR_CVAR_CH4_NETMOD=ofi"))
+	lines := strings.Split(strings.TrimSpace(result.Stdout), "\n")
+	slices.Sort(lines)
+	if diff := cmp.Diff([]string{"child of no arguments", "child of no arguments", "child of the first", "child of the second"}, lines); diff != "" {
+		t.Errorf("%s\n%v", diff, result)
+	}
+	processes := all.Role(spans.RoleProcess)
+	joined := processes.Filter(func(s testkit.Span) bool {
+		return s.Resource["service.name"] == "from a flag" && s.Resource[spans.KeyRunID] == processes[0].Resource[spans.KeyRunID]
 	})
+	if len(joined) != 6 || countLinks(all) != 6 || len(result.Notices()) > 0 {
+		t.Errorf("want six processes of one run, each with a link; got %v\n%v", all, result)
+	}
+	checkLinks(t, all, all)
 }
 
 func TestSpawnedProcessesWriteFilesOfTheirOwn(t *testing.T) {

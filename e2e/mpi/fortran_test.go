@@ -41,30 +41,32 @@ func exchange(t *testing.T, mpi testkit.MPI, build testkit.Build) (list []string
 }
 
 func TestARingGivesTheSameSpansInCAndInEachFortranBinding(t *testing.T) {
+	underBoth(t, testBindings)
+}
+
+func testBindings(t *testing.T, mpi testkit.MPI) {
 	want := exchange(t, mpich, mpich.Build(t, "testdata/exchange.c"))
 	if len(want) != 3*18 {
 		t.Fatalf("want 18 calls on each rank, got %q", want)
 	}
-	underAll(t, func(t *testing.T, mpi testkit.MPI) {
-		const fortran = "testdata/exchange.F90"
-		builds := map[string]testkit.Build{
-			"C":           mpi.Build(t, "testdata/exchange.c"),
-			"mpif.h":      mpi.Build(t, fortran, "-fallow-argument-mismatch"),
-			"use mpi":     mpi.Build(t, fortran, "-DUSE_MPI"),
-			"use mpi_f08": mpi.Build(t, fortran, "-DUSE_MPI_F08"),
-			"flang":       withFlang(t, mpi.Build(t, fortran)),
-		}
-		if mpi.Name == mpich.Name { // the others lack these names, or do not know their MPI_IN_PLACE
-			builds["two underscores"] = mpi.Build(t, fortran, "-fallow-argument-mismatch", "-fsecond-underscore")
-		}
-		for name, build := range builds {
-			t.Run(name, func(t *testing.T) {
-				if diff := cmp.Diff(want, exchange(t, mpi, build)); diff != "" {
-					t.Errorf("rank, call, peer, tag, bytes and links (-want +got):\n%s", diff)
-				}
-			})
-		}
-	})
+	const fortran = "testdata/exchange.F90"
+	builds := map[string]testkit.Build{
+		"C":           mpi.Build(t, "testdata/exchange.c"),
+		"mpif.h":      mpi.Build(t, fortran, "-fallow-argument-mismatch"),
+		"use mpi":     mpi.Build(t, fortran, "-DUSE_MPI"),
+		"use mpi_f08": mpi.Build(t, fortran, "-DUSE_MPI_F08"),
+		"flang":       withFlang(t, mpi.Build(t, fortran)),
+	}
+	if mpi.Name == mpich.Name { // the others lack these names, or do not know their MPI_IN_PLACE
+		builds["two underscores"] = mpi.Build(t, fortran, "-fallow-argument-mismatch", "-fsecond-underscore")
+	}
+	for name, build := range builds {
+		t.Run(name, func(t *testing.T) {
+			if diff := cmp.Diff(want, exchange(t, mpi, build)); diff != "" {
+				t.Errorf("rank, call, peer, tag, bytes and links (-want +got):\n%s", diff)
+			}
+		})
+	}
 }
 
 // withFlang keeps the wrapper's folders and libraries, and leaves its flags for gfortran out.
@@ -99,8 +101,7 @@ func TestAProgramInBothLanguagesCountsEachMessageOnce(t *testing.T) {
 }
 
 func TestTheFortranExampleLinksItsHalos(t *testing.T) {
-	out := t.TempDir()
-	testkit.Command(t, "make", "mpi-heat", "OUT="+out, "MPIFC="+openMPI.Tool(t, "mpif90")).In(filepath.Join(testkit.Root(t), "examples")).MustRun()
+	out := testkit.Example(t, "mpi-heat", "MPIFC="+openMPI.Tool(t, "mpif90"))
 	alone := openMPI.Launch(t, 1, filepath.Join(out, "mpi-heat")).MustRun()
 	all, result := collect(t, openMPI.Run(t, 2, filepath.Join(out, "mpi-heat")))
 	if countLinks(all) != 2*50 || result.Stdout != alone.Stdout || !strings.Contains(alone.Stdout, "degrees") {

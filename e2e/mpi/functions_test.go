@@ -102,7 +102,7 @@ func checkParameters(t *testing.T, name string, line, declared []string) {
 
 func TestEveryFunctionThatCommunicatesOrWaitsIsWrapped(t *testing.T) {
 	lines := table(t)
-	underAll(t, func(t *testing.T, mpi testkit.MPI) {
+	under(t, slices.Concat(testkit.DebianMPIs, testkit.NewerMPIs), func(t *testing.T, mpi testkit.MPI) {
 		declared, exports := declarations(t, mpi), exportsOf(t, libraryFor(t, mpi))
 		if len(declared) < 300 {
 			t.Fatalf("found only %d functions in mpi.h", len(declared))

@@ -16,16 +16,23 @@ var openMPI, mpich = testkit.OpenMPI4, testkit.MPICH4
 
 func under(t *testing.T, all []testkit.MPI, test func(*testing.T, testkit.MPI)) {
 	for _, mpi := range all {
-		t.Run(mpi.Name, func(t *testing.T) { test(t, mpi) })
+		t.Run(mpi.Name, func(t *testing.T) {
+			t.Parallel()
+			test(t, mpi)
+		})
 	}
 }
 
-// underBoth takes one MPI of each family, and underAll every version.
-func underBoth(t *testing.T, test func(*testing.T, testkit.MPI)) {
-	under(t, []testkit.MPI{openMPI, mpich}, test)
-}
+// underBoth takes one MPI of each family.
+func underBoth(t *testing.T, test func(*testing.T, testkit.MPI)) { under(t, testkit.DebianMPIs, test) }
 
-func underAll(t *testing.T, test func(*testing.T, testkit.MPI)) { under(t, testkit.AllMPIs, test) }
+func TestMatrixTheNewerMPIs(t *testing.T) {
+	for name, test := range map[string]func(*testing.T, testkit.MPI){
+		"calls": testCalls, "messages": testMessages, "bindings": testBindings, "spawning": testSpawning,
+	} {
+		t.Run(name, func(t *testing.T) { under(t, testkit.NewerMPIs, test) })
+	}
+}
 
 func jacobi(t *testing.T, mpi testkit.MPI) string {
 	t.Helper()

@@ -22,23 +22,25 @@ func (s scenarios) calls(name string) (under testkit.Spans) {
 }
 
 func TestMessages(t *testing.T) {
-	underAll(t, func(t *testing.T, mpi testkit.MPI) {
-		all, result := collect(t, mpi.Run(t, ranks, mpi.Compile(t, "testdata/messages.c")).Env("OMPTEL_SPAN_RATE=unlimited"))
-		if len(all.Traces()) != 1 || len(all.Role(spans.RoleProcess)) != ranks || len(result.Notices()) > 0 {
-			t.Fatalf("want one trace of all ranks and no notice, got %d traces and %v", len(all.Traces()), result)
-		}
-		s := scenarios{all}
-		t.Run("each receive links to its own send", s.testLinks)
-		t.Run("threads that share a tag get no wrong link", s.testSharedTag)
-		t.Run("a span carries its message", s.testMessageAttributes)
-		t.Run("a poll that finds something is a span of its own", s.testPolls)
-		t.Run("collectives carry their root and bytes", s.testCollectives)
-		t.Run("failed calls are errors", s.testErrors)
-		t.Run("calls have their source line", s.testSites)
-		if mpi.Name != openMPI.Name { // Open MPI 4 has no such function
-			t.Run("MPI_Isendrecv is linked", s.testIsendrecv)
-		}
-	})
+	underBoth(t, testMessages)
+}
+
+func testMessages(t *testing.T, mpi testkit.MPI) {
+	all, result := collect(t, mpi.Run(t, ranks, mpi.Compile(t, "testdata/messages.c")).Env("OMPTEL_SPAN_RATE=unlimited"))
+	if len(all.Traces()) != 1 || len(all.Role(spans.RoleProcess)) != ranks || len(result.Notices()) > 0 {
+		t.Fatalf("want one trace of all ranks and no notice, got %d traces and %v", len(all.Traces()), result)
+	}
+	s := scenarios{all}
+	t.Run("each receive links to its own send", s.testLinks)
+	t.Run("threads that share a tag get no wrong link", s.testSharedTag)
+	t.Run("a span carries its message", s.testMessageAttributes)
+	t.Run("a poll that finds something is a span of its own", s.testPolls)
+	t.Run("collectives carry their root and bytes", s.testCollectives)
+	t.Run("failed calls are errors", s.testErrors)
+	t.Run("calls have their source line", s.testSites)
+	if mpi.Name != openMPI.Name { // Open MPI 4 has no such function
+		t.Run("MPI_Isendrecv is linked", s.testIsendrecv)
+	}
 }
 
 func (s scenarios) testLinks(t *testing.T) {

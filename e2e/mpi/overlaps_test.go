@@ -14,7 +14,7 @@ const overlaps = "testdata/overlaps.c"
 func runOverlaps(t *testing.T, how string) *testkit.Cmd {
 	t.Helper()
 	t.Parallel()
-	return openMPI.Run(t, 2, openMPI.Compile(t, overlaps), how).Env("OMPI_MCA_mpi_yield_when_idle=1")
+	return openMPI.Run(t, 2, openMPI.Compile(t, overlaps, testkit.Naps(t)), how)
 }
 
 func timeIn(calls testkit.Spans) (sum int64) {

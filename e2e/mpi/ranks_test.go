@@ -85,8 +85,15 @@ func TestFoldedCallsAddUp(t *testing.T) {
 	}
 }
 
-func TestManyRanksKeepTheTraceRulesWithoutTalking(t *testing.T) {
-	const size, atOnce, steps, regions, traceSpans = 256, 4, 2, 10, 1000
+func TestTwoGroupsOfRanksKeepTheTraceRulesWithoutTalking(t *testing.T) {
+	t.Parallel()
+	testManyRanks(t, 128)
+}
+
+func TestMatrixManyRanksKeepTheTraceRulesWithoutTalking(t *testing.T) { testManyRanks(t, 256) }
+
+func testManyRanks(t *testing.T, size int) {
+	const atOnce, steps, regions, traceSpans = 4, 2, 10, 1000
 	program := testkit.Compile(t, "testdata/rank.c")
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	var running []*testkit.Process
@@ -107,7 +114,7 @@ func TestManyRanksKeepTheTraceRulesWithoutTalking(t *testing.T) {
 
 	all := collector.Spans()
 	testkit.CheckRules(t, all, testkit.Rules{TraceSpans: traceSpans})
-	want := testkit.Total{Count: size * steps * regions, Bytes: size * steps * regions * 4}
+	want := testkit.Total{Count: int64(size) * steps * regions, Bytes: int64(size) * steps * regions * 4}
 	if got := all.Totals()["transfer_to_device"]; got != want || len(all.Role(spans.RoleContinuation)) == 0 {
 		t.Errorf("got %+v, want %+v, and some of it past the ranks' quotas", got, want)
 	}

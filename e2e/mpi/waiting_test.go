@@ -87,7 +87,7 @@ func marked(t *testing.T, source, comment string) int {
 	return strings.Count(before, "\n") + 1
 }
 
-// planted is a launch of four ranks that yield when idle, and save their spans in a folder.
+// planted is a launch of four ranks that save their spans in a folder.
 type planted struct {
 	*testkit.Cmd
 	folder string
@@ -100,7 +100,7 @@ func plant(t *testing.T, program string, folded bool, args ...string) planted {
 	if folded {
 		command, rate = append(command, "fold"), "100"
 	}
-	launch := openMPI.Run(t, ranks, command...).Env("OMPTEL_FILE="+folder+"/t.jsonl", "OMPTEL_SPAN_RATE="+rate, "OMPI_MCA_mpi_yield_when_idle=1")
+	launch := openMPI.Run(t, ranks, command...).Env("OMPTEL_FILE="+folder+"/t.jsonl", "OMPTEL_SPAN_RATE="+rate)
 	return planted{launch, folder, folded}
 }
 
@@ -124,7 +124,7 @@ func foldedAndNot(t *testing.T, name string, test func(t *testing.T, folded bool
 // A busy machine changes the times here, but not how they must agree with one another.
 func TestARealRunHasTheFiguresThatWaitingIsJudgedBy(t *testing.T) {
 	const source, steps, slept = "testdata/waiting.c", 16, 16 * 0.02
-	program := openMPI.CompileOffload(t, source)
+	program := openMPI.CompileOffload(t, source, testkit.Naps(t))
 	foldedAndNot(t, "a slow kernel", func(t *testing.T, folded bool) {
 		launch := plant(t, program, folded)
 		launch.MustRun()
@@ -164,7 +164,7 @@ func TestThreeEvenRanksOnOneCoreAreStarvedAndNothingElse(t *testing.T) {
 	}
 	folder := t.TempDir()
 	openMPI.Run(t, 3, testkit.Need(t, "taskset"), "-c", fmt.Sprint(core), openMPI.Compile(t, "testdata/crowded.c")).
-		Env("OMPTEL_FILE="+folder+"/", "OMPI_MCA_mpi_yield_when_idle=1").MustRun()
+		Env("OMPTEL_FILE=" + folder + "/").MustRun()
 	run, text := reportOn(t, folder)
 	if len(run.Findings) != 1 || run.Findings[0].Kind != "starved" {
 		t.Fatalf("got %s", text)
@@ -190,7 +190,7 @@ func TestWorkBetweenPollsIsHostCodeInAnApplicationSpan(t *testing.T) {
 
 func TestTheFirstRankToDieComesFirst(t *testing.T) {
 	const source = "testdata/trouble.c"
-	program, kernel := openMPI.CompileOffload(t, source), marked(t, source, "KERNEL")
+	program, kernel := openMPI.CompileOffload(t, source, testkit.Naps(t)), marked(t, source, "KERNEL")
 	die := func(t *testing.T, program string, folded bool, fault, words string) answers {
 		launch := plant(t, program, folded, fault)
 		launch.Env("OMPI_MCA_odls_base_sigkill_timeout=0").Run()
@@ -207,7 +207,7 @@ func TestTheFirstRankToDieComesFirst(t *testing.T) {
 		expect.Equal(t, "failure", []any{f.Signal, f.Operation, f.Line}, []any{"SIGSEGV", "target", kernel})
 	})
 	t.Run("without debug information", func(t *testing.T) {
-		f := die(t, openMPI.CompileOffload(t, source, "-g0"), false, "segv", "Rank 2 died of SIGSEGV in the target region").Failure
+		f := die(t, openMPI.CompileOffload(t, source, testkit.Naps(t), "-g0"), false, "segv", "Rank 2 died of SIGSEGV in the target region").Failure
 		expect.Equal(t, "failure", []any{f.Operation, f.Module != "" || f.Line == kernel}, []any{"target", true})
 	})
 	t.Run("in MPI_Abort", func(t *testing.T) {
@@ -230,7 +230,7 @@ func (run answers) stuck() (lines []string) {
 
 func TestAHungJobSaysWhoWaitsForWhom(t *testing.T) {
 	const source = "testdata/trouble.c"
-	program := openMPI.CompileOffload(t, source)
+	program := openMPI.CompileOffload(t, source, testkit.Naps(t))
 	start := func(launch planted) *testkit.Process {
 		job := launch.Start()
 		for rank := range ranks {
@@ -290,7 +290,7 @@ func TestAHungJobSaysWhoWaitsForWhom(t *testing.T) {
 
 func TestMessagesAndAWrappersUsesAreExact(t *testing.T) {
 	const source = "testdata/talk.c"
-	program := openMPI.CompileOffload(t, source)
+	program := openMPI.CompileOffload(t, source, testkit.Naps(t))
 	foldedAndNot(t, "a chain", func(t *testing.T, folded bool) {
 		launch := plant(t, program, folded)
 		launch.MustRun()

@@ -106,13 +106,13 @@ func (c *cluster) addNode(name, environment string) {
 // launch prepares an Open MPI job whose ranks talk over the interconnect alone.
 func (c *cluster) launch(ranksPerNode int, command ...string) *testkit.Cmd {
 	slots := ":" + strconv.Itoa(ranksPerNode)
-	args := []string{"--allow-run-as-root", "--bind-to", "none", "--host", strings.Join(c.addresses, slots+",") + slots}
+	mpi := testkit.OpenMPI4
+	args := []string{mpi.Tool(c.t, "mpiexec"), "--allow-run-as-root", "--bind-to", "none", "--host", strings.Join(c.addresses, slots+",") + slots}
 	for name, value := range map[string]string{
 		"plm_rsh_agent": c.dir + "/remote-shell", "pml": "ob1", "btl": "self,tcp", "mpi_yield_when_idle": "1",
 		"btl_tcp_if_include": "interconnect", "oob_tcp_if_include": "interconnect",
 	} {
 		args = append(args, "--mca", name, value)
 	}
-	mpi := testkit.OpenMPI4
-	return testkit.Command(c.t, mpi.Tool(c.t, "mpiexec"), append(args, command...)...).Env(mpi.Env()...)
+	return mpi.Command(c.t, append(args, command...)...)
 }

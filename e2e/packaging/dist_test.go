@@ -28,7 +28,7 @@ func TestPackages(t *testing.T) {
 		}
 		script := filepath.Join(testkit.Root(t), "e2e/packaging/testdata/install-deb")
 		args := []string{"--mount", script, dist + "/omptel_1.2.0~rc1+3.gabc-1_amd64.deb", receiver.Endpoint(testkit.GRPC)}
-		result := testkit.Command(t, "unshare", append(args, ringJob(t, mpi)...)...).Env(mpi.Env()...).Env("LD_LIBRARY_PATH").MustRun()
+		result := testkit.Command(t, "unshare", append(args, ringJob(t, mpi)...)...).Env(mpi.Env(t)...).Env("LD_LIBRARY_PATH").MustRun()
 		checkRing(t, result, receiver)
 	})
 

@@ -87,7 +87,7 @@ func TestModuleTracesAnUnchangedProgram(t *testing.T) {
 		for _, mpi := range []testkit.MPI{testkit.OpenMPI4, testkit.MPICH4} {
 			receiver := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 			s.configure("OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.Endpoint(testkit.GRPC))
-			checkRing(t, s.loaded(ringJob(t, mpi)...).Env(mpi.Env()...).MustRun(), receiver)
+			checkRing(t, s.loaded(ringJob(t, mpi)...).Env(mpi.Env(t)...).MustRun(), receiver)
 		}
 	})
 }

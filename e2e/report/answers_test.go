@@ -120,7 +120,7 @@ func runHybrid(t *testing.T, rate string, command ...string) testkit.Result {
 
 func TestAHybridProgramsTimeIsFoundFoldedOrNot(t *testing.T) {
 	t.Parallel()
-	program := testkit.OpenMPI4.CompileOffload(t, "testdata/hybrid.c")
+	program := testkit.OpenMPI4.CompileOffload(t, "testdata/hybrid.c", testkit.Naps(t))
 	for rate, folded := range map[string]bool{"unlimited": false, "0": true} {
 		run := runHybrid(t, rate, "--", program)
 		expect.Equal(t, "ranks", strings.Count(run.Stdout, "\n"), 2)
@@ -155,7 +155,7 @@ func TestAHybridProgramsTimeIsFoundFoldedOrNot(t *testing.T) {
 
 func TestASlowStepIsLaidToTheRankThatStalled(t *testing.T) {
 	t.Parallel()
-	run := runHybrid(t, "10", "--step", "hybrid.c:48", "--", testkit.OpenMPI4.CompileOffload(t, "testdata/hybrid.c"), "stall")
+	run := runHybrid(t, "10", "--step", "hybrid.c:48", "--", testkit.OpenMPI4.CompileOffload(t, "testdata/hybrid.c", testkit.Naps(t)), "stall")
 	a := answersFor(t, run.Dir)
 	expect.Equal(t, "steps", a.Steps.Count, 20)
 	at := slices.IndexFunc(a.Steps.Slow, func(step slowStep) bool { return step.Step == 7 })

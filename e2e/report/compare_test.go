@@ -12,7 +12,6 @@ import (
 	"github.com/omptel/omptel/testkit/expect"
 )
 
-// The kernels wait for the clock, so that load hardly changes their times.
 const twoKernels = `#include <unistd.h>
 int main(void) {
   for (int step = 0; step < 4; step++) { // EDIT
@@ -40,20 +39,29 @@ func compared(t *testing.T, before, after string) (c comparison) {
 	return c
 }
 
-func TestCompareFindsASlowerKernelThatMoved(t *testing.T) {
-	var programs []string
+func TestCompareMatchesTheKernelsOfAnEditedProgram(t *testing.T) {
+	t.Parallel()
+	var runs []*testkit.Process
 	// The slower kernel moves to where the other one was.
 	for _, text := range []string{twoKernels, strings.NewReplacer("// EDIT", "\n\n", "50000", "300000").Replace(twoKernels)} {
-		source := filepath.Join(t.TempDir(), "solver.c")
-		testkit.Must(t, os.WriteFile(source, []byte(text), 0o600))
-		programs = append(programs, testkit.Compile(t, source))
+		runs = append(runs, omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, testkit.Source(t, "solver.c", text, ""))).Start())
 	}
-	var runs []*testkit.Process
-	for _, program := range []string{programs[0], programs[0], programs[1]} {
-		runs = append(runs, omptel(t, "run", "--file", "trace.jsonl", "--", program).Start())
+	c := compared(t, runs[0].Wait().Dir, runs[1].Wait().Dir)
+	expect.Equal(t, "lines", len(c.Lines), 2)
+	for _, line := range c.Lines {
+		slept := map[int64][2]float64{6: {0.2, 1.2}, 8: {1.6, 1.6}}[line.Line]
+		expect.Equal(t, "the kernel slept, and its calls", []any{slept[0] > 0, line.Calls.Before, line.Calls.After}, []any{true, int64(4), int64(4)})
+		within(t, "the kernel before", line.Before, slept[0], c.Wall.Before)
+		within(t, "the kernel after", line.After, slept[1], c.Wall.After)
 	}
-	before, again, after := runs[0].Wait().Dir, runs[1].Wait().Dir, runs[2].Wait().Dir
+}
 
+// The files are stored runs of the two programs above, so their times are the same on any machine.
+func TestCompareFindsASlowerKernelThatMoved(t *testing.T) {
+	t.Parallel()
+	folder, err := filepath.Abs("testdata/edited")
+	testkit.Must(t, err)
+	before, again, after := folder+"/before.jsonl", folder+"/again.jsonl", folder+"/after.jsonl"
 	c := compared(t, before, after)
 	if first := c.Lines[0]; len(c.Lines) != 2 || first.Line != 6 || first.Before > 1 || first.After < 1.2 || first.Calls.Before != 4 || c.Wall.After < 2.8 {
 		t.Errorf("want line 6 first, from 0.2 s to 1.2 s, got %+v", c)
@@ -66,8 +74,8 @@ func TestCompareFindsASlowerKernelThatMoved(t *testing.T) {
 	expect.Contains(t, gate.Stderr, "above the limit of 20%")
 
 	var both []byte
-	for _, dir := range []string{before, after} {
-		content, err := os.ReadFile(filepath.Join(dir, "trace.jsonl"))
+	for _, run := range []string{before, after} {
+		content, err := os.ReadFile(run)
 		testkit.Must(t, err)
 		both = append(both, content...)
 	}
@@ -87,8 +95,7 @@ int main(void) {
 func TestGatesOnCountsHaveNoNoise(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	source := filepath.Join(dir, "copier.c")
-	testkit.Must(t, os.WriteFile(source, []byte(copier), 0o600))
+	source := testkit.Source(t, "copier.c", copier, "")
 	trace := func(program, folder string) { omptel(t, "run", "--file", folder, "--", program).In(dir).MustRun() }
 	gate := func(args ...string) testkit.Result {
 		return omptel(t, append([]string{"compare", "--fail-above", "copied=0", "--fail-above", "memory=0", "--fail-on-new-finding"}, args...)...).In(dir).Run()

@@ -11,7 +11,7 @@ import (
 	"github.com/omptel/omptel/testkit/expect"
 )
 
-func TestMoreRangesThanAreFollowedStillGiveAFinding(t *testing.T) {
+func TestMatrixMoreRangesThanAreFollowedStillGiveAFinding(t *testing.T) {
 	t.Parallel()
 	const blocks = 66_000
 	run := omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, "testdata/blocks.c"), "66000").MustRun()

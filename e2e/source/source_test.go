@@ -86,21 +86,17 @@ func TestExamplesNameEveryDirectiveAndVariable(t *testing.T) {
 			t.Run(filepath.Base(example)+level, func(t *testing.T) {
 				t.Parallel()
 				path := filepath.Join(testkit.Root(t), "examples", example)
-				var program string
-				var args []string
+				var command *testkit.Cmd
 				switch filepath.Dir(example) {
 				case "mpi-jacobi":
-					flags := append(testkit.OffloadFlags(t), "-g", level)
-					program = testkit.Build{Compiler: "mpicc.mpich", Source: path, Flags: flags, Env: []string{"MPICH_CC=" + testkit.Clang(t)}}.Compile(t)
-					args = []string{"2"}
+					command = testkit.MPICH4.Command(t, testkit.MPICH4.CompileOffload(t, path, level), "2")
 				case "jacobi":
-					args = []string{"16", "2"}
-					fallthrough
+					command = testkit.Command(t, testkit.Compile(t, path, level), "16", "2")
 				default:
-					program = testkit.Compile(t, path, level)
+					command = testkit.Command(t, testkit.Compile(t, path, level))
 				}
 				collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
-				testkit.Command(t, program, args...).Traced().To(collector).Env("UCX_TLS=self,sm", "OMP_NUM_THREADS=2").MustRun()
+				command.Traced().To(collector).Env("OMP_NUM_THREADS=2").MustRun()
 				checkDirectives(t, collector.Spans(), path)
 			})
 		}

@@ -32,7 +32,7 @@ func statusOf(t *testing.T, folder string) run {
 func TestAJobIsWatchedUntilItDeadlocksAndIsCancelled(t *testing.T) {
 	t.Parallel()
 	mpi, folder := testkit.OpenMPI4, filepath.Join(t.TempDir(), "traces")
-	program := mpi.Compile(t, "testdata/troubled.c")
+	program := mpi.Compile(t, "testdata/troubled.c", testkit.Naps(t))
 	watch := testkit.Command(t, testkit.Omptel(t), "status", "--watch", folder).Start()
 	job := mpi.Run(t, 2, program).Env("OMPTEL_FILE=" + folder + "/t.jsonl.gz").Start()
 

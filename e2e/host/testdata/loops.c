@@ -1,12 +1,14 @@
-// Parallel regions that time themselves. Each prints its line, its time and its threads' time spent
-// waiting, in nanoseconds. Threads sleep, so that a busy machine changes little.
+// Parallel regions that time themselves. Each prints its line, its time, its threads' time spent
+// waiting, and their time without a core, in nanoseconds.
+#include "queued.h"
+
 #include <omp.h>
 #include <stdio.h>
 #include <unistd.h>
 
 enum { THREADS = 3, MS = 1000 };
 
-static double waited[THREADS], arrived[THREADS];
+static double waited[THREADS], arrived[THREADS], queued;
 
 static void show(int line, double start) {
   double end = omp_get_wtime();
@@ -15,7 +17,9 @@ static void show(int line, double start) {
     wait += waited[i] + end - arrived[i];
     waited[i] = 0;
   }
-  printf("%d %.0f %.0f\n", line, (end - start) * 1e9, wait * 1e9);
+  double before = queued;
+  queued = queued_nanoseconds();
+  printf("%d %.0f %.0f %.0f\n", line, (end - start) * 1e9, wait * 1e9, queued - before);
 }
 
 static void uneven(void) {

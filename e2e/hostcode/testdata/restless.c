@@ -1,9 +1,8 @@
-// Two threads hand a byte back and forth for two to three seconds, and so leave their cores all the
-// time. Then one of them computes. It prints the number of round trips.
+// Two threads hand a byte back and forth for a while, and so leave their cores all the time. Then
+// one of them computes.
 #include "burn.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <unistd.h>
 
 static int there[2];
@@ -26,12 +25,10 @@ int main(void) {
     return 1;
   }
   char byte = 0;
-  int trips = 0;
-  for (time_t end = time(NULL) + 3; time(NULL) < end; trips++) {
+  for (time_t end = time(NULL) + 2; time(NULL) < end;) {
     if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) {
       return 1;
     }
   }
   compute();
-  printf("%d\n", trips);
 }
