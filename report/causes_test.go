@@ -344,3 +344,23 @@ func TestAStallThatNeedsNoCoreIsNotPutDownToCores(t *testing.T) {
 	j := job{ranks: 2, steps: 200, kernel: inTurn(2, 30*ms), host: slow(1, 800*ms, between(20, 22)), ending: ending}
 	expect.Contains(t, strings.Join(headings(reportOf(t, j.traces()...).Runs[0].Findings), "; "), "incident after line 10 on rank 1 in steps 20 to 22")
 }
+
+func TestTheStarvedLaunchesOfAScriptAreOneFinding(t *testing.T) {
+	var launches []*trace
+	for i, wait := range []time.Duration{1400 * ms, 2000 * ms, 1400 * ms} {
+		tr := newTrace(fmt.Sprint("launch", i), 0).with(format2)
+		tr.operation("submit", µs)
+		tr.now += 5 * time.Second
+		launches = append(launches, tr.end(attributes{"omptel.core_wait.duration": int64(wait), "omptel.core_use.duration": int64(2 * time.Second)}))
+	}
+	builder := report.NewBuilder()
+	builder.AsOneRun = true
+	_, err := read(save(t, launches...), builder.Add)
+	must(t, err)
+	found := builder.Report().Runs[0].Findings
+	if len(found) != 1 {
+		t.Fatalf("want one finding, got %+v", found)
+	}
+	expect.Equal(t, "saving", found[0].Saving, report.Duration(4800*ms))
+	expect.Contains(t, found[0].Evidence, "3 of the runs waited for cores", "had no core for 2.00 s")
+}

@@ -20,10 +20,8 @@ const estimatedNote = " These are estimates, from the parts of the run that were
 
 // waitFindings judges each world alone, since a spawned one runs another program.
 func waitFindings(run *Run, stalls *stallFinder) (all []Finding) {
+	all = starvedFindings(run)
 	for _, world := range run.Worlds {
-		if world.Starved != nil {
-			all = append(all, starved(world.Starved, len(run.Processes) == 1))
-		}
 		stalled := map[rankPlace]Duration{}
 		for i := range world.Incidents {
 			found := &world.Incidents[i]

@@ -5,6 +5,7 @@ package report
 import (
 	"fmt"
 	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/omptel/omptel/report/saved"
@@ -20,6 +21,27 @@ var bindFlags = map[string]string{
 	"Slurm":     "srun --cpus-per-task=%d --cpu-bind=cores",
 	"Flux":      "flux run --cores-per-task=%d",
 	"PALS":      "mpiexec --depth %d --cpu-bind depth",
+}
+
+// starvedFindings has one finding for each world that lacked cores. The many launches of a script get only
+// one together, which would otherwise push the findings about the programs out of the summary.
+func starvedFindings(run *Run) (all []Finding) {
+	for _, world := range run.Worlds {
+		if world.Starved != nil {
+			all = append(all, starved(world.Starved, len(run.Processes) == 1))
+		}
+	}
+	if run.Launches == 1 || len(all) < 2 {
+		return all
+	}
+	slices.SortStableFunc(all, compareFindings)
+	sum := all[0]
+	for _, f := range all[1:] {
+		sum.Count, sum.Processes, sum.Time = sum.Count+f.Count, sum.Processes+f.Processes, sum.Time+f.Time
+		sum.Saving = min(sum.Saving+f.Saving, run.WallTime)
+	}
+	sum.Evidence = fmt.Sprintf("%d of the runs waited for cores, and these figures are from the worst. %s", len(all), sum.Evidence)
+	return []Finding{sum}
 }
 
 func starved(s *waits.Starved, alone bool) Finding {

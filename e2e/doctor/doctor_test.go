@@ -161,7 +161,7 @@ func TestProgramsThatRunTracesDoNotFail(t *testing.T) {
 		filepath.Join(testkit.Root(t), "e2e/fortran/testdata/calls.f90"), "-ldl").MustRun()
 	withLibgomp := testkit.MPICH4.Compile(t, "testdata/mpi.c", "-fopenmp", "-Wl,--no-as-needed,-lgomp")
 	for program, level := range map[string]string{
-		filepath.Join(out, "heat"):           "warning",
+		filepath.Join(out, "heat"):           "note",
 		filepath.Join(ownSpans.Dir, "a.out"): "warning",
 		withLibgomp:                          "note", // it has no parallel region
 	} {
