@@ -116,7 +116,7 @@ __attribute__((noinline, cold)) static bool make_team(unsigned ring) {
   return teams[ring] != NULL;
 }
 
-static inline void record_parallel(struct writer *writer, uint64_t time, uint8_t flags,
+ALWAYS_INLINE void record_parallel(struct writer *writer, uint64_t time, uint8_t flags,
                                    int32_t code, struct parallel parallel) {
   enum { WAIT_WORD = offsetof(struct parallel, wait_ticks) / sizeof(uint64_t) };
   struct record record = {.time = time, .kind = RECORD_PARALLEL, .flags = flags, .code = code};

@@ -3,26 +3,34 @@
 // A short inner loop is not worth following, and so becomes part of the loop around it.
 enum { MIN_MATCHED = 256, KEYS = 2 * MAX_PASS };
 
-static uint32_t key_of(const struct record *record) {
-  unsigned counters = loop_counters(record->looping);
-  unsigned measured = loop_measured(record->looping);
-  uint64_t hash = loop_identity(record);
+// One search is long enough to find the longest loop. After each that fails the thread rests for
+// longer, so a program with no loop searches only a sixteenth of its records.
+enum { SEARCH_RECORDS = 4 * MAX_PASS, LONGEST_REST = 15 * SEARCH_RECORDS };
+
+static uint32_t key_of(const struct record *record, unsigned looping) {
+  unsigned counters = loop_counters(looping);
+  unsigned measured = loop_measured(looping);
+  uint64_t hash = loop_stored_identity(record);
 #pragma GCC unroll 6
   for (unsigned i = 0; i < PAYLOAD_WORDS; i++) {
     hash = (hash << 11 | hash >> 53) + (i < counters || i + 1 == measured ? 0 : record->words[i]);
   }
   hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
-  return (uint32_t)(hash >> 40) << 8 | (uint8_t)record->looping;
+  return (uint32_t)(hash >> 40) << 8 | (uint8_t)looping;
 }
 
 // A distance is kept for as long as it fits. After an inner loop, the first record that differs was
 // last seen one pass of the outer loop ago, and that distance fits the inner loop too.
-unsigned loop_notice(struct loop *loop, const struct record *record) {
-  if ((record->looping & LOOPING) == 0) {
+unsigned loop_notice(struct loop *loop, const struct record *record, unsigned looping) {
+  if (++loop->in_vain % SEARCH_RECORDS == 0) {
+    uint64_t rest = 4 * (loop->in_vain - SEARCH_RECORDS);
+    loop->resting = rest < LONGEST_REST ? rest : LONGEST_REST;
+  }
+  if ((looping & LOOPING) == 0 || loop->resting > 0) {
     loop->matched = 0;
     return 0;
   }
-  uint32_t key = key_of(record);
+  uint32_t key = key_of(record, looping);
   uint32_t now = loop->seen++;
   loop->context = loop->context << 2 ^ key >> 8;
   uint16_t *last_seen = &loop->last_seen[loop->context * 0x9e3779b1 >> (32 - CONTEXT_BITS)];
@@ -39,6 +47,7 @@ unsigned loop_notice(struct loop *loop, const struct record *record) {
     return 0;
   }
   loop->matched = 0;
+  loop->in_vain = 0;
   return loop->distance;
 }
 

@@ -11,6 +11,8 @@
 
 enum { CONTEXT_BITS = 13 };
 
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+
 // A thread's private memory for finding its loop. Pages that a short loop does not need stay
 // untouched.
 struct loop {
@@ -23,6 +25,8 @@ struct loop {
   uint32_t seen, context;
   // The last `matched` keys were equal to those `distance` before them.
   uint32_t distance, matched;
+  // The records that were searched since the last loop, and how many more the search rests for.
+  uint64_t in_vain, resting;
 };
 
 static inline unsigned loop_counters(unsigned looping) { return looping & LOOPING_COUNTERS; }
@@ -36,10 +40,16 @@ static inline uint64_t loop_identity(const struct record *record) {
          (uint32_t)record->kind << 16;
 }
 
+// The same in one load, for a record that is in memory.
+static inline uint64_t loop_stored_identity(const struct record *record) {
+  uint64_t word;
+  memcpy(&word, (const char *)record + offsetof(struct record, seal), sizeof word);
+  return word >> 16 << 16;
+}
+
 // Says whether the record is the expected one, and if so makes that the one of the next pass.
-__attribute__((always_inline)) static inline bool loop_matches(struct record *expected,
-                                                               const struct record *record) {
-  uint64_t difference = loop_identity(expected) ^ loop_identity(record);
+ALWAYS_INLINE bool loop_matches(struct record *expected, const struct record *record) {
+  uint64_t difference = loop_stored_identity(expected) ^ loop_identity(record);
 #pragma GCC unroll 6
   for (unsigned i = 0; i < PAYLOAD_WORDS; i++) {
     difference |=
@@ -57,7 +67,14 @@ __attribute__((always_inline)) static inline bool loop_matches(struct record *ex
 
 // Takes each record that is written in full. Returns the length of a pass once the latest records
 // have been two passes of a loop, and otherwise 0.
-unsigned loop_notice(struct loop *loop, const struct record *record);
+unsigned loop_notice(struct loop *loop, const struct record *record, unsigned looping);
+
+// Says that the search skips this record, because it has long found nothing.
+static inline bool loop_rests(struct loop *loop) {
+  bool rests = loop->resting > 0;
+  loop->resting -= rests;
+  return rests;
+}
 
 // Fills loop->pass from the last two passes in a ring. Returns false if they do not give a pattern.
 bool loop_learn(struct loop *loop, const struct record *ring, uint64_t head, unsigned length);

@@ -165,14 +165,19 @@ bool writer_make_space(struct writer *writer, unsigned count, enum margin margin
   return found;
 }
 
-static struct record *append(struct writer *writer, const struct record *record) {
+// Moves past the next slot of the ring, and returns it.
+static inline struct record *take_slot(struct writer *writer) {
   uint64_t position = writer->head++;
-  struct record *slot = &writer->records[position % RING_RECORDS];
   // The reader's core had this line last. Asking for it early hides the transfer.
   __builtin_prefetch(&writer->records[(position + 16) % RING_RECORDS], 1);
+  return &writer->records[position % RING_RECORDS];
+}
+
+static void append(struct writer *writer, const struct record *record) {
+  uint16_t seal = record_seal(writer->head);
+  struct record *slot = take_slot(writer);
   *slot = *record;
-  slot->seal = record_seal(position);
-  return slot;
+  slot->seal = seal;
 }
 
 // Release: whoever sees the new head also sees the records before it.
@@ -181,9 +186,10 @@ static void publish(struct writer *writer) {
 }
 
 void writer_open_times(struct writer *writer) {
-  writer->times = append(writer, &(struct record){.kind = RECORD_TIMES});
+  writer->times_seal = record_seal(writer->head);
   writer->times_used = 0;
-  writer->times_seal = writer->times->seal;
+  writer->times = take_slot(writer);
+  *writer->times = (struct record){.seal = writer->times_seal, .kind = RECORD_TIMES};
   if (writer->head % RESTATE_LOOP_RECORDS == 0) {
     writer->expected = NULL;
   }
@@ -205,10 +211,12 @@ __attribute__((noinline)) static void enter_loop(struct writer *writer, unsigned
   writer_open_times(writer);
 }
 
-void writer_add_in_full(struct writer *writer, struct record *record) {
+void writer_publish_slot(struct writer *writer, unsigned looping) {
+  const struct record *record = take_slot(writer);
+  struct loop *loop = writer->loop;
   writer->expected = NULL;
-  append(writer, record);
-  unsigned length = writer->loop != NULL ? loop_notice(writer->loop, record) : 0;
+  writer->written++;
+  unsigned length = loop != NULL && !loop_rests(loop) ? loop_notice(loop, record, looping) : 0;
   if (__builtin_expect(length != 0, 0)) {
     enter_loop(writer, length);
   }

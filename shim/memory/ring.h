@@ -63,7 +63,7 @@ bool rings_use_tsc(void);
 void writer_join(uint64_t parallel);
 struct writer *writer_claim(void);
 bool writer_make_space(struct writer *writer, unsigned count, enum margin margin);
-void writer_add_in_full(struct writer *writer, struct record *record);
+void writer_publish_slot(struct writer *writer, unsigned looping);
 void writer_open_times(struct writer *writer);
 
 // Writes a record, after its text if there is any. Returns false if there was no space.
@@ -98,10 +98,14 @@ static inline uint64_t clock_awake_us(uint64_t before) {
   return slept < 2ULL * LONGEST_NAP_US ? slept : 2ULL * LONGEST_NAP_US;
 }
 
-static inline bool writer_has_space(struct writer *writer, unsigned count, enum margin margin) {
+// Says that there is space for any margin, with no look at the reader.
+static inline bool writer_has_space_at_hand(const struct writer *writer, unsigned count) {
   uint64_t limit = atomic_load_explicit(&writer->limit, memory_order_relaxed);
-  return __builtin_expect(writer->head + count <= limit, 1) ||
-         writer_make_space(writer, count, margin);
+  return __builtin_expect(writer->head + count <= limit, 1);
+}
+
+static inline bool writer_has_space(struct writer *writer, unsigned count, enum margin margin) {
+  return writer_has_space_at_hand(writer, count) || writer_make_space(writer, count, margin);
 }
 
 // Two fields of a payload as one of its words. A word that is stored in halves and then compared
@@ -123,24 +127,41 @@ static inline void writer_add_word(struct writer *writer, uint64_t word) {
   __atomic_store_n(&writer->times->code, writer->times_used, __ATOMIC_RELEASE);
 }
 
+// Says whether the thread is in a loop whose next record is this one. Then writer_add_time must
+// follow. If the program has written over the ring, the reader no longer knows the loop.
+ALWAYS_INLINE bool writer_expects(struct writer *writer, const struct record *record) {
+  return __builtin_expect(writer->expected != NULL && writer->times->seal == writer->times_seal &&
+                              loop_matches(writer->expected, record),
+                          1);
+}
+
+ALWAYS_INLINE void writer_add_time(struct writer *writer, const struct record *record) {
+  struct record *next = writer->expected + 1;
+  writer->expected = next == writer->pass_end ? writer->loop->pass : next;
+  writer->written++;
+  writer_add_word(writer, record->time);
+  if (loop_measured(record->looping) != 0) {
+    writer_add_word(writer, record->words[loop_measured(record->looping) - 1]);
+  }
+}
+
 // Writes a record, for which there must be space. The caller gives it its time from writer_now, or
 // none if it only prepares the reader for a record that follows.
-__attribute__((always_inline)) static inline void writer_add(struct writer *writer,
-                                                             struct record record) {
-  struct record *expected = writer->expected;
-  writer->written++;
-  // If the program has written over the ring, the reader no longer knows the loop.
-  if (expected == NULL || writer->times->seal != writer->times_seal ||
-      !loop_matches(expected, &record)) {
-    struct record copy = record; // so that the path below keeps the record in registers
-    writer_add_in_full(writer, &copy);
+ALWAYS_INLINE void writer_add(struct writer *writer, struct record record) {
+  if (writer_expects(writer, &record)) {
+    writer_add_time(writer, &record);
     return;
   }
-  writer->expected = expected + 1 == writer->pass_end ? writer->loop->pass : expected + 1;
-  writer_add_word(writer, record.time);
-  if (loop_measured(record.looping) != 0) {
-    writer_add_word(writer, record.words[loop_measured(record.looping) - 1]);
+  // Word by word, so that the record goes from registers to the ring with no copy between.
+  struct record *slot = &writer->records[writer->head % RING_RECORDS];
+  uint64_t identity = loop_identity(&record) | record_seal(writer->head);
+  slot->time = record.time;
+  memcpy((char *)slot + offsetof(struct record, seal), &identity, sizeof identity);
+#pragma GCC unroll 6
+  for (unsigned i = 0; i < PAYLOAD_WORDS; i++) {
+    slot->words[i] = record.words[i];
   }
+  writer_publish_slot(writer, record.looping);
 }
 
 // Unique in the process, and never 0. Only for a writer with a ring.

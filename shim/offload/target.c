@@ -111,10 +111,36 @@ __attribute__((noinline, cold)) static void share_buffer_change(unsigned flags, 
   rings_put_shared(&record);
 }
 
-__attribute__((always_inline)) static inline void record_operation(unsigned kind, unsigned flags,
-                                                                   int code,
-                                                                   struct operation operation,
-                                                                   uint64_t *slot) {
+ALWAYS_INLINE void write_operation(struct writer *writer, unsigned kind, unsigned flags, int code,
+                                   struct operation operation) {
+  writer_add(writer,
+             (struct record){.time = writer_now(writer),
+                             .looping = LOOPING + (flags & FLAG_NO_REGION ? 1 : 2),
+                             .kind = (uint8_t)kind,
+                             .flags = (uint8_t)flags,
+                             .code = code,
+                             .words = {operation.id, operation.region, operation.src_address,
+                                       operation.dest_address, operation.bytes,
+                                       word_of(operation.src_device, operation.dest_device)}});
+}
+
+// Nearly every operation is in a recorded region, finds space, and has no option that adds work.
+// For such a one this gives the thread's writer, and sets the operation's id if it begins.
+ALWAYS_INLINE struct writer *writer_if_plain(int endpoint, const ompt_data *target, uint64_t *id) {
+  struct writer *writer = thread_writer;
+  if (unrecorded.region != 0 || words_are_shared || content_is_on ||
+      __atomic_load_n(&devicetime_enter, __ATOMIC_RELAXED) != NULL || target == NULL ||
+      *target == 0 || id == NULL || writer == NULL || !writer_has_space_at_hand(writer, 1)) {
+    return NULL;
+  }
+  if (endpoint & FLAG_BEGIN) {
+    *id = writer_new_id(writer);
+  }
+  return *id != skipped ? writer : NULL;
+}
+
+ALWAYS_INLINE void record_operation(unsigned kind, unsigned flags, int code,
+                                    struct operation operation, uint64_t *slot) {
   struct writer *writer = writer_current();
   bool begins = flags & FLAG_BEGIN;
   if (writer->ring == NULL && changes_buffers(kind, flags, code)) {
@@ -136,15 +162,7 @@ __attribute__((always_inline)) static inline void record_operation(unsigned kind
     word_set(slot, operation.id);
   }
   if (fits) {
-    writer_add(writer,
-               (struct record){.time = writer_now(writer),
-                               .looping = LOOPING + (flags & FLAG_NO_REGION ? 1 : 2),
-                               .kind = (uint8_t)kind,
-                               .flags = (uint8_t)flags,
-                               .code = code,
-                               .words = {operation.id, operation.region, operation.src_address,
-                                         operation.dest_address, operation.bytes,
-                                         word_of(operation.src_device, operation.dest_device)}});
+    write_operation(writer, kind, flags, code, operation);
   } else if (begins) {
     count_operation(kind, code, operation.dest_device, operation.bytes);
   }
@@ -313,16 +331,21 @@ __attribute__((noinline)) static void note_data_op(int endpoint, const ompt_data
   record_operation(RECORD_DATA, flags, type, operation, id);
 }
 
-// Kept apart from note_data_op, whose large frame a paused region need not pay for.
+// Kept apart from note_data_op, whose large frame plain and paused operations need not pay for.
 static void on_data_op_emi(int endpoint, const ompt_data *target_task, const ompt_data *target,
                            uint64_t *id, int type, const void *src, int src_device,
                            const void *dest, int dest_device, size_t bytes, const void *code) {
-  if (unrecorded.region != 0 && !matters_in_pause(endpoint, type, src, dest)) {
+  struct writer *writer = writer_if_plain(endpoint, target, id);
+  if (writer != NULL) {
+    write_operation(writer, RECORD_DATA, endpoint & ENDPOINTS, type,
+                    (struct operation){*id, *target, (uintptr_t)src, (uintptr_t)dest, bytes,
+                                       src_device, dest_device});
+  } else if (unrecorded.region != 0 && !matters_in_pause(endpoint, type, src, dest)) {
     mark_skipped(id);
-    return;
+  } else {
+    note_data_op(endpoint, target_task, target, id, type, src, src_device, dest, dest_device, bytes,
+                 code);
   }
-  note_data_op(endpoint, target_task, target, id, type, src, src_device, dest, dest_device, bytes,
-               code);
 }
 
 static void on_data_op(uint64_t target, uint64_t id, int type, const void *src, int src_device,
@@ -337,7 +360,11 @@ static void on_data_op(uint64_t target, uint64_t id, int type, const void *src, 
 }
 
 static void on_submit_emi(int endpoint, const ompt_data *target, uint64_t *id, unsigned teams) {
-  if (unrecorded.region == 0) {
+  struct writer *writer = writer_if_plain(endpoint, target, id);
+  if (writer != NULL) {
+    write_operation(writer, RECORD_SUBMIT, endpoint & ENDPOINTS, (int)teams,
+                    (struct operation){.id = *id, .region = *target});
+  } else if (unrecorded.region == 0) {
     struct operation operation = {.id = word_get(id), .region = word_get(target)};
     record_operation(RECORD_SUBMIT, endpoint & ENDPOINTS, (int)teams, operation, id);
   } else {

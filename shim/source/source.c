@@ -110,9 +110,13 @@ struct batch {
 
 static inline void flush(struct writer *writer, struct batch *batch) {
   if (batch->count > 0 && writer_has_space(writer, 1, MARGIN_TO_BEGIN)) {
-    struct record record = {.looping = LOOPING, .kind = (uint8_t)batch->kind, .code = batch->count};
-    memcpy(record.payload, batch->items, sizeof batch->items);
-    writer_add(writer, record);
+    const struct item *a = &batch->items[0];
+    const struct item *b = &batch->items[1];
+    writer_add(writer, (struct record){.looping = LOOPING,
+                                       .kind = (uint8_t)batch->kind,
+                                       .code = batch->count,
+                                       .words = {a->address, a->bytes, a->name, b->address,
+                                                 b->bytes, b->name}});
   }
   batch->count = 0;
 }

@@ -176,12 +176,11 @@ static bool plugin_repeat(uint64_t identity, uint64_t a, uint64_t b, uint64_t c,
                           .flags = (uint8_t)(identity >> 24),
                           .code = (int32_t)(identity >> 32),
                           .words = {a, b, c, d, e, f}};
-  if (writer->head >= atomic_load_explicit(&writer->limit, memory_order_relaxed) ||
-      writer->expected == NULL || !loop_matches(writer->expected, &record)) {
+  if (!writer_has_space_at_hand(writer, 1) || !writer_expects(writer, &record)) {
     return false;
   }
   record.time = writer_now(writer);
-  writer_add(writer, record);
+  writer_add_time(writer, &record);
   return true;
 }
 
