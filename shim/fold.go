@@ -43,6 +43,8 @@ type column struct {
 	word uint64
 	// sum is of the times since the timed record before, or of a measured word.
 	sum, usual, limit uint64
+	// latest is what the passes that are being added contribute to sum.
+	latest uint64
 	// nanos is the time that its record was given in the added-up pass.
 	nanos int64
 }
@@ -125,25 +127,12 @@ func (r *Reader) addUp(s *stream, most, horizon uint64) (passes uint64) {
 	}
 	// Many small delays make a slow event too.
 	longest := s.usualPass + max(s.usualPass/2, 2*least)
-	var rows []uint64
 	last := s.lastTime
-	for ; passes < most && len(s.times) > 0; passes, rows = passes+1, rows[width:] {
-		if len(rows) == 0 {
-			rows = s.copyWords(&r.words, s.loop.word+passes*width, min(most-passes, copiedWords/width+1)*width)
-		}
-		end := rows[s.times[len(s.times)-1].word]
-		if end > horizon {
-			break
-		}
-		if !addRow(s.times, rows, last) || end-last > longest {
-			takeBackRow(s.times, rows, last, least)
-			s.usualPass = min(end-last, longest)
-			break
-		}
-		for i := range s.measures {
-			s.measures[i].sum += rows[s.measures[i].word]
-		}
-		last = end
+	for whole := len(s.times) > 0; whole && passes < most; {
+		count := min(most-passes, copiedWords/width+1)
+		rows := s.copyWords(&r.words, s.loop.word+passes*width, count*width)
+		added, end := s.addRows(rows, last, horizon, longest, least)
+		passes, last, whole = passes+added, end, added == count
 	}
 	if passes > 0 {
 		s.usualPass = (last - s.lastTime) / passes
@@ -154,26 +143,68 @@ func (r *Reader) addUp(s *stream, most, horizon uint64) (passes uint64) {
 	return passes
 }
 
-// addRow is all the work that the sidecar does for each record of a loop. It says whether the pass was usual.
-func addRow(columns []column, row []uint64, last uint64) bool {
-	var excess uint64
-	for i := range columns {
-		c := &columns[i]
-		since := row[c.word] - last
-		c.sum, excess, last = c.sum+since, excess|(c.limit-since)|since, last+since
+// addRows adds up the passes at the start of rows that are usual and over by the horizon. The record before
+// them was at the time last. It returns how many they are, and when they ended.
+func (s *stream) addRows(rows []uint64, last, horizon, longest, least uint64) (passes, end uint64) {
+	width, endWord := s.loop.width, s.times[len(s.times)-1].word
+	for end = last; passes*width < uint64(len(rows)); passes++ {
+		row := rows[passes*width:]
+		length := row[endWord] - end
+		if row[endWord] > horizon {
+			break
+		}
+		// In a pass that is so short, nothing can have taken long.
+		if length > least && (!isUsual(s.times, row, end, least) || length > longest) {
+			s.usualPass = min(length, longest)
+			break
+		}
+		end += length
 	}
-	return int64(excess) >= 0
+	if passes == 0 || !s.addColumns(rows[:passes*width], last, end) {
+		return 0, last
+	}
+	return passes, end
 }
 
-// takeBackRow also learns from the pass. A long kernel becomes usual within a few passes, and one stall changes little.
-func takeBackRow(columns []column, row []uint64, last, least uint64) {
+// isUsual also learns from a pass that is not. A long kernel becomes usual within a few passes, and one stall changes little.
+func isUsual(columns []column, row []uint64, last, least uint64) bool {
+	usual := true
 	for i := range columns {
 		c := &columns[i]
-		since := row[c.word] - last
-		if c.sum, last = c.sum-since, last+since; since > c.limit {
-			c.usual = min(since, 2*max(c.usual, least/unusualFactor))
+		if since := row[c.word] - last; since > c.limit {
+			c.usual, usual = min(since, 2*max(c.usual, least/unusualFactor)), false
+		}
+		last = row[c.word]
+	}
+	return usual
+}
+
+// addColumns is all the work that the sidecar does for each record of a short loop. The times between two
+// columns add up to the difference of the columns' sums. It adds nothing if the times are damaged.
+func (s *stream) addColumns(rows []uint64, start, end uint64) bool {
+	width := s.loop.width
+	before := sumEvery(rows[s.times[len(s.times)-1].word:], width) - end + start
+	for i := range s.times {
+		c := &s.times[i]
+		sum := sumEvery(rows[c.word:], width)
+		if c.latest, before = sum-before, sum; c.latest > end-start {
+			return false
 		}
 	}
+	for i := range s.times {
+		s.times[i].sum += s.times[i].latest
+	}
+	for i := range s.measures {
+		s.measures[i].sum += sumEvery(rows[s.measures[i].word:], width)
+	}
+	return true
+}
+
+func sumEvery(words []uint64, stride uint64) (sum uint64) {
+	for at := uint64(0); at < uint64(len(words)); at += stride {
+		sum += words[at]
+	}
+	return sum
 }
 
 func (s *stream) makeColumns() {

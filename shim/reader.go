@@ -143,7 +143,9 @@ func (r *Reader) Look() {
 	r.busiest = 0
 	for _, s := range r.streams {
 		before := s.head
-		s.findHead()
+		if s.findHead(); s.inLoop() {
+			s.findTimes() // once, for the look ahead too
+		}
 		r.busiest = max(r.busiest, s.head-min(before, s.head))
 	}
 }
