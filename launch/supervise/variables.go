@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"golang.org/x/sys/unix"
 )
 
 var errNoSymbol = errors.New("the executable has no such symbol at a fixed address")
@@ -15,23 +17,33 @@ var errNoSymbol = errors.New("the executable has no such symbol at a fixed addre
 // readOwnVariables copies variables of this process, given their symbols and pointers of their sizes.
 // It searches the raw tables, since elf.File.Symbols would slow the start of every rank.
 func readOwnVariables(variables map[string]any) error {
-	executable, err := elf.Open("/proc/self/exe")
+	file, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return err
 	}
-	defer executable.Close()
+	defer file.Close()
+	executable, err := elf.NewFile(file)
+	if err != nil {
+		return err
+	}
 	symbolSection, nameSection := executable.Section(".symtab"), executable.Section(".strtab")
 	if symbolSection == nil || nameSection == nil || executable.Type != elf.ET_EXEC {
 		return errNoSymbol
 	}
-	symbols, symbolsErr := symbolSection.Data()
-	names, namesErr := nameSection.Data()
+	// The tables take megabytes, so they are mapped and not copied.
+	end := max(symbolSection.Offset+symbolSection.Size, nameSection.Offset+nameSection.Size)
+	mapped, err := unix.Mmap(int(file.Fd()), 0, int(end), unix.PROT_READ, unix.MAP_PRIVATE)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Munmap(mapped) }()
+	symbols, names := mapped[symbolSection.Offset:][:symbolSection.Size], mapped[nameSection.Offset:][:nameSection.Size]
 	memory, err := os.Open("/proc/self/mem")
 	if err != nil {
 		return err
 	}
 	defer memory.Close()
-	errs := []error{symbolsErr, namesErr}
+	var errs []error
 	for name, variable := range variables {
 		symbol := symbolAt(symbols, bytes.Index(names, []byte("\x00"+name+"\x00"))+1)
 		if int(symbol.Size) != binary.Size(variable) {

@@ -61,7 +61,7 @@ static bool mpi_defines(const struct survey *survey, const char *name) {
 }
 
 static void show_or_hide(const struct module *own, const struct survey *survey) {
-  uint32_t count = own->sysv_hash[1];
+  uint32_t count = module_symbol_count(own);
   if (!module_allow_writes(own, own->symbols, count * sizeof *own->symbols, true)) {
     return;
   }
@@ -93,10 +93,13 @@ static bool find_elsewhere(const struct module *module, void *state) {
 // Whether the module defines a function that an earlier dlopen'ed one does too.
 static bool is_rival(const struct module *module, const struct survey *survey) {
   const struct module *own = &survey->own;
-  for (uint32_t i = 0; i < own->sysv_hash[1]; i++) {
-    struct search first = {.name = own->names + own->symbols[i].st_name};
+  // MPI_Init opens dozens of small modules, so the shorter list of names is the one to go through.
+  const struct module *fewer =
+      module_symbol_count(module) < module_symbol_count(own) ? module : own;
+  for (uint32_t i = 0, count = module_symbol_count(fewer); i < count; i++) {
+    struct search first = {.name = fewer->names + fewer->symbols[i].st_name};
     if (is_mpi_name(first.name) && module_address(module, first.name) != NULL &&
-        mpi_defines(survey, first.name)) {
+        module_symbol(own, first.name) != NULL && mpi_defines(survey, first.name)) {
       modules_visit(find_elsewhere, &first);
       if (first.place >= survey->linked && first.place < module->place) {
         return true;

@@ -79,15 +79,24 @@ static bool defines(const struct module *module, uint32_t index, const char *nam
   return symbol->st_shndx != SHN_UNDEF && strcmp(module->names + symbol->st_name, name) == 0;
 }
 
+// The header has the number of buckets, the first symbol in them, and the words of a Bloom filter.
+static const uint32_t *gnu_buckets(const uint32_t *header) {
+  return header + 4 + header[2] * (sizeof(uintptr_t) / sizeof *header);
+}
+
+// These go by the symbol's index. The last of a bucket is odd.
+static const uint32_t *gnu_hashes(const uint32_t *header) {
+  return gnu_buckets(header) + header[0] - header[1];
+}
+
 static uint32_t look_up_gnu(const struct module *module, const char *name) {
   uint32_t hash = 5381;
   for (const char *c = name; *c != '\0'; c++) {
     hash = hash * 33 + (unsigned char)*c;
   }
-  const uint32_t *header = module->gnu_hash; // buckets, first symbol, words of the Bloom filter
-  const uint32_t *buckets = header + 4 + header[2] * (sizeof(uintptr_t) / sizeof *header);
-  const uint32_t *hashes = buckets + header[0] - header[1];
-  for (uint32_t index = buckets[hash % header[0]]; index != 0; index++) {
+  const uint32_t *header = module->gnu_hash;
+  const uint32_t *hashes = gnu_hashes(header);
+  for (uint32_t index = gnu_buckets(header)[hash % header[0]]; index != 0; index++) {
     if ((hashes[index] | 1) == (hash | 1) && defines(module, index, name)) {
       return index;
     }
@@ -121,6 +130,21 @@ ElfW(Sym) * module_symbol(const struct module *module, const char *name) {
     index = look_up_sysv(module, name);
   }
   return index != 0 ? &module->symbols[index] : NULL;
+}
+
+uint32_t module_symbol_count(const struct module *module) {
+  const uint32_t *header = module->gnu_hash;
+  if (header == NULL) {
+    return module->sysv_hash != NULL ? module->sysv_hash[1] : 0;
+  }
+  uint32_t last = 0;
+  for (uint32_t i = 0; i < header[0]; i++) {
+    last = gnu_buckets(header)[i] > last ? gnu_buckets(header)[i] : last;
+  }
+  while (last != 0 && (gnu_hashes(header)[last] & 1) == 0) {
+    last++;
+  }
+  return last + 1;
 }
 
 void *module_address(const struct module *module, const char *name) {

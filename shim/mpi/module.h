@@ -30,6 +30,9 @@ void modules_visit(bool (*visit)(const struct module *module, void *state), void
 // Returns NULL unless the module defines the name, hidden or not.
 ElfW(Sym) * module_symbol(const struct module *module, const char *name);
 
+// No symbol at or past this index is one that the module defines.
+uint32_t module_symbol_count(const struct module *module);
+
 // Returns NULL unless the dynamic linker would find the name in the module.
 void *module_address(const struct module *module, const char *name);
 

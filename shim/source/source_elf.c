@@ -134,7 +134,7 @@ static void redirect_table(const struct dl_phdr_info *info, const struct job *jo
     uintptr_t *slot = (void *)(info->dlpi_addr + table[i].r_offset);
     for (const struct redirection *each = job->list; each < job->list + job->count; each++) {
       // A lazy slot points into its own module until the first call.
-      if (each->from != 0 && strcmp(name, each->name) == 0 &&
+      if (each->from != 0 && name[0] == each->name[0] && strcmp(name, each->name) == 0 &&
           (*slot == each->from || segment_at(info, PT_LOAD, *slot) != NULL)) {
         write_word(info, slot, each->to);
       }
