@@ -27,6 +27,8 @@ const (
 	batchBytes = 512 << 10
 	// smallBatchBytes is for a process that sends few spans.
 	smallBatchBytes = 64 << 10
+	// bufferPatience is how long a burst of spans waits for a buffer to come back before it makes another.
+	bufferPatience = 5 * time.Millisecond
 	// diskPatience is how long the caller waits for the router before spans are dropped.
 	diskPatience = 5 * time.Second
 	// closeGrace is how long a slow disk may hold Close past its deadline.
@@ -47,9 +49,12 @@ type Exporter struct {
 
 	orders  chan<- order
 	buffers bufferPool
-	ledger  *ledger
-	stalled bool
-	dropped int64
+	// made counts the buffers that were made since the last wait in vain.
+	made     int
+	patience *time.Timer
+	ledger   *ledger
+	stalled  bool
+	dropped  int64
 }
 
 // identity is what Identify can change. An empty file leaves the trace file's name as it is.
@@ -86,6 +91,7 @@ func New(options Options) *Exporter {
 		identity:  &identity{resource: options.ResourceAttributes},
 		orders:    orders,
 		buffers:   make(bufferPool, buffers),
+		patience:  time.NewTimer(bufferPatience),
 		ledger:    &ledger{limit: options.DiskLimit},
 	}
 	e.ledger.filePath.Store(&options.File)
@@ -200,7 +206,7 @@ func (e *Exporter) submit(o order) bool {
 	size, count := len(e.encoded), e.count
 	if count > 0 {
 		o.batch = batch{encoded: e.encoded, spans: count, stage: e.stage}
-		e.encoded, e.count, e.due = e.buffers.get(size), 0, time.Time{}
+		e.encoded, e.count, e.due = e.nextBuffer(size), 0, time.Time{}
 	}
 	e.ledger.wait(size, count)
 	if len(e.orders) < cap(e.orders) { // no other goroutine can fill it
@@ -218,6 +224,26 @@ func (e *Exporter) submit(o order) bool {
 	e.ledger.wait(-size, -count)
 	e.dropped += int64(count)
 	return false
+}
+
+// nextBuffer returns an empty buffer. A new one is a little larger than the size. New memory costs more than
+// the spans that fill it, so after each poolful of new buffers it waits briefly for one to come back.
+func (e *Exporter) nextBuffer(size int) []byte {
+	if len(e.buffers) > 0 { // no other goroutine takes from it
+		return (<-e.buffers)[:0]
+	}
+	if e.made == cap(e.buffers) {
+		e.patience.Reset(bufferPatience)
+		defer e.patience.Stop()
+		select {
+		case buffer := <-e.buffers:
+			return buffer[:0]
+		case <-e.patience.C:
+			e.made = 0
+		}
+	}
+	e.made++
+	return make([]byte, 0, size+size/32+1024)
 }
 
 // carryOut submits an order, and reports whether the router has carried it out in time.
@@ -241,16 +267,6 @@ type batch struct {
 
 // bufferPool keeps its buffers through garbage collections, unlike a sync.Pool.
 type bufferPool chan []byte
-
-// get returns an empty buffer. A new one is a little larger than the size.
-func (p bufferPool) get(size int) []byte {
-	select {
-	case buffer := <-p:
-		return buffer[:0]
-	default:
-		return make([]byte, 0, size+size/32+1024)
-	}
-}
 
 func (p bufferPool) put(buffer []byte) {
 	select {
