@@ -28,9 +28,11 @@ const (
 type paths struct {
 	sent      [shim.MaxRings][]*sentPath // by id
 	addresses int
-	frames    map[uint64]frames
-	uses      map[pathUse]*event.Callers
-	byText    map[string]*event.Callers
+	// shared lets threads that have the same path keep one copy of it.
+	shared map[pathKey]*sentPath
+	frames map[uint64]frames
+	uses   map[pathUse]*event.Callers
+	byText map[string]*event.Callers
 }
 
 type sentPath struct {
@@ -39,6 +41,12 @@ type sentPath struct {
 	// latest spares a loop the hashing.
 	latest  pathUse
 	callers *event.Callers
+}
+
+// pathKey is a path as its record gives it.
+type pathKey struct {
+	text string
+	cut  bool
 }
 
 // pathUse is all that decides an event's callers.
@@ -63,11 +71,24 @@ func (p *paths) define(e *shim.Entry) {
 	if p.addresses >= maxPathAddresses {
 		return
 	}
-	sent := &sentPath{addresses: make([]uint64, min(len(e.Text)/8, shim.MaxPathDepth)), cut: e.Kind == shim.RecordCutPath}
-	for i := range sent.addresses {
-		sent.addresses[len(sent.addresses)-1-i] = binary.NativeEndian.Uint64(e.Text[8*i:])
-	}
+	sent := p.share(e.Text, e.Kind == shim.RecordCutPath)
 	(*ring)[id], p.addresses = sent, p.addresses+len(sent.addresses)
+}
+
+func (p *paths) share(text []byte, cut bool) *sentPath {
+	key := pathKey{string(text), cut}
+	if known := p.shared[key]; known != nil {
+		return known
+	}
+	if len(p.shared) == MaxPaths {
+		clear(p.shared)
+	}
+	sent := &sentPath{addresses: make([]uint64, min(len(text)/8, shim.MaxPathDepth)), cut: cut}
+	for i := range sent.addresses {
+		sent.addresses[len(sent.addresses)-1-i] = binary.NativeEndian.Uint64(text[8*i:])
+	}
+	p.shared[key] = sent
+	return sent
 }
 
 // Callers gives those of an event from its record's path and code address. Site may be nil.

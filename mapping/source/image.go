@@ -26,9 +26,11 @@ type image struct {
 	data   []byte
 	budget *budget
 	// spent is this image's part of the budget's tables.
-	spent   int
-	symbols *symbolTable
-	debug   *debugInfo
+	spent int
+	// symbols is nil until there have been enough searches to be worth an index.
+	symbols  []symbol
+	searches int
+	debug    *debugInfo
 }
 
 // HasLines says whether an ELF file, or a separate debug file of it, has line tables.

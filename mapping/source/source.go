@@ -58,7 +58,10 @@ func NewResolver(notify func(line string)) *Resolver {
 		calls:  map[call]*Site{}, sites: map[Site]*Site{},
 		locations: map[uint64]location{}, names: map[uint64]string{}, texts: map[string]string{},
 		modules: modules{notify: notify},
-		paths:   paths{frames: map[uint64]frames{}, uses: map[pathUse]*event.Callers{}, byText: map[string]*event.Callers{event.MoreCallers: event.UnknownCallers}},
+		paths: paths{
+			shared: map[pathKey]*sentPath{}, frames: map[uint64]frames{}, uses: map[pathUse]*event.Callers{},
+			byText: map[string]*event.Callers{event.MoreCallers: event.UnknownCallers},
+		},
 	}
 }
 
@@ -90,6 +93,7 @@ func (r *Resolver) forgetCalls() {
 	clear(r.calls)
 	clear(r.recent[:])
 	clear(r.paths.frames)
+	clear(r.paths.shared)
 }
 
 // Site returns the same pointer for the same site, or nil if nothing is known of it.

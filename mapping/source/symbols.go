@@ -7,48 +7,77 @@ import (
 	"sort"
 )
 
-// symbolTable indexes functions and kernel handles. File.Symbols would copy every name, which
-// for a large C++ program is hundreds of megabytes.
-type symbolTable struct {
-	list  []symbol
-	names []byte
-}
-
+// symbol keeps its name as an offset. File.Symbols would copy every name, which for a large C++
+// program is hundreds of megabytes.
 type symbol struct {
 	address    uint64
 	size, name uint32
 }
 
-const symbolBytes = 16
+const (
+	symbolBytes = 16
+	// Most libraries are asked for a few symbols or none, and going through them all is cheaper than sorting them.
+	searchesWithoutIndex = 8
+)
 
 // symbolAt names the function or kernel handle around an address, or is empty.
 func (i *image) symbolAt(address uint64) string {
+	below := i.symbolBelow(address)
+	if address-below.address >= uint64(below.size) {
+		return ""
+	}
+	return cString(i.symbolNames(), below.name)
+}
+
+// symbolBelow returns the last symbol that begins at or before an address. If there is none, the result has no size.
+func (i *image) symbolBelow(address uint64) (below symbol) {
+	if i.searches++; i.searches <= searchesWithoutIndex {
+		for each := range i.codeSymbols {
+			if each.address <= address && byAddress(each, below) >= 0 {
+				below = each
+			}
+		}
+		return below
+	}
 	if i.symbols == nil {
 		i.symbols = i.readSymbols()
 	}
-	list := i.symbols.list
-	at := sort.Search(len(list), func(n int) bool { return list[n].address > address }) - 1
-	if at < 0 || address-list[at].address >= uint64(list[at].size) {
-		return ""
+	if at := sort.Search(len(i.symbols), func(n int) bool { return i.symbols[n].address > address }); at > 0 {
+		below = i.symbols[at-1]
 	}
-	return cString(i.symbols.names, list[at].name)
+	return below
 }
 
 // readSymbols leaves half of the budget to the lines, and keeps what fits.
-func (i *image) readSymbols() *symbolTable {
+func (i *image) readSymbols() []symbol {
 	most := min(len(i.symbolEntries())/elf.Sym64Size, (maxTableBytes-i.budget.tableBytes)/2/symbolBytes)
-	table := &symbolTable{list: make([]symbol, 0, most), names: i.symbolNames()}
-	for kind, each := range i.allSymbols {
-		if len(table.list) < most && (kind == elf.STT_FUNC && each.size > 0 || kind == elf.STT_OBJECT && each.size == 1) {
-			table.list = append(table.list, each)
+	list := make([]symbol, 0, most)
+	for each := range i.codeSymbols {
+		if len(list) < most {
+			list = append(list, each)
 		}
 	}
-	slices.SortFunc(table.list, byAddress)
+	slices.SortFunc(list, byAddress)
 	_ = i.spend(uint64(most * symbolBytes)) // it fits
-	return table
+	return list
 }
 
-func byAddress(a, b symbol) int { return cmp.Compare(a.address, b.address) }
+// byAddress also orders the names of one address, so that a function always gets the same one.
+func byAddress(a, b symbol) int {
+	if a.address == b.address {
+		return cmp.Compare(a.name, b.name)
+	}
+	return cmp.Compare(a.address, b.address)
+}
+
+// codeSymbols yields the functions and the kernel handles.
+func (i *image) codeSymbols(yield func(symbol) bool) {
+	for kind, each := range i.allSymbols {
+		if (kind == elf.STT_FUNC && each.size > 0 || kind == elf.STT_OBJECT && each.size == 1) && !yield(each) {
+			return
+		}
+	}
+}
 
 func (i *image) symbolSection() *elf.Section {
 	return cmp.Or(i.SectionByType(elf.SHT_SYMTAB), i.SectionByType(elf.SHT_DYNSYM))
