@@ -19,12 +19,18 @@ func contains(a *event.Buffer, device int32, address uint64) bool {
 	return a.Device == device && address-a.Address < max(a.Bytes, 1)
 }
 
-type hostRange struct {
-	address, bytes uint64
-	device         int64
+// neighbours are the host ranges of one size that begin at 64 successive words. A program that maps an
+// array in tiny pieces so needs few entries in a table of them.
+type neighbours struct {
+	first, bytes uint64
+	device       int64
 }
 
-func hostRangeOf(a *event.Buffer) hostRange { return hostRange{a.Host, a.Bytes, int64(a.Device)} }
+// neighboursOf also gives the bit that stands for the buffer's own range among them.
+func neighboursOf(a *event.Buffer) (key neighbours, bit uint64) {
+	word := a.Host / 8 % 64
+	return neighbours{a.Host - 8*word, a.Bytes, int64(a.Device)}, 1 << word
+}
 
 // allocations are the live buffers, in order, because a copy may start anywhere inside one.
 type allocations struct {
@@ -34,10 +40,8 @@ type allocations struct {
 	recent *event.Buffer
 	probe  event.Buffer
 	spare  pool.Of[event.Buffer]
-	freed  map[hostRange]struct{}
-	// lastFreed is in freed too.
-	lastFreed hostRange
-	lastID    uint64
+	freed  map[neighbours]uint64
+	lastID uint64
 	// addressed says that the runtime gives the addresses of its allocs, so that a null one is a failure.
 	addressed bool
 }
@@ -47,7 +51,7 @@ func newAllocations() allocations {
 		live: btree.NewG(16, func(a, b *event.Buffer) bool {
 			return a.Device < b.Device || (a.Device == b.Device && a.Address < b.Address)
 		}),
-		freed: map[hostRange]struct{}{},
+		freed: map[neighbours]uint64{},
 	}
 }
 
@@ -121,14 +125,8 @@ func (t *allocations) take(device int32, address uint64) (entry *event.Buffer) {
 
 // wasFreed says whether the buffer's host range was mapped and freed before.
 func (t *allocations) wasFreed(buffer *event.Buffer) bool {
-	key := hostRangeOf(buffer)
-	if key != t.lastFreed {
-		if _, found := t.freed[key]; !found {
-			return false
-		}
-		t.lastFreed = key
-	}
-	return true
+	key, bit := neighboursOf(buffer)
+	return t.freed[key]&bit != 0
 }
 
 // remove takes the buffer that starts at this address out of the table and into freed.
@@ -146,7 +144,8 @@ func (m *Decoder) remove(device int32, address uint64, freed *event.Buffer) bool
 		if len(t.freed) == maxFreedRanges {
 			clear(t.freed)
 		}
-		t.freed[hostRangeOf(freed)] = struct{}{}
+		key, bit := neighboursOf(freed)
+		t.freed[key] |= bit
 	}
 	return true
 }
