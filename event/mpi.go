@@ -53,9 +53,13 @@ type Meeting struct {
 	Work int64
 }
 
-// MeetingDraws bounds a meeting's chance to be in the sample of meetings. That chance is at most
-// MeetingDraws times the meeting's share of the run so far.
-const MeetingDraws = 512
+// MeetingSpacing takes the length of the run so far, and gives the least time that one meeting of the sample
+// stands for. A meeting's chance to be sampled is at most its own interval divided by this. Each that is
+// sampled must be decoded by itself, so the start of a run is not sampled more densely than its first seconds.
+func MeetingSpacing(run int64) float64 {
+	const draws, leastRun = 512, 2e9
+	return max(float64(run), leastRun) / draws
+}
 
 // Lot is a number above 0 and up to 1 that looks random and is equal on all members. A meeting is
 // sampled if its lot is below its chance.

@@ -37,7 +37,7 @@ func (m *Meetings) Add(c *event.Call) {
 	interval := float64(max(1, c.End-m.lastEnd))
 	m.lastEnd = c.End
 	// A meeting with a smaller chance than this may be hidden in a sum, so none may count on being seen.
-	m.threshold = max(m.threshold, float64(c.End-m.start)/event.MeetingDraws)
+	m.threshold = max(m.threshold, event.MeetingSpacing(c.End-m.start))
 	priority := interval / c.Meeting.Lot()
 	if c.Meeting.ID == 0 || c.Meeting.Work < 0 || priority <= m.threshold {
 		return

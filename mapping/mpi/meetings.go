@@ -103,7 +103,7 @@ func (c *cadence) chance(latest int) float64 {
 	if longest == 0 {
 		return 1
 	}
-	return event.MeetingDraws * float64(longest) / float64(c.last-c.first)
+	return float64(longest) / event.MeetingSpacing(c.last-c.first)
 }
 
 // passMeetings counts one communicator's meetings in one pass of a loop.

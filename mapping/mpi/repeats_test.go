@@ -60,8 +60,8 @@ func TestASumHasNoIDAndNeitherHasAThreadThatSharesItsChannel(t *testing.T) {
 }
 
 // sampleOfBarriers returns the sampled meetings of a loop, and how many passes were decoded.
-func sampleOfBarriers(passes int64, fold bool) (sample []event.Meeting, decoded int) {
-	const barrier, work = int32(shim.RoleControl + 1), 1000
+func sampleOfBarriers(passes, work int64, fold bool) (sample []event.Meeting, decoded int) {
+	const barrier = int32(shim.RoleControl + 1)
 	r := newMPIRank(0)
 	r.mapper.Consume(&shim.Entry{Record: shim.Record{Kind: shim.RecordMPIFunction}, Text: []byte("MPI_Barrier")})
 	var meetings totals.Meetings
@@ -88,11 +88,21 @@ func sampleOfBarriers(passes int64, fold bool) (sample []event.Meeting, decoded 
 }
 
 func TestSumsLeaveTheSampleOfMeetingsAsItIs(t *testing.T) {
-	const passes = 200_000
-	want, _ := sampleOfBarriers(passes, false)
-	got, decoded := sampleOfBarriers(passes, true)
+	const passes, work = 200_000, 100_000
+	want, _ := sampleOfBarriers(passes, work, false)
+	got, decoded := sampleOfBarriers(passes, work, true)
 	expect.Equal(t, "sample", got, want)
 	if len(want) != 256 || decoded > passes/15 {
+		t.Errorf("sampled %d meetings, and decoded %d passes", len(want), decoded)
+	}
+}
+
+func TestTheSampleOfAShortRunCostsFewDecodedPasses(t *testing.T) {
+	const passes, work = 20_000, 25_000 // half a second, which earns 128 meetings
+	want, _ := sampleOfBarriers(passes, work, false)
+	got, decoded := sampleOfBarriers(passes, work, true)
+	expect.Equal(t, "sample", got, want)
+	if len(want) < 100 || decoded > 500 {
 		t.Errorf("sampled %d meetings, and decoded %d passes", len(want), decoded)
 	}
 }
