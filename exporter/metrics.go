@@ -141,7 +141,7 @@ func (m *Metrics) say(format, cause string) {
 func (m *Metrics) tellFailure(cause string) {
 	if !m.toldFailure && m.exiting.Err() == nil && m.exporter.options.Speaks() {
 		m.toldFailure = true
-		m.say("cannot send metrics to %s (%s): they go on being added up", cause)
+		m.say("cannot send metrics to %s (%s): omptel keeps counting, and will try again", cause)
 	}
 }
 

@@ -122,9 +122,9 @@ func (n *notices) summarize(s *spool) {
 		kept += int64(g.spans)
 	}
 	if kept > 0 && n.Launch.Size <= 1 {
-		n.say("%s %s but kept; to send them, run: %s", spansAre(kept), notSent, command)
+		n.say("%s %s but kept on disk; to send them, run: %s", spansAre(kept), notSent, command)
 	} else if kept > 0 && s.firstToTell(n.Launch.RunID, n.began) {
-		n.say("on this rank %s %s but kept; to send those of all ranks that share the folder, run: %s",
+		n.say("on this rank %s %s but kept on disk; to send the spans of all ranks that share the folder, run: %s",
 			spansAre(kept), notSent, command)
 	}
 	if n.unspooled > 0 && n.NoSpool {

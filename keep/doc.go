@@ -1,12 +1,12 @@
 // Package keep chooses the events that are sent as whole spans. All others are only added to sums.
 //
-// There are three ways to be kept:
+// An event is kept for one of three reasons:
 //
-//   - to be among a process's first spans, or in a process that stays under its rate;
-//   - to be in every 2^k-th step, or where there are no steps in a window of time;
-//   - to be slow, or to fail.
+//   - It is among the process's first spans, or the process stays under its span rate.
+//   - It is in a regular sample: every 2nd, 4th or 8th step and so on, or a window of time if there are no steps.
+//   - It was slow, or it failed.
 //
-// All three pay from one budget, so no program can make them add up to more than that holds.
+// All kept events are charged to one budget, so no program can send more spans than that budget allows.
 //
 // The package is a stage of the omptel program, not a public API: it may change in any release.
 package keep

@@ -13,7 +13,7 @@ func greeting(cfg config.Config, pid int) string {
 	line := "run " + cfg.Launch.RunID + " has begun"
 	switch {
 	case cfg.KeepsFile():
-		return fmt.Sprintf("%s; follow it with `omptel status %s`, and sum it up with `omptel report %[2]s`", line, shellWord(pathOfAllFiles(cfg, pid)))
+		return fmt.Sprintf("%s; follow it with `omptel status %s`, and see the results with `omptel report %[2]s`", line, shellWord(pathOfAllFiles(cfg, pid)))
 	case cfg.Collector != nil:
 		return fmt.Sprintf("%s; in Jaeger, search for the tag omptel.run.id=%s", line, cfg.Launch.RunID)
 	}

@@ -69,7 +69,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 	p := newPipeline(reader, cfg, newExporter(cfg, process, cmp.Or(parent, process.PID), version, func(line string) { warn("%s", line) }), announce)
 	p.coverage = watchCoverage(program, cfg.Launch.Launcher != "")
 	if err := p.plan(cfg).Send(planPipe); err != nil {
-		return fmt.Errorf("the program did not wait: %w", err)
+		return fmt.Errorf("the program stopped waiting for the sidecar to start: %w", err)
 	}
 	_ = planPipe.Close()
 
@@ -84,7 +84,7 @@ func Run(executable, version string, warn func(format string, args ...any)) erro
 		warn("the trace has lost detail: %s", lost)
 	}
 	if p.contents != (spans.TraceID{}) && supervise.IsSupervised() && !cfg.NoSpans && cfg.Collector != nil {
-		announce(fmt.Sprintf("run %s was sent as several traces; open %v first", cfg.Launch.RunID, p.contents))
+		announce(fmt.Sprintf("run %s was sent as several traces; its table of contents is the trace %v", cfg.Launch.RunID, p.contents))
 	}
 	if path := p.exporter.FilePath(); path != "" {
 		supervisor.Wrote(path)

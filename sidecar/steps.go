@@ -83,5 +83,5 @@ func whyNoSteps(steps *mapping.StepLine, table *totals.Table) string {
 	for _, site := range sites[:min(len(sites), likelyLines)] {
 		offers = append(offers, fmt.Sprintf("%s:%d (%s)", path.Base(site.File), site.Line, units.Plural(counts[site], "time", "times")))
 	}
-	return line + "; these did: " + strings.Join(offers, ", ")
+	return line + "; regions or calls did run at " + strings.Join(offers, ", ")
 }

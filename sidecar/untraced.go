@@ -67,7 +67,7 @@ func (c *coverage) whyNoMPI(seen mapping.Seen) (line string, isMissing bool) {
 
 // whyNoOffload also has a line where nothing is missing, but a user would wonder at an empty trace.
 func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string, isMissing bool) {
-	const none = "no target callback fired, so the trace has no offload spans: "
+	const none = "the OpenMP runtime reported no target region, so the trace has no offload spans: "
 	switch {
 	case seen.Offload && seen.RuntimeEndedEarly:
 		return "the OpenMP runtime shut its tool interface down before the program ended " +
@@ -88,7 +88,7 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 		return none + "the program died before its first target construct, or libomptarget could not open libomp.so; " +
 			"see omptel doctor PROGRAM", false
 	case !seen.CallbacksOffered && (!seen.Host || c.process.HasOffloadCode()):
-		return none + "this OpenMP runtime offers none (with NVHPC, build with -mp=ompt); see omptel doctor PROGRAM", true
+		return none + "this runtime has no callbacks for offload (with NVHPC, build with -mp=ompt); see omptel doctor PROGRAM", true
 	case (seen.OtherWork || seen.Pause) && (seen.Device || !c.process.HasOffloadCode()):
 		return "", false // it is traced for its parallel regions, MPI calls or own spans, or was paused
 	case seen.Device:
@@ -103,7 +103,7 @@ func (c *coverage) whyNoOffload(seen mapping.Seen, end programEnd) (line string,
 	case c.process.FindsRuntime():
 		return none + "the program ran no target construct on a device; this machine may lack the kind of device that it was built for", false
 	default:
-		return none + "most likely libomptarget could not open libomp.so, which omptel run mends " +
-			"(or put its folder on LD_LIBRARY_PATH); if that is not the cause, there is no device", true
+		return none + "most likely libomptarget could not open libomp.so " +
+			"(use omptel run, or put that library's folder on LD_LIBRARY_PATH); if that is not the cause, there is no device", true
 	}
 }

@@ -41,7 +41,7 @@ func runWave(t *testing.T, env ...string) testkit.Spans {
 	}
 
 	contents := all.Role("contents")
-	closing := fmt.Sprintf("run %s was sent as several traces; open %s first", all[0].Resource.Text("omptel.run.id"), contents[0].Trace)
+	closing := fmt.Sprintf("run %s was sent as several traces; its table of contents is the trace %s", all[0].Resource.Text("omptel.run.id"), contents[0].Trace)
 	if len(contents.Traces()) != 1 || len(contents.Filter(func(s testkit.Span) bool { return s.Parent == "" })) != ranks ||
 		strings.Count(result.Stderr, closing) != 1 {
 		t.Errorf("want one table of contents for all ranks, and one line %q; got %v\n%v", closing, contents, result)
@@ -131,7 +131,7 @@ func TestALineThatNeverRunsGetsLikelyOnes(t *testing.T) {
 	program := testkit.Compile(t, "testdata/phases.c")
 	result := testkit.Command(t, program).Traced().Env("OMPTEL_FILE=t.jsonl", "OMPTEL_STEP=phases.c:12").MustRun()
 	expect.Equal(t, "notices", result.Notices(), []string{
-		"omptel: no region or MPI call ran at phases.c:12, so there are no steps; these did: phases.c:11 (3 times), phases.c:14 (3 times)",
+		"omptel: no region or MPI call ran at phases.c:12, so there are no steps; regions or calls did run at phases.c:11 (3 times), phases.c:14 (3 times)",
 	})
 }
 

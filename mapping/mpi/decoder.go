@@ -137,15 +137,15 @@ func (p *Decoder) consumeWorld(e *shim.Entry) {
 			p.Handler.World(int(world.Rank), int(world.Size))
 		}
 	case shim.SightOtherABI:
-		p.Notify("the preloaded library is for another MPI than the program's, so MPI calls are not traced; 'omptel doctor PROGRAM' says more")
+		p.Notify("omptel's preloaded library was built for another MPI, so MPI calls are not traced; 'omptel doctor PROGRAM' says more")
 	case shim.SightBypassed:
 		p.Notify("MPI calls were not traced: the program, or another tool, called MPI_Init in the MPI library itself, " +
-			"where a preloaded library is passed over (as with dlsym on its handle, or RTLD_DEEPBIND)")
+			"which bypasses omptel's preloaded library (as with dlsym on its handle, or RTLD_DEEPBIND)")
 	case shim.SightStub:
 		p.Notify("MPI calls are not traced: MPI_Init did not start the MPI that is loaded, as when a stub library comes before it")
 	case shim.SightRivals:
 		p.Notify("MPI calls are missing from the trace, since the program opened two libraries that define the same MPI function " +
-			"(two MPIs, or one and a stub or a tool); link or preload the one that all its modules are to use")
+			"(two MPIs, or one and a stub or a tool); link or preload the library that the whole program should use")
 	}
 }
 

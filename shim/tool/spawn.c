@@ -139,7 +139,7 @@ static const char *read_plan(int pipe, struct plan *plan) {
                                            : "it ended at once; ulimit -v may be too low";
   }
   if (length != sizeof *plan || plan->version != LAYOUT_VERSION) {
-    return "it is of another release than this library";
+    return "it belongs to a different release than this library";
   }
   return NULL;
 }

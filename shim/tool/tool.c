@@ -95,7 +95,7 @@ static void connect_to_sidecar(void) {
   struct memory memory;
   const char *failure = memory_create(&memory);
   if (failure != NULL) {
-    notice("cannot make the rings (%s); the program runs untraced", failure);
+    notice("cannot create the shared memory (%s); the program runs untraced", failure);
     return;
   }
   uses_tsc = memory.header->uses_tsc;
@@ -112,7 +112,7 @@ static void connect_to_sidecar(void) {
   if (failure != NULL) {
     notice("cannot start the sidecar %s (%s); the program runs untraced", sidecar, failure);
   } else if ((tool_plan.flags & PLAN_TRACE) != 0 && !rings_open(memory.header)) {
-    notice("cannot open the rings (%s); the program runs untraced", strerror(errno));
+    notice("cannot open the shared memory (%s); the program runs untraced", strerror(errno));
   }
   if (rings_are_open()) {
     begin_tracing();
