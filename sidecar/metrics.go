@@ -3,6 +3,7 @@ package sidecar
 import (
 	"time"
 
+	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/config"
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/exporter"
@@ -18,6 +19,8 @@ type meter struct {
 	// The next reading is due at a multiple of the interval from the start.
 	interval, due int64
 	lostSpans     int64
+	// steps has those that are no scopes, and so are in no totals.
+	steps *profile.Recorder
 }
 
 // gauges is what the decoders know at any time.
@@ -27,14 +30,14 @@ type gauges interface {
 }
 
 // newMeter puts itself between the options' totals and their sink.
-func newMeter(cfg config.Config, options *spans.Options, out *exporter.Exporter, start int64) *meter {
+func newMeter(cfg config.Config, options *spans.Options, steps *profile.Recorder, out *exporter.Exporter, start int64) *meter {
 	settings := cfg.Metrics
 	if settings == nil {
 		return nil
 	}
 	m := &meter{
 		metrics: metrics.New(metrics.Options{Delta: settings.Delta, Exponential: settings.Exponential, Series: settings.Series, Start: start}),
-		sender:  out.Metrics(), exporter: out, interval: int64(settings.Interval), due: start + int64(settings.Interval),
+		sender:  out.Metrics(), exporter: out, steps: steps, interval: int64(settings.Interval), due: start + int64(settings.Interval),
 	}
 	if options.Totals.Histograms = m.metrics.Histograms; settings.Exemplars && !cfg.NoSpans {
 		options.Sink = m.metrics.Tap(options.Sink)
@@ -50,6 +53,7 @@ func (m *meter) tick(now int64, from gauges) {
 }
 
 func (m *meter) send(now int64, from gauges, last bool) {
+	m.steps.TakeUntraced(m.metrics.Histograms.AddEvenSteps)
 	m.lostSpans = m.exporter.Lost()
 	lost := map[string]int64{"spans": m.lostSpans}
 	for cause, count := range from.Lost() {

@@ -76,7 +76,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		options.Parent = event.Outside{Trace: parent.TraceID(), Span: spans.NumberOf(parent.SpanID()), Sampled: parent.IsSampled()}
 		options.TraceState = parent.TraceState().String()
 	}
-	p.meter = newMeter(cfg, &options, out, reader.Start())
+	p.meter = newMeter(cfg, &options, recorder, out, reader.Start())
 	p.builder = spans.NewBuilder(options)
 	p.heartbeat = newHeartbeat(cfg, p.builder.Rate(), reader.Start())
 	if options.StepsBySite {

@@ -5,8 +5,6 @@ package source
 import (
 	"cmp"
 	"debug/dwarf"
-	"path/filepath"
-	"slices"
 	"sort"
 	"strings"
 
@@ -32,8 +30,7 @@ func (m *modules) framesAt(returnAddress uint64) (found frames) {
 	if module == nil {
 		return found
 	}
-	name := filepath.Base(module.path)
-	if module.isRuntime() || slices.ContainsFunc(hiddenLibraries, func(start string) bool { return strings.HasPrefix(name, start) }) {
+	if module.isHidden() {
 		return frames{inRuntime: module.isRuntime()}
 	}
 	address -= module.Bias
