@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/omptel/omptel/event"
+	"github.com/omptel/omptel/mapping/flow"
 	"github.com/omptel/omptel/mapping/mainloop"
 	"github.com/omptel/omptel/mapping/source"
 	"github.com/omptel/omptel/pool"
@@ -33,6 +34,8 @@ type line struct {
 	number       int
 	// offset is set only where no line is known.
 	offset uint64
+	// task is set for the making of a task, whose record has no site.
+	task *flow.Call
 }
 
 // search is the state of the search for steps.
@@ -42,6 +45,8 @@ type search struct {
 	places  *places
 	lines   map[line]mainloop.Place
 	sites   []*event.Site // by mainloop.Place
+	// unnamed has the tasks whose regions will tell the site of a place.
+	unnamed map[uint64]mainloop.Place
 	// usedPaths says by id whether a path is in the table of places.
 	usedPaths []bool
 	// ring is that of the thread that ran a place first. Other threads do not count.
@@ -57,7 +62,7 @@ type search struct {
 }
 
 func newSearch(table *places, sources *source.Resolver) *search {
-	return &search{code: source.NewFlow(sources), places: table, lines: map[line]mainloop.Place{}}
+	return &search{code: source.NewFlow(sources), places: table, lines: map[line]mainloop.Place{}, unnamed: map[uint64]mainloop.Place{}}
 }
 
 // canFold says whether a pass of a ring's loop has as many anchors as openers.
@@ -96,7 +101,7 @@ func (m *Mapper) consumeInSearch(e *shim.Entry) {
 }
 
 var mattersToSearch = [256]bool{
-	shim.RecordRegion: true, shim.RecordParallel: true, shim.RecordMPIBegin: true,
+	shim.RecordRegion: true, shim.RecordTask: true, shim.RecordParallel: true, shim.RecordMPIBegin: true,
 	shim.RecordModule: true, shim.RecordPath: true, shim.RecordCutPath: true,
 	shim.RecordPause: true, shim.RecordShare: true, shim.RecordParent: true, shim.RecordStep: true, shim.RecordSpan: true,
 }
@@ -104,7 +109,16 @@ var mattersToSearch = [256]bool{
 func (m *Mapper) search(e *shim.Entry) {
 	f := m.steps.search
 	switch e.Kind {
-	case shim.RecordRegion, shim.RecordParallel, shim.RecordMPIBegin:
+	case shim.RecordRegion:
+		// A deferred region runs later, and on any thread. What counts is the making of its task.
+		if region := shim.PayloadOf[shim.Region](&e.Record); e.Flags&shim.FlagBegin != 0 && region.Task == 0 {
+			m.watch(e)
+		} else if e.Flags&shim.FlagBegin != 0 {
+			m.nameTask(region)
+		}
+	case shim.RecordTask:
+		m.watch(e)
+	case shim.RecordParallel, shim.RecordMPIBegin:
 		if e.Flags&shim.FlagBegin != 0 {
 			m.watch(e)
 		}
@@ -138,17 +152,16 @@ func (m *Mapper) search(e *shim.Entry) {
 
 func (m *Mapper) watch(e *shim.Entry) {
 	f := m.steps.search
-	if len(f.sites) == 0 {
-		f.ring = e.Ring
-	}
-	if e.Ring != f.ring {
+	var at origin
+	if !at.read(&e.Record) || len(f.sites) > 0 && e.Ring != f.ring {
 		return
 	}
-	var at origin
-	at.read(&e.Record)
+	f.ring = e.Ring
 	known, seen := f.places.find(&at)
 	if !seen {
-		known = m.number(&at)
+		if known = m.number(&at); at.kind == shim.RecordTask && f.sites[known] == nil && len(f.unnamed) < maxPlaces {
+			f.sites[known], f.unnamed[shim.PayloadOf[shim.Region](&e.Record).Task] = &event.Site{}, known
+		}
 	}
 	// What runs inside a parallel region may be the iterations of a shared loop.
 	isAlone := !m.scopes.IsInTeam(e.Ring)
@@ -181,11 +194,25 @@ func (m *Mapper) watch(e *shim.Entry) {
 	}
 }
 
+// nameTask fills in the site that stands ready for a task's place. The loop may have been announced with it already.
+func (m *Mapper) nameTask(region *shim.Region) {
+	f := m.steps.search
+	if place, isUnnamed := f.unnamed[region.Task]; isUnnamed {
+		delete(f.unnamed, region.Task)
+		if site := m.sources.Site(region.Location, region.Code); site != nil {
+			*f.sites[place] = *site
+		}
+	}
+}
+
 // number gives all the addresses of one line the same number.
 func (m *Mapper) number(at *origin) mainloop.Place {
 	f, site := m.steps.search, m.sources.Site(at.location, at.address)
+	call := f.code.Call(f.ring, at.path, at.address)
 	key := line{construct: at.construct, communicator: at.communicator, offset: at.address}
-	key.callers = m.sources.Callers(f.ring, at.path, at.address, site, nil)
+	if key.callers = m.sources.Callers(f.ring, at.path, at.address, site, nil); at.kind == shim.RecordTask {
+		key.task = call
+	}
 	if site != nil && site.Line > 0 {
 		key.file, key.number, key.offset = site.File, site.Line, 0
 	} else if site != nil && site.Module != "" {
@@ -200,7 +227,7 @@ func (m *Mapper) number(at *origin) mainloop.Place {
 	if at.path < shim.MaxPathNodes {
 		*pool.At(&f.usedPaths, int(at.path)) = true
 	}
-	f.watcher.Locate(known, f.code.Call(f.ring, at.path, at.address))
+	f.watcher.Locate(known, call)
 	return known
 }
 

@@ -35,7 +35,7 @@ type StepWatcher interface {
 	// ForgetSteps says that all the loops that have ended were mistakes.
 	ForgetSteps()
 	// UntracedStep and RepeatedUntracedSteps stand for the event.Handler's ScopeBegin and RepeatedSteps.
-	UntracedStep(step *event.Scope)
+	UntracedStep(number uint64, start int64, summed bool)
 	RepeatedUntracedSteps(first uint64, lengths []int64)
 	// EvenSteps stands for RepeatedUntracedSteps where only the time of all the steps together is known.
 	EvenSteps(first uint64, count, time int64)
@@ -174,31 +174,35 @@ func (s *steps) next(e *shim.Entry) uint64 {
 }
 
 func (m *Mapper) beginStep(e *shim.Entry, number uint64, atHome bool) {
-	s, step := &m.steps, &m.steps.beginning
-	*step = event.Scope{Kind: event.StepScope, Timing: event.Timing{Start: e.Nanos, Repeats: e.Repeats}, Step: number, AtHome: atHome}
-	lengths, sum := s.ahead.folded, s.nextSum
-	switch {
+	s, start, lengths := &m.steps, e.Nanos, m.steps.ahead.folded
+	var forecast []event.Forecast
+	switch sum := &s.nextSum; {
 	case sum.count > 0: // the time since the record before is a sum
-		step.Start, s.nextSum = sum.start+(e.Nanos-sum.start)/(e.Repeats+1), evenSteps{}
-		m.closeSum(step.Start)
-		s.openSum = evenSteps{number, sum.count, step.Start}
+		start = sum.start + (e.Nanos-sum.start)/(e.Repeats+1)
+		m.closeSum(start)
+		s.openSum, sum.count = evenSteps{number, sum.count, start}, 0
 	case lengths != nil: // the record's own time is a sum
-		step.Start, s.ahead.folded = s.ahead.foldedStart, nil
-		m.closeSum(step.Start)
+		start, s.ahead.folded = s.ahead.foldedStart, nil
+		m.closeSum(start)
 	case e.Repeats == 0:
-		step.Forecast = s.ahead.take(e.Time)
-		m.closeSum(step.Start)
+		forecast = s.ahead.take(e.Time)
+		m.closeSum(start)
 	}
+	loop := 0
 	if f := s.foundLoop(); f != nil {
-		if step.Loop = f.loop.Number; lengths != nil { // they are all much alike
+		if loop = f.loop.Number; lengths != nil { // they are all much alike
 			f.noteLengths(lengths[len(lengths)/2], len(lengths))
 		}
 	}
 	if s.areUntraced() {
-		if m.options.Steps.UntracedStep(step); lengths != nil {
+		if m.options.Steps.UntracedStep(number, start, e.Repeats > 0); lengths != nil {
 			m.options.Steps.RepeatedUntracedSteps(number, lengths)
 		}
-	} else if m.scopes.BeginStep(e.Ring, step); lengths != nil {
+		return
+	}
+	step := &s.beginning
+	step.Start, step.Repeats, step.Step, step.AtHome, step.Forecast, step.Loop = start, e.Repeats, number, atHome, forecast, loop
+	if m.scopes.BeginStep(e.Ring, step); lengths != nil {
 		m.options.Handler.RepeatedSteps(number, lengths)
 	}
 }

@@ -41,6 +41,9 @@ func (at *origin) read(record *shim.Record) (begins bool) {
 	case shim.RecordRegion:
 		region := shim.PayloadOf[shim.Region](record)
 		at.address, at.location, at.path = region.Code, region.Location, region.Path
+	case shim.RecordTask: // only its path says where a deferred region was asked for
+		at.path = shim.PayloadOf[shim.Region](record).Path
+		return record.Flags&(shim.FlagBegin|shim.FlagEnd) == 0 && at.path != 0
 	case shim.RecordParallel:
 		region := shim.PayloadOf[shim.Parallel](record)
 		at.address, at.location, at.path = region.Code, region.Location, uint32(region.Path)

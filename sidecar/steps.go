@@ -36,9 +36,10 @@ func (w stepWatcher) EndSteps(ended int64) {
 	w.heartbeat.forgetSteps()
 }
 
-func (w stepWatcher) UntracedStep(step *event.Scope) {
-	w.Recorder.UntracedStep(step)
-	w.heartbeat.ScopeBegin(step)
+func (w stepWatcher) UntracedStep(number uint64, start int64, summed bool) {
+	if w.Recorder.UntracedStep(number, start, summed); !summed {
+		w.heartbeat.noteStep(stepStart{number, start})
+	}
 }
 
 func (w stepWatcher) RepeatedUntracedSteps(first uint64, lengths []int64) {

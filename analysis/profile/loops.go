@@ -75,10 +75,10 @@ func (r *Recorder) EvenSteps(first uint64, count, time int64) {
 	r.timeline.steps.recordEven(first, count, time)
 }
 
-// UntracedStep begins a step, whether or not it is a scope.
-func (r *Recorder) UntracedStep(s *event.Scope) {
-	r.timeline.endStep(s.Start)
-	r.timeline.steps.begin(s.Step, s.Start, s.Repeats > 0)
+// UntracedStep begins a step, whether or not it is a scope. Summed says that it stands for many.
+func (r *Recorder) UntracedStep(number uint64, start int64, summed bool) {
+	r.timeline.endStep(start)
+	r.timeline.steps.begin(number, start, summed)
 }
 
 // closeLoop ends the last step, whose parts include what came after it, and keeps what the slow steps are compared with.

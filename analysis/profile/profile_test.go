@@ -222,7 +222,7 @@ func TestEachUntracedStepIsGivenOnceAndThoseOfAMistakeNever(t *testing.T) {
 	expect.Equal(t, "after a mistake", take(), [2]int64{2, 200})
 	r.EndSteps(0)
 	r.BeginSteps(event.StepOrigin{Loop: 3}, []int64{100, 200, 300, 400})
-	r.UntracedStep(&event.Scope{Step: 5, Timing: event.Timing{Start: 500, Repeats: 9}})
+	r.UntracedStep(5, 500, true)
 	r.EvenSteps(5, 10, 1003)
 	r.ScopeBegin(&event.Scope{Kind: event.StepScope, Step: 15, Timing: event.Timing{Start: 1503}})
 	r.Finish(1600)

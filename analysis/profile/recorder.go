@@ -59,7 +59,7 @@ func (r *Recorder) ScopeBegin(s *event.Scope) {
 	case event.ApplicationScope:
 		r.tree.begin(s)
 	case event.StepScope:
-		r.UntracedStep(s)
+		r.UntracedStep(s.Step, s.Start, s.Repeats > 0)
 		r.timeline.steps.isCounted, r.countedUntil = true, s.Start
 	default:
 	}

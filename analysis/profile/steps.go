@@ -43,8 +43,8 @@ type steps struct {
 	isCounted bool
 	timed     timedSteps
 	fastest   int64
-	sums      []int64 // of each stride steps
-	stride    int64
+	sums      []int64     // of each stride steps
+	stride    int64       // a power of two
 	slowest   []*slowStep // the slowest first
 	openTails bool
 	// summed says that the open step stands for many, whose lengths are given apart from it.
@@ -144,11 +144,11 @@ func (s *steps) addLengths(count, length, time int64) {
 			}
 			s.sums, s.stride = s.sums[:MaxTimes/2], 2*s.stride
 		}
-		some, their := min(count, s.stride-s.count%s.stride), time
+		some, their := min(count, s.stride-s.count&(s.stride-1)), time
 		if some < count {
 			their = some * length
 		}
-		*pool.At(&s.sums, int(s.count/s.stride)) += their
+		*pool.At(&s.sums, int(s.count>>bits.TrailingZeros64(uint64(s.stride)))) += their
 		s.count, count, time = s.count+some, count-some, time-their
 	}
 }

@@ -112,6 +112,13 @@ func TestStepsOfAFewMicrosecondsAreCountedButGetNoTraces(t *testing.T) {
 	expect.Equal(t, "steps and step spans", []int{steps.Count, len(all.Role("step"))}, []int{100_000, 0})
 }
 
+func TestRegionsThatRunOnHelperThreadsCountWhereTheyAreAskedFor(t *testing.T) {
+	t.Parallel()
+	const source = "testdata/deferred.c"
+	steps := stepsIn(t, testkit.Command(t, testkit.Compile(t, source)).Traced().Env("OMPTEL_FILE=t.jsonl").MustRun().Dir)
+	expect.Equal(t, "line and count", []int{steps.Site.Line, steps.Count}, []int{stepLine(t, source), 60})
+}
+
 func TestOffFindsNoSteps(t *testing.T) {
 	_, steps, _ := runAlone(t, "OMPTEL_STEP=off", "50", "200")
 	expect.Equal(t, "steps", steps, reportedSteps{})
