@@ -29,6 +29,12 @@ func (r *Recorder) Encode(now int64) string {
 	for limit := maxParts; ; limit /= 2 {
 		// Numbers and strings cannot fail.
 		profile := r.profile(now, sampled, limit)
+		// The last profile may be of the same moment as the one before, and must still replace it.
+		if r.isFinished {
+			profile.Time = max(profile.Time, r.unfinishedTime+1)
+		} else {
+			r.unfinishedTime = profile.Time
+		}
 		encoded, _ := json.Marshal(profile)
 		if len(encoded) > MaxBytes && limit > 0 {
 			continue

@@ -230,6 +230,16 @@ func TestEachUntracedStepIsGivenOnceAndThoseOfAMistakeNever(t *testing.T) {
 	expect.Equal(t, "steps", r.FoundSteps(1600), 15)
 }
 
+func TestTheLastProfileReplacesOneOfTheSameMoment(t *testing.T) {
+	r := profile.New(1)
+	r.BeginSteps(event.StepOrigin{Loop: 1}, []int64{100, 200, 300})
+	var before, last profile.Profile
+	err := json.Unmarshal([]byte(r.Encode(400)), &before)
+	r.Finish(400)
+	expect.Equal(t, "errors", []error{err, json.Unmarshal([]byte(r.Encode(400)), &last)}, []error{nil, nil})
+	expect.Equal(t, "steps, and whether the last is longer", []any{before.Steps.Count, last.Steps.Count, last.Time > before.Time}, []any{int64(2), int64(3), true})
+}
+
 func TestASlowStepSaysWhatWasDifferent(t *testing.T) {
 	for name, test := range map[string]struct {
 		head, kernel, tail int64

@@ -18,6 +18,8 @@ type Recorder struct {
 	untraced     []bucket
 	countedUntil int64
 	isFinished   bool
+	// unfinishedTime is the Time of the latest profile before Finish.
+	unfinishedTime int64
 }
 
 // New returns a Recorder for a process that began to be traced at start.
