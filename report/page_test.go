@@ -41,7 +41,7 @@ func TestMain(m *testing.M) {
 
 func startBrowser(t *testing.T) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testkit.Need(t, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(testkit.Patience),
+		chromedp.ExecPath(testkit.Need(t, "chromium-headless-shell")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(testkit.Patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	browser, _ = chromedp.NewContext(allocator)
@@ -235,13 +235,17 @@ func TestPageInABrowser(t *testing.T) {
 	expect.Contains(t, b.texts(".answer")[0], "slower by 2.00 ms", "<b>.c", hostileName)
 }
 
-func TestTimelineOfAThousandRanksZooms(t *testing.T) {
-	const ranks, slow = 1000, 700
+func TestTimelineOfAHundredRanksZooms(t *testing.T) { testZooming(t, 100) }
+
+func TestMatrixTimelineOfAThousandRanksZooms(t *testing.T) { testZooming(t, 1000) }
+
+func testZooming(t *testing.T, ranks int64) {
+	slow := int(ranks * 7 / 10)
 	var traces []*trace
-	for rank := range int64(ranks) {
+	for rank := range ranks {
 		tr := newTrace("run", rank)
 		work := 4 * ms
-		if rank == slow {
+		if rank == int64(slow) {
 			work = 9 * ms
 		}
 		for range 5 {
@@ -252,7 +256,7 @@ func TestTimelineOfAThousandRanksZooms(t *testing.T) {
 		traces = append(traces, tr.end())
 	}
 	b := openTab(t)
-	b.show("thousand", pageOf(t, traces...))
+	b.show(fmt.Sprint(ranks, "-ranks"), pageOf(t, traces...))
 	expect.Equal(t, "who talks to whom", len(b.texts(".messages canvas")), 1)
 
 	b.mouse("mousePressed", "left", 10*ms, slow-10)

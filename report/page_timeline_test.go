@@ -150,6 +150,6 @@ func TestPageOfTwoMPIRunsCompared(t *testing.T) {
 	must(t, view.ComparisonHTML(&page, compare.Runs(&reportOf(t, run(2, 18*ms, 10)...).Runs[0], &reportOf(t, run(8, 5500*µs, 20)...).Runs[0])))
 	b := openTab(t)
 	b.show("scaling", page.Bytes())
-	expect.Equal(t, "totals", b.texts(".totals tbody tr:last-child td"), []string{"Messages sent", "20", "160", "+700.0%", "app.c:9"})
+	expect.Equal(t, "totals", b.texts(".totals tbody tr:nth-last-child(2) td"), []string{"Messages sent", "20", "160", "+700.0%", "app.c:9"})
 	expect.Contains(t, b.texts(".answer")[0], "parallel efficiency of 50.0%")
 }

@@ -7,13 +7,13 @@ LLVM22_PACKAGES = clang-22 clang-tools-22 llvm-22 liboffload-22 liboffload-22-de
 MPI_PACKAGES = openmpi-bin libopenmpi-dev mpich libmpich-dev
 LINT_PACKAGES = git clang-format-19 clang-tidy-19 shellcheck $(LLVM19_PACKAGES)
 TEST_PACKAGES = $(LINT_PACKAGES) $(LLVM22_PACKAGES) $(MPI_PACKAGES) libclang-rt-19-dev \
-	flang-19 gfortran chromium gcc-aarch64-linux-gnu libc6-dev-arm64-cross procps \
+	flang-19 gfortran chromium-headless-shell gcc-aarch64-linux-gnu libc6-dev-arm64-cross procps \
 	python3 python3-pandas python3-matplotlib libopenblas0-openmp lmod rpm libtrilinos-kokkos-dev
 
 # Narrow these to check less: make lint-go GO_PACKAGES=./spans/...
 GO_PACKAGES = ./...
 OWN_FILES = find . \( -name .git -o -name .cache -o -path ./build -o -path ./dist -o -path ./$(BUILD) \) -prune -o -type f
-C_FILES = $(shell $(OWN_FILES) \( -name '*.[ch]' -o -name '*.[ch]pp' \) -print)
+C_FILES = $(shell $(OWN_FILES) \( -name '*.[ch]' -o -name '*.[ch]pp' \) ! -path '*/third_party/*' -print)
 SHELL_FILES = $(shell $(OWN_FILES) \( -perm -u+x -o -name '*.sh' -o -name '*.sbatch' \) -print | \
 	xargs grep -Il '^\#!.*sh$$')
 

@@ -25,7 +25,7 @@ import (
 )
 
 // Patience bounds every wait. It is long because it only matters when a test is about to fail.
-const Patience = 90 * time.Second
+const Patience = 3 * time.Minute
 
 // Root returns the repository's root folder.
 func Root(t testing.TB) string {
@@ -95,8 +95,9 @@ func Missing(t testing.TB, format string, args ...any) {
 // Eventually waits until done returns true, and fails the test if Patience runs out first.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	// A look may be costly, so they grow rarer.
+	for began := time.Now(); !done(); time.Sleep(min(5*time.Millisecond+time.Since(began)/8, 250*time.Millisecond)) {
+		if time.Since(began) > Patience {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}

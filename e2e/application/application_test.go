@@ -48,6 +48,7 @@ func (r run) spanOf(t *testing.T, traceparent int) testkit.Span {
 }
 
 func TestSpansNestPerThreadAndCarryAttributes(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, nil, "nesting")
 	process, solve, sweep := r.Role("process").Only(t), r.Named("solve").Only(t), r.Named("sweep").Only(t)
 	if solve.Parent != process.ID || sweep.Parent != solve.ID || r.spanOf(t, 0).ID != process.ID || r.spanOf(t, 1).ID != sweep.ID {
@@ -65,6 +66,7 @@ func TestSpansNestPerThreadAndCarryAttributes(t *testing.T) {
 }
 
 func TestUntracedEveryCallDoesNothing(t *testing.T) {
+	t.Parallel()
 	for _, env := range [][]string{nil, {"OTEL_SDK_DISABLED=true"}, {"OMP_TOOL=disabled"}} {
 		command := testkit.Command(t, testkit.Compile(t, "testdata/spans.c"))
 		if env != nil {
@@ -77,6 +79,7 @@ func TestUntracedEveryCallDoesNothing(t *testing.T) {
 }
 
 func TestANowaitRegionHangsUnderTheSpanThatCreatedIt(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, nil, "nowait")
 	if region := r.Children(r.Named("queue").Only(t)).Operation("target").Only(t); !region.Attributes.Has("omp.nowait") {
 		t.Errorf("%+v", region)
@@ -84,6 +87,7 @@ func TestANowaitRegionHangsUnderTheSpanThatCreatedIt(t *testing.T) {
 }
 
 func TestSetParent(t *testing.T) {
+	t.Parallel()
 	for _, typed := range []string{outside, " " + strings.ToUpper(outside) + "\r\n"} {
 		r := trace(t, testkit.Rules{}, nil, "parent", typed)
 		theirs := testkit.Span{Trace: outsideTrace, ID: outsideSpan}
@@ -96,6 +100,7 @@ func TestSetParent(t *testing.T) {
 }
 
 func TestAnUnsampledParentIsObeyedAndPassedOn(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, nil, "parent", strings.TrimSuffix(outside, "1")+"0")
 	if len(r.Traces()[outsideTrace]) != 0 || len(r.Operation("target")) != 1 || r.printed[1][2] != "00" {
 		t.Error(r.Spans, r.printed)
@@ -103,6 +108,7 @@ func TestAnUnsampledParentIsObeyedAndPassedOn(t *testing.T) {
 }
 
 func TestABadParentIsOneLine(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, nil, "parent", outside[:40])
 	if notices := r.result.Notices(); len(notices) != 1 || !strings.Contains(notices[0], "omptel_set_parent") || len(r.Traces()) != 1 {
 		t.Error(r.result)
@@ -110,6 +116,7 @@ func TestABadParentIsOneLine(t *testing.T) {
 }
 
 func TestEachStepIsATrace(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, nil, "steps", "3")
 	if len(r.Traces()) != 4 {
 		t.Fatal(r.Spans)
@@ -124,6 +131,7 @@ func TestEachStepIsATrace(t *testing.T) {
 }
 
 func TestTheSamplerPicksSteps(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, []string{"OTEL_TRACES_SAMPLER=traceidratio", "OTEL_TRACES_SAMPLER_ARG=0.5"}, "steps", "100")
 	sampled := 0
 	for i, traceparent := range r.printed {
@@ -138,6 +146,7 @@ func TestTheSamplerPicksSteps(t *testing.T) {
 }
 
 func TestStepsStayInAnOutsideParentsTraceWhileItHasRoom(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{TraceSpans: 100}, []string{"TRACEPARENT=" + outside, "OMPTEL_TRACE_SPANS=100"}, "steps", "60")
 	process := r.Role("process").Only(t)
 	if first, last := r.spanOf(t, 0), r.spanOf(t, 59); first.Parent != process.ID || last.ID != process.ID || len(r.Role("step")) != 60 {
@@ -146,6 +155,7 @@ func TestStepsStayInAnOutsideParentsTraceWhileItHasRoom(t *testing.T) {
 }
 
 func TestPastTheQuotaTheNearestAncestorIsGiven(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{TraceSpans: 100}, []string{"OMPTEL_TRACE_SPANS=100"}, "many", "200", "1")
 	for i := range 200 {
 		if got := r.spanOf(t, i).Name; (got == "sweep") != (i < 49) || (got == "solve") != (i >= 49) {
@@ -158,6 +168,7 @@ func TestPastTheQuotaTheNearestAncestorIsGiven(t *testing.T) {
 }
 
 func TestLargeAttributesKeepTracesUnderFiveMegabytes(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, []string{"OMPTEL_SPAN_RATE=unlimited"}, "many", "4000", "4000")
 	if whole := r.With("note", strings.Repeat("x", 4000)); len(whole) < 3900 {
 		t.Errorf("%d of 4000 spans kept their attribute", len(whole))
@@ -165,6 +176,7 @@ func TestLargeAttributesKeepTracesUnderFiveMegabytes(t *testing.T) {
 }
 
 func TestAnAttributeThatIsOverwrittenCountsOnce(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, nil, "overwrite")
 	if len(r.Traces()) != 1 || len(r.With("iteration", 199_999)) != 1 || len(r.Named("output")) != 1 {
 		t.Error(r.Spans)
@@ -172,6 +184,7 @@ func TestAnAttributeThatIsOverwrittenCountsOnce(t *testing.T) {
 }
 
 func TestNestingPastTheLimitIsCounted(t *testing.T) {
+	t.Parallel()
 	r := trace(t, testkit.Rules{}, nil, "deep", "1000")
 	lost := r.Role("process").Only(t).Attributes.Int("omptel.lost.calls")
 	if len(r.Named("level")) != 128 || lost != 1000-128 || len(r.result.Notices()) != 1 || len(r.Operation("target")) != 1 {
@@ -180,6 +193,7 @@ func TestNestingPastTheLimitIsCounted(t *testing.T) {
 }
 
 func TestTheScopeGuardAndCallsBeforeOpenMPStarts(t *testing.T) {
+	t.Parallel()
 	include := "-I" + filepath.Join(testkit.Prefix(t), "include")
 	program := testkit.Build{Compiler: "g++", Source: "testdata/guard.cpp", Flags: []string{include, "-Wall", "-Wextra", "-Werror"}}.Compile(t)
 	all, result := testkit.Trace(t, program)
@@ -190,6 +204,7 @@ func TestTheScopeGuardAndCallsBeforeOpenMPStarts(t *testing.T) {
 }
 
 func TestTheHeaderCompilesCleanlyAsOldC(t *testing.T) {
+	t.Parallel()
 	for _, compiler := range []string{"gcc", "clang-19"} {
 		flags := []string{"-I" + filepath.Join(testkit.Prefix(t), "include"), "-std=c89", "-pedantic", "-Wall", "-Wextra", "-Werror"}
 		all, _ := testkit.Trace(t, testkit.Build{Compiler: compiler, Source: "testdata/strict.c", Flags: flags}.Compile(t))

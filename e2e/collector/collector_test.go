@@ -86,6 +86,7 @@ func requireSaid(t *testing.T, result testkit.Result, texts ...string) {
 
 // The exit timeout is an hour, so this test would not end if the program waited.
 func TestPortThatRefusesCostsNoSpanAndNoWait(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, r *testkit.Receiver, env []string) {
 		r.Stop()
 		result := regions(t, 1000).Env(env...).MustRun()
@@ -111,6 +112,7 @@ func TestPortThatRefusesCostsNoSpanAndNoWait(t *testing.T) {
 
 // The first round makes more than fits in memory, and ends although no request ever does.
 func TestCollectorThatHangsCostsNoSpan(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, r *testkit.Receiver, env []string) {
 		r.SetHook(testkit.Hang)
 		program, input := pause(t, regions(t, 6000, 1).Env(env...).Env("OTEL_EXPORTER_OTLP_TIMEOUT=0", "OMPTEL_EXIT_TIMEOUT=1s"))
@@ -122,6 +124,7 @@ func TestCollectorThatHangsCostsNoSpan(t *testing.T) {
 }
 
 func TestCollectorThatThrottlesGetsEverything(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, r *testkit.Receiver, env []string) {
 		var requests atomic.Int64
 		r.SetHook(func(context.Context, testkit.Request) testkit.Reply {
@@ -140,6 +143,7 @@ func TestCollectorThatThrottlesGetsEverything(t *testing.T) {
 }
 
 func TestSpoolIsSentWhileTheProgramRuns(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, r *testkit.Receiver, env []string) {
 		r.Stop()
 		program, input := pause(t, regions(t, 500, 500).Env(env...))
@@ -156,6 +160,7 @@ func TestSpoolIsSentWhileTheProgramRuns(t *testing.T) {
 }
 
 func TestCollectorThatRestartsInMidRequestCostsNoSpan(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, r *testkit.Receiver, env []string) {
 		r.SetHook(afterRequests(2, testkit.Hang))
 		program, input := pause(t, regions(t, 1500, 100).Env(env...))
@@ -181,6 +186,7 @@ func afterRequests(count int64, hook testkit.Hook) testkit.Hook {
 }
 
 func TestBatchDelayHoldsSpansBack(t *testing.T) {
+	t.Parallel()
 	patient, eager := testkit.StartReceiver(t, testkit.ReceiverOptions{}), testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	first, firstInput := pause(t, regions(t, 1, 1).To(patient).Env("OTEL_BSP_SCHEDULE_DELAY=600000"))
 	second, secondInput := pause(t, regions(t, 1, 1).To(eager).Env("OTEL_BSP_SCHEDULE_DELAY=300"))

@@ -11,6 +11,7 @@ import (
 )
 
 func TestNearTheDiskLimitSpansFoldAndTotalsHold(t *testing.T) {
+	t.Parallel()
 	const limit = 2 << 20
 	for name, env := range map[string][]string{"t.jsonl": {"OMPTEL_FILE=t.jsonl"}, "omptel-spool/*": stopped(t).Env(testkit.GRPC)} {
 		// The pause lets the sidecar find out that its spans go to disk.
@@ -30,6 +31,7 @@ func TestNearTheDiskLimitSpansFoldAndTotalsHold(t *testing.T) {
 }
 
 func TestPastTheDiskLimitLossIsCounted(t *testing.T) {
+	t.Parallel()
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	// With the times of steps, the process span alone may be over this limit.
 	result := regions(t, 1000).To(r).Env("OMPTEL_FILE=t.jsonl", "OMPTEL_DISK_LIMIT=6KiB", "OMPTEL_STEP=off").MustRun()
@@ -51,6 +53,7 @@ func TestPastTheDiskLimitLossIsCounted(t *testing.T) {
 }
 
 func TestDiskThatFailsIsNamedAndLossIsCounted(t *testing.T) {
+	t.Parallel()
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	regions(t, 10).To(r).MustRun()
 	lost := fmt.Sprintf("%d spans were lost", r.Count())

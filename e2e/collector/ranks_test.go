@@ -19,6 +19,7 @@ func unknownLauncher(t *testing.T, command ...string) *testkit.Cmd {
 }
 
 func TestRanksOfAnUnknownLauncherGetTheirFileAndRankFromMPI(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ flag, delay, name string }{
 		{"t.jsonl", "5000", "t.%d.jsonl"}, {"t.jsonl", "1", "t.%d.jsonl"}, {"%r.jsonl", "5000", "%d.jsonl"}, {"%r.jsonl", "1", "%d.jsonl"},
 	} {
@@ -38,6 +39,7 @@ func TestRanksOfAnUnknownLauncherGetTheirFileAndRankFromMPI(t *testing.T) {
 }
 
 func TestRanksOfAnUnknownLauncherGetDistinctFilesWithoutMPITracing(t *testing.T) {
+	t.Parallel()
 	result := unknownLauncher(t).Traced().Env("OMPTEL_FILE=t.jsonl").MustRun()
 	requireSaid(t, result, "another process is writing to")
 	files, _ := filepath.Glob(result.Dir + "/t*.jsonl")

@@ -53,6 +53,7 @@ func write(t *testing.T, path, text string) {
 }
 
 func TestSendEmptiesTheSpoolOnlyOnceItIsAccepted(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, r *testkit.Receiver, env []string) {
 		dir := spooledRun(t)
 		file := spoolFiles(dir)[0]
@@ -75,6 +76,7 @@ func TestSendEmptiesTheSpoolOnlyOnceItIsAccepted(t *testing.T) {
 }
 
 func TestInterruptedSendGoesOnWhereItStopped(t *testing.T) {
+	t.Parallel()
 	dir, r := spooledRun(t), testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	r.SetHook(afterRequests(3, testkit.Hang))
 	sending := send(t, dir, "omptel-spool").To(r).Start()
@@ -88,6 +90,7 @@ func TestInterruptedSendGoesOnWhereItStopped(t *testing.T) {
 }
 
 func TestSendWaitsForACollectorThatThrottles(t *testing.T) {
+	t.Parallel()
 	dir, r := spooledRun(t), testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	r.SetHook(func(context.Context, testkit.Request) testkit.Reply {
 		r.SetHook(nil)
@@ -98,6 +101,7 @@ func TestSendWaitsForACollectorThatThrottles(t *testing.T) {
 }
 
 func TestPartlyRejectedSpoolIsSetAside(t *testing.T) {
+	t.Parallel()
 	dir, r := spooledRun(t), testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	file := spoolFiles(dir)[0]
 	before := read(t, file)
@@ -111,6 +115,7 @@ func TestPartlyRejectedSpoolIsSetAside(t *testing.T) {
 }
 
 func TestSendLeavesTheSpoolOfARunningProgram(t *testing.T) {
+	t.Parallel()
 	program, input := pause(t, regions(t, 10, 10).To(stopped(t)))
 	testkit.Eventually(t, "a notice", func() bool { return strings.Contains(program.Stderr(), "keeping spans in") })
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
@@ -122,6 +127,7 @@ func TestSendLeavesTheSpoolOfARunningProgram(t *testing.T) {
 }
 
 func TestTraceFilesAreSentAndKeptAndOneBadFileStopsNothing(t *testing.T) {
+	t.Parallel()
 	dir, r := regions(t, 10).Env("OMPTEL_FILE=traces/t.jsonl").MustRun().Dir, testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	path := filepath.Join(dir, "traces/t.jsonl")
 	cutOff := read(t, path) + read(t, path)[:300]
@@ -136,6 +142,7 @@ func TestTraceFilesAreSentAndKeptAndOneBadFileStopsNothing(t *testing.T) {
 }
 
 func TestSendSplitsADocumentThatIsTooLargeForOneRequest(t *testing.T) {
+	t.Parallel()
 	dir := regions(t, 2500).Env("OMPTEL_FILE=t.jsonl").MustRun().Dir
 	type request struct {
 		ResourceSpans []json.RawMessage `json:"resourceSpans"`
@@ -161,6 +168,7 @@ func TestSendSplitsADocumentThatIsTooLargeForOneRequest(t *testing.T) {
 
 // The files stand for what users have on disk. Add others beside them, but never change one.
 func TestSpoolsOfEarlierReleasesAreSent(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"omptel-first-release.spool.jsonl", "omptel-6f002ab.spool.jsonl"} {
 		dir, r := t.TempDir(), testkit.StartReceiver(t, testkit.ReceiverOptions{})
 		write(t, filepath.Join(dir, "omptel-spool", name), read(t, "testdata/"+name))
@@ -173,6 +181,7 @@ func TestSpoolsOfEarlierReleasesAreSent(t *testing.T) {
 }
 
 func TestSendExplainsBadArguments(t *testing.T) {
+	t.Parallel()
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	requireFailure(t, send(t, t.TempDir()).To(r).Run(), 1, "needs a file or folder")
 	requireFailure(t, send(t, t.TempDir(), "absent").To(r).Run(), 1, "absent: no such file")
@@ -180,6 +189,7 @@ func TestSendExplainsBadArguments(t *testing.T) {
 }
 
 func TestLineThatTheCollectorCallsInvalidHoldsBackNoOther(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, r *testkit.Receiver, env []string) {
 		dir := spooledRun(t)
 		r.SetHook(afterRequests(2, func(context.Context, testkit.Request) testkit.Reply {
@@ -196,6 +206,7 @@ func TestLineThatTheCollectorCallsInvalidHoldsBackNoOther(t *testing.T) {
 }
 
 func TestDamagedLineHoldsBackNoOtherAndRepeatsNone(t *testing.T) {
+	t.Parallel()
 	lines := slices.Collect(strings.Lines(read(t, spoolFiles(spooledRun(t))[0])))
 	for name, damage := range map[string]string{
 		"garbage":             "\x01\xff no JSON\n",
@@ -218,6 +229,7 @@ func TestDamagedLineHoldsBackNoOtherAndRepeatsNone(t *testing.T) {
 }
 
 func TestDamageGivesStatus1ButACutLineDoesNot(t *testing.T) {
+	t.Parallel()
 	line, _, _ := strings.Cut(read(t, "testdata/omptel-first-release.spool.jsonl"), "\n")
 	for before, code := range map[string]int{"garbage\n": 1, line[:300] + "\n": 0} {
 		dir, r := t.TempDir(), testkit.StartReceiver(t, testkit.ReceiverOptions{})
@@ -227,6 +239,7 @@ func TestDamageGivesStatus1ButACutLineDoesNot(t *testing.T) {
 }
 
 func TestControlCharactersAreNeverPrintedRaw(t *testing.T) {
+	t.Parallel()
 	const name = "a\x1b[2J\a\u009bb"
 	r := stopped(t)
 	ran := regions(t, 1).To(r).Env("OMPTEL_SPOOL_DIR=" + name).MustRun()

@@ -81,6 +81,7 @@ var planted = map[string]struct {
 }
 
 func TestFollowingTheAdviceMendsEveryFaultAndKeepsTheOutput(t *testing.T) {
+	t.Parallel()
 	for source, want := range planted {
 		t.Run(source, func(t *testing.T) {
 			path := filepath.Join("testdata", source)
@@ -100,6 +101,7 @@ func TestFollowingTheAdviceMendsEveryFaultAndKeepsTheOutput(t *testing.T) {
 }
 
 func TestFindingsSurviveFoldingAndAKill(t *testing.T) {
+	t.Parallel()
 	run := trace(t, "--content", "--", testkit.Compile(t, "testdata/clauses.c"), "die").Env("OMPTEL_SPAN_RATE=1").Run()
 	if run.Signal != syscall.SIGKILL && run.ExitCode != 128+int(syscall.SIGKILL) {
 		t.Fatal(run)
@@ -111,12 +113,14 @@ func TestFindingsSurviveFoldingAndAKill(t *testing.T) {
 }
 
 func TestWithoutContentOnlyWhatNoKernelUsedIsFound(t *testing.T) {
+	t.Parallel()
 	s := report(t, trace(t, "--", testkit.Compile(t, "testdata/routines.c")).MustRun().Dir)
 	expect.Equal(t, "findings", s.brief(), []string{" 19 unused_allocation : 2", " 23 unused_transfer : 2"})
 	expect.Equal(t, "waste", s.waste(), [4]int64{0, 0, 2, 2})
 }
 
 func TestTheReportSaysWhenContentWouldTellMore(t *testing.T) {
+	t.Parallel()
 	program := testkit.Compile(t, "../../examples/waste/halo.c")
 	for setting, want := range map[string]bool{"off": true, "on": false} {
 		notes := report(t, trace(t, "--", program).Env("OMPTEL_CONTENT="+setting).MustRun().Dir).Runs[0].Notes
@@ -125,6 +129,7 @@ func TestTheReportSaysWhenContentWouldTellMore(t *testing.T) {
 }
 
 func TestTheTutorialsFix(t *testing.T) {
+	t.Parallel()
 	const source = "../../examples/waste/halo.c"
 	before := trace(t, "--content", "--", testkit.Compile(t, source)).MustRun()
 	s := report(t, before.Dir)
@@ -135,6 +140,7 @@ func TestTheTutorialsFix(t *testing.T) {
 }
 
 func TestCopiesThatAreNeededGetNoAdvice(t *testing.T) {
+	t.Parallel()
 	program := testkit.Compile(t, "testdata/needed.c")
 	run := trace(t, "--content", "--", program).MustRun()
 	expect.Equal(t, "output", run.Stdout, testkit.Command(t, program).MustRun().Stdout)
@@ -146,6 +152,7 @@ func TestCopiesThatAreNeededGetNoAdvice(t *testing.T) {
 }
 
 func TestFindingsAreSummedOverRanks(t *testing.T) {
+	t.Parallel()
 	mpi := testkit.MPICH4
 	run := mpi.Launch(t, 2, testkit.Omptel(t), "run", "--content", "--file", "trace.jsonl", "--", mpi.CompileOffload(t, "testdata/ranks.c")).MustRun()
 	s := report(t, run.Dir)

@@ -18,6 +18,7 @@ func counts(t *testing.T, program string, args ...string) [3]int64 {
 }
 
 func TestHashingBehindARuntimeLikeAGPUs(t *testing.T) {
+	t.Parallel()
 	program := testkit.Build{Compiler: "gcc", Source: "testdata/gpu.c", Flags: []string{"-std=gnu11", "-O1"}}.Compile(t)
 	for scenario, want := range map[string][3]int64{"delayed": {6, 0, 1}, "legacy": {6, 0, 1}, "bad": {0, 55, 0}, "peer": {0, 0, 0}} {
 		expect.Equal(t, scenario, counts(t, program, scenario), want)
@@ -25,5 +26,6 @@ func TestHashingBehindARuntimeLikeAGPUs(t *testing.T) {
 }
 
 func TestCopiesThatMayNotHaveArrivedAreOnlyCounted(t *testing.T) {
+	t.Parallel()
 	expect.Equal(t, "counts", counts(t, testkit.Compile(t, "testdata/late.c")), [3]int64{1, 2, 0})
 }

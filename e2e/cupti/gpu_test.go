@@ -166,6 +166,7 @@ func TestOnGPU(t *testing.T) {
 }
 
 func TestTheGPUChecksCanPassAndFail(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "13", "13")
 	for _, check := range gpuChecks() {
 		t.Run(check.workload, func(t *testing.T) {

@@ -31,6 +31,7 @@ func hasOperation(name string) func(testkit.Spans) bool {
 }
 
 func TestALongNowaitKernelFindsItsSubmit(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "13", "13")
 	process, collector, input := r.start(t, "outlived", "DOUBLE_KERNEL_MS=3000")
 	collector.WaitFor(t, "the kernel", hasOperation("kernel"))
@@ -47,6 +48,7 @@ func TestALongNowaitKernelFindsItsSubmit(t *testing.T) {
 
 // No program fills a whole buffer of CUPTI's, and the last two are never without a running kernel.
 func TestACrashLosesOnlyTheLastRecords(t *testing.T) {
+	t.Parallel()
 	const kernelsInABuffer = 200
 	r := newRig(t, "13", "13")
 	for scenario, test := range map[string]struct {
@@ -67,6 +69,7 @@ func TestACrashLosesOnlyTheLastRecords(t *testing.T) {
 }
 
 func TestTheProgramComesToNoHarm(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "13", "13")
 	for scenario, kernels := range map[string]int{"forks": 2, "blocks-signal": 2, "exits-in-parallel": 1} {
 		t.Run(scenario, func(t *testing.T) {
@@ -94,6 +97,7 @@ func TestTheProgramComesToNoHarm(t *testing.T) {
 }
 
 func TestAProgramThatStartsItsOwnProfilerGetsCUPTI(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "13", "13")
 	profiler := testkit.Build{Compiler: "cc", Source: "testdata/profiler.c", Flags: []string{
 		"-shared", "-fPIC", "-Wl,-z,now", "-isystem", headers(t, "13"), r.cupti,
@@ -118,6 +122,7 @@ func TestAProgramThatStartsItsOwnProfilerGetsCUPTI(t *testing.T) {
 }
 
 func TestNothingIsLoadedOrSaidUnlessAGPUIsToBeTimed(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "13", "13")
 	for name, setting := range map[string]string{
 		"no driver": "OMP_TOOL_LIBRARIES=" + filepath.Join(r.lib, "libomptel.so"),

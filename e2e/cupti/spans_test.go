@@ -13,6 +13,7 @@ import (
 
 // A library built with either set of headers reads the other's records at these very offsets.
 func TestBothCUDAsKeepWhatIsReadAtOneOffset(t *testing.T) {
+	t.Parallel()
 	offsets := map[string]map[string]int{
 		"cupti_kernel": {
 			"registersPerThread": 6, "start": 16, "end": 24, "deviceId": 40, "streamId": 48, "gridX": 52, "gridY": 56,
@@ -51,6 +52,7 @@ func checkAttributes(t *testing.T, s testkit.Span, want testkit.Attributes) {
 }
 
 func TestEitherBuildReadsEitherCUDA(t *testing.T) {
+	t.Parallel()
 	for _, versions := range [][2]string{{"12", "12"}, {"12", "13"}, {"13", "12"}, {"13", "13"}} {
 		t.Run("built with "+versions[0]+", run with "+versions[1], func(t *testing.T) {
 			r := newRig(t, versions[0], versions[1])
@@ -110,6 +112,7 @@ func checkCopies(t *testing.T, all testkit.Spans) {
 }
 
 func TestAMemsetIsTheDevicesWork(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "13", "13")
 	run := r.trace(t, r.scenarios, "clears-memory")
 	run.checkNotices(t)
@@ -119,6 +122,7 @@ func TestAMemsetIsTheDevicesWork(t *testing.T) {
 }
 
 func TestRecordsThatAreNotInOrder(t *testing.T) {
+	t.Parallel()
 	for _, cuda := range []string{"12", "13"} {
 		r := newRig(t, cuda, cuda)
 		for _, fault := range []string{"late", "reordered"} {
@@ -153,6 +157,7 @@ func TestRecordsThatAreNotInOrder(t *testing.T) {
 }
 
 func TestDeviceTimeAddsUpExactly(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "13", "13")
 	for name, command := range map[string][2]string{"folded": {r.workloads, "tiny 6000"}, "in a surplus": {r.scenarios, "surplus"}} {
 		t.Run(name, func(t *testing.T) {
@@ -174,6 +179,7 @@ func TestDeviceTimeAddsUpExactly(t *testing.T) {
 }
 
 func TestRecordsOnTheWallClockAreConverted(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "13", "13")
 	run := r.trace(t, r.workloads, "copies", "DOUBLE_FAULT=realtime")
 	run.checkNotices(t)
@@ -188,6 +194,7 @@ func TestRecordsOnTheWallClockAreConverted(t *testing.T) {
 }
 
 func TestRunningOutOfBuffersIsSurvivedAndCounted(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "12", "12")
 	for cuda, version := range map[string]string{"12.8": "26", "12.9": "27"} {
 		t.Run(cuda, func(t *testing.T) {

@@ -17,6 +17,7 @@ func linkedWithDouble(t *testing.T, source string) string {
 }
 
 func TestDoctorNamesTheSource(t *testing.T) {
+	t.Parallel()
 	const source = "../cupti/testdata/workloads.c"
 	for program, want := range map[string]string{
 		linkedWithDouble(t, source): "from OMPT's device tracing, which " + double(t) + " offers",
@@ -33,6 +34,7 @@ func TestDoctorNamesTheSource(t *testing.T) {
 }
 
 func TestTheGPUCheckPassesAndFailsInOneFile(t *testing.T) {
+	t.Parallel()
 	checker := filepath.Join(testkit.CacheDir(t, "test-programs", "gpu-check"), "check")
 	if output, err := exec.Command("go", "test", "-c", "-o", checker, "../cupti").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)

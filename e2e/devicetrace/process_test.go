@@ -13,6 +13,7 @@ import (
 )
 
 func TestRecordsComeAsTheRunGoesAndOutliveAKill(t *testing.T) {
+	t.Parallel()
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	// Of 50 regions with 5 records each, the last buffer holds one copy and one delete.
 	process := command(t, "testdata/program.c", "endless 50", "AMD_RECORDS=4", "OTEL_BSP_SCHEDULE_DELAY=50").To(collector).Start()
@@ -31,12 +32,14 @@ func TestRecordsComeAsTheRunGoesAndOutliveAKill(t *testing.T) {
 }
 
 func TestAFlushThatHangsDoesNotHoldTheExit(t *testing.T) {
+	t.Parallel()
 	r := trace(t, "plain 9", "AMD_FAULT=flush hangs")
 	r.checkNotices(t, "did not hand over its last device records")
 	r.checkWhole(t)
 }
 
 func TestWhatAnExitHandlerOffloadsIsTimed(t *testing.T) {
+	t.Parallel()
 	r := trace(t, "exit-handler 2")
 	r.checkNotices(t)
 	r.checkWhole(t)
@@ -47,6 +50,7 @@ func TestWhatAnExitHandlerOffloadsIsTimed(t *testing.T) {
 
 // With one record to a buffer, 1,000 regions need more buffers than there are.
 func TestRunningOutOfBuffersIsSurvivedAndCounted(t *testing.T) {
+	t.Parallel()
 	const mostBuffers, notice = 4096, "keeps nearly all buffers"
 	for _, fault := range []string{"hoards", "deaf"} {
 		t.Run(fault, func(t *testing.T) {
@@ -69,6 +73,7 @@ func TestRunningOutOfBuffersIsSurvivedAndCounted(t *testing.T) {
 }
 
 func TestTheProgramComesToNoHarm(t *testing.T) {
+	t.Parallel()
 	for scenario, kernels := range map[string]int{"forks": 2, "blocks-signal": 2, "exits-in-parallel": 1, "surplus": 1} {
 		t.Run(scenario, func(t *testing.T) {
 			collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})

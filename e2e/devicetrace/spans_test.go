@@ -12,6 +12,7 @@ import (
 )
 
 func TestEachLaunchAndCopyGetsOneDeviceSpan(t *testing.T) {
+	t.Parallel()
 	r := trace(t, "nowait 24")
 	r.checkNotices(t)
 	r.checkWhole(t)
@@ -33,6 +34,7 @@ func TestEachLaunchAndCopyGetsOneDeviceSpan(t *testing.T) {
 }
 
 func TestFoldedDeviceSpansAddUp(t *testing.T) {
+	t.Parallel()
 	r := trace(t, "nowait 1000")
 	r.checkWhole(t)
 	for _, operation := range []string{"kernel", "device_copy"} {
@@ -43,6 +45,7 @@ func TestFoldedDeviceSpansAddUp(t *testing.T) {
 }
 
 func TestTheReportIsInDeviceTimeUnlessThatIsOff(t *testing.T) {
+	t.Parallel()
 	for setting, want := range map[string]string{"auto": "device", "off": "host"} {
 		result := command(t, "testdata/program.c", "nowait 8", "OMPTEL_FILE=trace.jsonl", "OMPTEL_DEVICE_TIME="+setting).Run()
 		report := testkit.Command(t, testkit.Omptel(t), "report", "--format", "json", filepath.Join(result.Dir, "trace.jsonl")).MustRun()
@@ -53,6 +56,7 @@ func TestTheReportIsInDeviceTimeUnlessThatIsOff(t *testing.T) {
 }
 
 func TestHabitsThatCostNothing(t *testing.T) {
+	t.Parallel()
 	for _, fault := range []string{
 		"spec", "refuses EMI", "legacy callbacks", "regions", "thread 0", "device 0", "reversed", "twice", "hoards", "no flush at exit", "after finalize",
 	} {
@@ -65,6 +69,7 @@ func TestHabitsThatCostNothing(t *testing.T) {
 }
 
 func TestAWrongRecordCostsOnlyItsOwnSpan(t *testing.T) {
+	t.Parallel()
 	for _, fault := range []string{"wrong ids", "a kernel's id", "repeated times", "backwards", "no times", "profiler"} {
 		t.Run(fault, func(t *testing.T) {
 			r := trace(t, "plain 30", "AMD_FAULT="+fault)
@@ -82,6 +87,7 @@ func TestAWrongRecordCostsOnlyItsOwnSpan(t *testing.T) {
 }
 
 func TestRecordsThatNeverComeAreCounted(t *testing.T) {
+	t.Parallel()
 	for _, fault := range []string{"never", "finalized early", "after device_finalize"} {
 		t.Run(fault, func(t *testing.T) {
 			r := trace(t, "plain 61", "AMD_FAULT="+fault, "AMD_RECORDS=7")
@@ -94,6 +100,7 @@ func TestRecordsThatNeverComeAreCounted(t *testing.T) {
 }
 
 func TestADeviceThatIsNotTracedKeepsTheHostsTimes(t *testing.T) {
+	t.Parallel()
 	for fault, notices := range map[string][]string{
 		"no lookup": nil, "no initialize": nil, "clock is 0": nil,
 		"no clock":    {"device 0 cannot be timed: the OpenMP runtime lacks ompt_get_device_time"},
@@ -119,6 +126,7 @@ func TestADeviceThatIsNotTracedKeepsTheHostsTimes(t *testing.T) {
 }
 
 func TestNothingIsTimedOrMissedDuringAPause(t *testing.T) {
+	t.Parallel()
 	r := trace(t, "paused 10")
 	r.checkWhole(t)
 	if kernels := len(r.spans.Operation("kernel")); kernels != 5 {

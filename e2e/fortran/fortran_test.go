@@ -15,6 +15,7 @@ import (
 const flang = "flang-new-19"
 
 func TestExampleNamesItsDirectivesAndVariables(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(testkit.Root(t), "examples/fortran/heat.f90")
 	source, err := os.ReadFile(path)
 	if err != nil {
@@ -60,6 +61,7 @@ func TestExampleNamesItsDirectivesAndVariables(t *testing.T) {
 }
 
 func TestModule(t *testing.T) {
+	t.Parallel()
 	const outsideTrace, outsideSpan = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 	for compiler, flags := range map[string][]string{"gfortran": {"-std=f2003", "-Wall", "-Wextra", "-Werror", "-fcheck=all"}, flang: {"-O2"}} {
 		t.Run(compiler, func(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestSpansOfTheSDKAndOursFormOneTrace(t *testing.T) {
+	t.Parallel()
 	program := filepath.Join(testkit.Example(t, "go-sdk", "CC="+testkit.Clang(t)), "go-sdk")
 
 	all, result := testkit.Trace(t, program)

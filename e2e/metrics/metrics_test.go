@@ -73,6 +73,7 @@ func checkTotals(t *testing.T, points []testkit.Point, rounds int64) {
 }
 
 func TestTotalsAndExemplars(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		protocol string
 		env      []string
@@ -119,6 +120,7 @@ func TestTotalsAndExemplars(t *testing.T) {
 }
 
 func TestMetricsAloneOutliveACrash(t *testing.T) {
+	t.Parallel()
 	r, dir := receive(t), t.TempDir()
 	work(t, rounds, "crash").To(r).In(dir).Env("OTEL_TRACES_EXPORTER=none").Run()
 	testkit.Eventually(t, "the last export", func() bool { return len(r.Points()) > 0 })
@@ -130,6 +132,7 @@ func TestMetricsAloneOutliveACrash(t *testing.T) {
 }
 
 func TestNoMetricsUnlessAsked(t *testing.T) {
+	t.Parallel()
 	r := receive(t)
 	work(t, 1, "exit").To(r).Env("OTEL_METRICS_EXPORTER").MustRun()
 	if r.Count() == 0 || slices.ContainsFunc(r.Requests(), testkit.Request.IsMetrics) {
@@ -138,12 +141,14 @@ func TestNoMetricsUnlessAsked(t *testing.T) {
 }
 
 func TestBadEndpointIsAnError(t *testing.T) {
+	t.Parallel()
 	r := receive(t)
 	expect.Contains(t, work(t, 1, "exit").To(r).Env(otlpMetrics+"ENDPOINT=no url").MustRun().Stderr, "no metrics are sent")
 	expect.Equal(t, "regions", len(r.Spans().Operation("target")), 1)
 }
 
 func TestOutageCostsOnlyResolution(t *testing.T) {
+	t.Parallel()
 	r, release := receive(t), filepath.Join(t.TempDir(), "release")
 	var refusals atomic.Int64
 	r.SetHook(func(_ context.Context, request testkit.Request) testkit.Reply {
@@ -165,6 +170,7 @@ func TestOutageCostsOnlyResolution(t *testing.T) {
 // With an exit timeout of an hour, the test would not end if the program waited. That a receiver which
 // hangs gets only a part of the timeout is tested in package exporter.
 func TestReceiverThatIsDownCostsNoSpanAndNoWait(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		hook    testkit.Hook
 		timeout time.Duration
@@ -190,6 +196,7 @@ func TestReceiverThatIsDownCostsNoSpanAndNoWait(t *testing.T) {
 }
 
 func TestLostSpansAreAMetric(t *testing.T) {
+	t.Parallel()
 	spans, metrics, dir := receive(t), receive(t), t.TempDir()
 	spans.Stop()
 	run := func(env ...string) string {

@@ -64,6 +64,7 @@ var (
 )
 
 func TestCalls(t *testing.T) {
+	t.Parallel()
 	underBoth(t, testCalls)
 }
 
@@ -119,6 +120,7 @@ func (s scenarios) testPause(t *testing.T) {
 }
 
 func TestARankThatIsKilledWhilePollingShowsTheRun(t *testing.T) {
+	t.Parallel()
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	mpich.Run(t, 1, mpich.Compile(t, "testdata/stuck.c")).To(collector).Run()
 	run := collector.Spans().Named("MPI_Iprobe").Only(t)
@@ -128,6 +130,7 @@ func TestARankThatIsKilledWhilePollingShowsTheRun(t *testing.T) {
 }
 
 func TestADeathWellAfterARunOfPollsIsNotInIt(t *testing.T) {
+	t.Parallel()
 	result := mpich.Run(t, 1, mpich.Compile(t, "testdata/polled.c")).Env("OMPTEL_FILE=traces/").Run()
 	files, _ := filepath.Glob(filepath.Join(result.Dir, "traces/*"))
 	if run := testkit.ReadFiles(t, files...).Named("MPI_Iprobe").Only(t); run.Failed || run.Attributes.Int(spans.KeyMPIPolls) < 256 {
@@ -140,6 +143,7 @@ func TestADeathWellAfterARunOfPollsIsNotInIt(t *testing.T) {
 }
 
 func TestAWorkersPollsStayInTheirParallelRegion(t *testing.T) {
+	t.Parallel()
 	all, _ := collect(t, mpich.Run(t, 1, mpich.CompileOffload(t, "testdata/team.c")))
 	var got []string
 	for _, region := range inOrder(all.Operation("parallel")) {
@@ -151,6 +155,7 @@ func TestAWorkersPollsStayInTheirParallelRegion(t *testing.T) {
 }
 
 func TestSpawnedProcessesJoinTheRun(t *testing.T) {
+	t.Parallel()
 	// MPICH 4.0 cannot spawn over UCX, with or without omptel.
 	testSpawning(t, openMPI)
 }
@@ -175,6 +180,7 @@ func testSpawning(t *testing.T, mpi testkit.MPI) {
 }
 
 func TestSpawnedProcessesWriteFilesOfTheirOwn(t *testing.T) {
+	t.Parallel()
 	folder, program := filepath.Split(openMPI.Compile(t, "testdata/spawn.c"))
 	result := openMPI.Launch(t, 2, testkit.Omptel(t), "run", "--file", "traces/t.jsonl", "--", folder+program, folder, program).MustRun()
 	if files, err := os.ReadDir(filepath.Join(result.Dir, "traces")); err != nil || len(files) != 6 {
@@ -183,6 +189,7 @@ func TestSpawnedProcessesWriteFilesOfTheirOwn(t *testing.T) {
 }
 
 func TestProcessesSpawnedElsewhereWriteBesideTheirParent(t *testing.T) {
+	t.Parallel()
 	folder, program := filepath.Split(openMPI.Compile(t, "testdata/spawn.c"))
 	start := filepath.Join(t.TempDir(), "100%ready")
 	testkit.Must(t, os.Mkdir(start, 0o700))
@@ -193,6 +200,7 @@ func TestProcessesSpawnedElsewhereWriteBesideTheirParent(t *testing.T) {
 }
 
 func TestAProgramThatUsesOnlySessionsIsTraced(t *testing.T) {
+	t.Parallel()
 	under(t, []testkit.MPI{testkit.OpenMPI5, testkit.MPICH5}, func(t *testing.T, mpi testkit.MPI) {
 		all, result := collect(t, mpi.Run(t, 2, mpi.Compile(t, "testdata/session.c")))
 		const want = "Session_init, Comm_create_from_group, Allreduce 4B, Comm_free, Session_finalize"

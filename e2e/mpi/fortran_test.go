@@ -41,6 +41,7 @@ func exchange(t *testing.T, mpi testkit.MPI, build testkit.Build) (list []string
 }
 
 func TestARingGivesTheSameSpansInCAndInEachFortranBinding(t *testing.T) {
+	t.Parallel()
 	underBoth(t, testBindings)
 }
 
@@ -84,6 +85,7 @@ func withFlang(t *testing.T, build testkit.Build) testkit.Build {
 }
 
 func TestAProgramInBothLanguagesCountsEachMessageOnce(t *testing.T) {
+	t.Parallel()
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		program := mpi.Compile(t, "testdata/mixed.f90", mpi.Compile(t, "testdata/mixed.c", "-c"))
 		all, result := collect(t, mpi.Run(t, 1, program))
@@ -101,6 +103,7 @@ func TestAProgramInBothLanguagesCountsEachMessageOnce(t *testing.T) {
 }
 
 func TestTheFortranExampleLinksItsHalos(t *testing.T) {
+	t.Parallel()
 	out := testkit.Example(t, "mpi-heat", "MPIFC="+openMPI.Tool(t, "mpif90"))
 	alone := openMPI.Launch(t, 1, filepath.Join(out, "mpi-heat")).MustRun()
 	all, result := collect(t, openMPI.Run(t, 2, filepath.Join(out, "mpi-heat")))

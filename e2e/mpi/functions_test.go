@@ -101,6 +101,7 @@ func checkParameters(t *testing.T, name string, line, declared []string) {
 }
 
 func TestEveryFunctionThatCommunicatesOrWaitsIsWrapped(t *testing.T) {
+	t.Parallel()
 	lines := table(t)
 	under(t, slices.Concat(testkit.DebianMPIs, testkit.NewerMPIs), func(t *testing.T, mpi testkit.MPI) {
 		declared, exports := declarations(t, mpi), exportsOf(t, libraryFor(t, mpi))

@@ -22,6 +22,7 @@ func (s scenarios) calls(name string) (under testkit.Spans) {
 }
 
 func TestMessages(t *testing.T) {
+	t.Parallel()
 	underBoth(t, testMessages)
 }
 

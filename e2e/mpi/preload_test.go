@@ -43,10 +43,12 @@ func checkOneNotice(t *testing.T, result testkit.Result, want string) {
 }
 
 func TestAPrefixMayHaveASpace(t *testing.T) {
+	t.Parallel()
 	checkRing(t, mpich.Launch(t, 2, install(t, "mpich"), "run", "--", mpich.Compile(t, ring), "1"))
 }
 
 func TestAProgramBehindAScriptIsTraced(t *testing.T) {
+	t.Parallel()
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		checkRing(t, mpi.Run(t, 2, "sh", "-c", `ls >/dev/null && "$PROGRAM" 1`).Env("PROGRAM="+mpi.Compile(t, ring)))
 	})
@@ -58,6 +60,7 @@ func loader(t *testing.T) string {
 }
 
 func TestAnMPIThatIsOpenedLaterIsTraced(t *testing.T) {
+	t.Parallel()
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		checkRing(t, mpi.Run(t, 2, "sh", "-c", `"$LOADER" "$MODULE" 1`).
 			Env("LOADER="+loader(t), "MODULE="+mpi.Compile(t, ring, "-shared", "-fPIC")))
@@ -82,6 +85,7 @@ func libraryFor(t *testing.T, mpi testkit.MPI) string {
 }
 
 func TestAnotherPMPIToolSeesEachCallOnceAndSoDoWe(t *testing.T) {
+	t.Parallel()
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		shared, ours := mpi.Compile(t, "testdata/counter.c", "-shared", "-fPIC"), libraryFor(t, mpi)
 		plain := mpi.Compile(t, ring)
@@ -102,6 +106,7 @@ func TestAnotherPMPIToolSeesEachCallOnceAndSoDoWe(t *testing.T) {
 }
 
 func TestWithBothLibrariesPreloadedTheOneThatFitsTracesAndNeitherComplains(t *testing.T) {
+	t.Parallel()
 	both := preloading(t, libraryFor(t, openMPI), libraryFor(t, mpich))
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		checkRing(t, mpi.Launch(t, 2, "env", both, mpi.Compile(t, ring), "1"))
@@ -110,6 +115,7 @@ func TestWithBothLibrariesPreloadedTheOneThatFitsTracesAndNeitherComplains(t *te
 }
 
 func TestASerialProgramFindsNoMPISymbol(t *testing.T) {
+	t.Parallel()
 	const source = "testdata/optional.c"
 	module := func(name string, flags ...string) string {
 		return testkit.Build{Compiler: "cc", Source: source, Output: name, Flags: append(flags, "-DMODULE", "-shared", "-fPIC", "-ldl")}.Compile(t)
@@ -131,6 +137,7 @@ func TestASerialProgramFindsNoMPISymbol(t *testing.T) {
 }
 
 func TestAnMPIProgramFindsOnlyTheSymbolsThatItsMPIHas(t *testing.T) {
+	t.Parallel()
 	program := openMPI.Compile(t, "testdata/optional.c", "-Wl,--no-as-needed", "-ldl")
 	result := testkit.Command(t, program).Env(preloading(t, libraryFor(t, openMPI))).MustRun()
 	if want := "parallel: MPI_Init PMPI_Send dlsym\n"; result.Stdout != want {
@@ -139,6 +146,7 @@ func TestAnMPIProgramFindsOnlyTheSymbolsThatItsMPIHas(t *testing.T) {
 }
 
 func TestAnMPIThatIsFoundWithDlsymIsTracedOrSaidNotToBe(t *testing.T) {
+	t.Parallel()
 	finder := testkit.Build{Compiler: "cc", Source: "testdata/finder.c", Flags: []string{"-ldl"}}.Compile(t)
 	both, module := preloading(t, libraryFor(t, openMPI), libraryFor(t, mpich)), mpich.Compile(t, ring, "-shared", "-fPIC")
 	all, result := collect(t, mpich.Launch(t, 1, "env", both, finder, module, "everywhere"))
@@ -153,10 +161,12 @@ func TestAnMPIThatIsFoundWithDlsymIsTracedOrSaidNotToBe(t *testing.T) {
 }
 
 func TestAProgramWithAddressSanitizerRuns(t *testing.T) {
+	t.Parallel()
 	checkRing(t, mpich.Run(t, 2, mpich.Compile(t, ring, "-fsanitize=address"), "1").Env("ASAN_OPTIONS=detect_leaks=0"))
 }
 
 func TestTheLibraryOfTheOtherMPIStepsAside(t *testing.T) {
+	t.Parallel()
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		preload := preloading(t, libraryFor(t, map[string]testkit.MPI{"mpich": openMPI, "openmpi": mpich}[mpi.Family]))
 		all, result := collect(t, mpi.Launch(t, 2, "env", preload, mpi.Compile(t, ring), "1"))
@@ -168,6 +178,7 @@ func TestTheLibraryOfTheOtherMPIStepsAside(t *testing.T) {
 }
 
 func TestAnMPIWithoutALibraryIsSaidOnceAndTheOffloadIsTraced(t *testing.T) {
+	t.Parallel()
 	all, result := collect(t, openMPI.Launch(t, ranks, install(t, "mpich"), "run", "--", jacobi(t, openMPI), "1", "9"))
 	if len(calls(all)) > 0 || len(all.Operation("target")) != ranks {
 		t.Errorf("got %v", all)
@@ -176,6 +187,7 @@ func TestAnMPIWithoutALibraryIsSaidOnceAndTheOffloadIsTraced(t *testing.T) {
 }
 
 func TestAChildThatUsesNoMPIStartsNoSidecar(t *testing.T) {
+	t.Parallel()
 	result := testkit.Command(t, "sh", "-c", "ls /proc/self/fd").
 		Env("OMPTEL_FILE=trace.jsonl", preloading(t, libraryFor(t, openMPI))).MustRun()
 	if files, err := os.ReadDir(result.Dir); err != nil || len(files) > 0 || result.Stderr != "" {

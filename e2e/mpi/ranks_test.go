@@ -12,6 +12,7 @@ import (
 )
 
 func TestTheExampleShowsItsSlowRankInEachStep(t *testing.T) {
+	t.Parallel()
 	const steps, slow = 2, 2
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		all, result := collect(t, mpi.Run(t, ranks, jacobi(t, mpi), fmt.Sprint(steps)))
@@ -34,6 +35,7 @@ func TestTheExampleShowsItsSlowRankInEachStep(t *testing.T) {
 }
 
 func TestTheToolAloneJoinsTheRanksOfALaunchAndNoOthers(t *testing.T) {
+	t.Parallel()
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		seen := map[string]bool{}
 		for range 2 {
@@ -49,6 +51,7 @@ func TestTheToolAloneJoinsTheRanksOfALaunchAndNoOthers(t *testing.T) {
 }
 
 func TestOnlyChosenRanksAreTracedAndOneOfThemSpeaks(t *testing.T) {
+	t.Parallel()
 	all, result := collect(t, openMPI.Run(t, ranks, openMPI.Compile(t, ring), "1").Env("OMPTEL_RANKS=1-2", "OMPTEL_SPAN_RATE=fast"))
 	if len(ofRank(all, 1))+len(ofRank(all, 2)) != len(all) || countLinks(ofRank(all, 2)) != 1 || countLinks(all) != 1 {
 		t.Errorf("want ranks 1 and 2, and the one link between them; got %v", all)
@@ -58,6 +61,7 @@ func TestOnlyChosenRanksAreTracedAndOneOfThemSpeaks(t *testing.T) {
 }
 
 func TestARankThatIsKilledShowsTheCallThatItWasIn(t *testing.T) {
+	t.Parallel()
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 		mpi.Run(t, 1, mpi.Compile(t, ring), "0", "die").To(collector).Run()
@@ -70,6 +74,7 @@ func TestARankThatIsKilledShowsTheCallThatItWasIn(t *testing.T) {
 }
 
 func TestFoldedCallsAddUp(t *testing.T) {
+	t.Parallel()
 	const rounds = 100_000
 	all, _ := collect(t, openMPI.Run(t, 1, openMPI.Compile(t, ring), fmt.Sprint(rounds)))
 	for _, function := range []string{"MPI_Send", "MPI_Recv"} {

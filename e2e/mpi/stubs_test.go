@@ -31,6 +31,7 @@ func checkStoodAside(t *testing.T, launch *testkit.Cmd, output, cause string) te
 }
 
 func TestAStubThatIsLinkedBeforeAnMPIGetsTheCalls(t *testing.T) {
+	t.Parallel()
 	stub := withCC(t, "testdata/stub.c", "-shared")
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
 		doctor := func(program string) string {
@@ -50,6 +51,7 @@ func TestAStubThatIsLinkedBeforeAnMPIGetsTheCalls(t *testing.T) {
 }
 
 func TestEachModuleReachesTheMPIThatItLinks(t *testing.T) {
+	t.Parallel()
 	host := withCC(t, "testdata/modules.c", "-ldl")
 	stubbed, other := withCC(t, serial, "-shared", withCC(t, "testdata/stub.c", "-shared")), withCC(t, "testdata/loader.c", "-shared")
 	underBoth(t, func(t *testing.T, mpi testkit.MPI) {
@@ -81,6 +83,7 @@ func TestEachModuleReachesTheMPIThatItLinks(t *testing.T) {
 }
 
 func TestAnMPIThatIsOnlyLoadedBehindAnotherIsNotAsked(t *testing.T) {
+	t.Parallel()
 	program := mpich.Compile(t, ring, "-Wl,--no-as-needed", withCC(t, "testdata/loader.c", "-shared", openMPI.Compile(t, ring, "-shared", "-fPIC")))
 	checkStoodAside(t, mpich.Run(t, 1, "sh", "-c", `"$PROGRAM" 0`).Env("PROGRAM="+program), ringOutput, "another MPI")
 }

@@ -123,6 +123,7 @@ func foldedAndNot(t *testing.T, name string, test func(t *testing.T, folded bool
 // What the report makes of such figures is tested in package report, with times that are made up.
 // A busy machine changes the times here, but not how they must agree with one another.
 func TestARealRunHasTheFiguresThatWaitingIsJudgedBy(t *testing.T) {
+	t.Parallel()
 	const source, steps, slept = "testdata/waiting.c", 16, 16 * 0.02
 	program := openMPI.CompileOffload(t, source, testkit.Naps(t))
 	foldedAndNot(t, "a slow kernel", func(t *testing.T, folded bool) {
@@ -189,6 +190,7 @@ func TestWorkBetweenPollsIsHostCodeInAnApplicationSpan(t *testing.T) {
 }
 
 func TestTheFirstRankToDieComesFirst(t *testing.T) {
+	t.Parallel()
 	const source = "testdata/trouble.c"
 	program, kernel := openMPI.CompileOffload(t, source, testkit.Naps(t)), marked(t, source, "KERNEL")
 	die := func(t *testing.T, program string, folded bool, fault, words string) answers {
@@ -229,6 +231,7 @@ func (run answers) stuck() (lines []string) {
 }
 
 func TestAHungJobSaysWhoWaitsForWhom(t *testing.T) {
+	t.Parallel()
 	const source = "testdata/trouble.c"
 	program := openMPI.CompileOffload(t, source, testkit.Naps(t))
 	start := func(launch planted) *testkit.Process {
@@ -245,7 +248,7 @@ func TestAHungJobSaysWhoWaitsForWhom(t *testing.T) {
 	foldedAndNot(t, "a deadlock that is cancelled", func(t *testing.T, folded bool) {
 		launch := plant(t, program, folded, "deadlock")
 		job := start(launch)
-		time.Sleep(1500 * time.Millisecond)
+		time.Sleep(3 * time.Second) // a call counts as stuck once it has been open for a second
 		job.Signal(syscall.SIGTERM)
 		job.Wait()
 		run, text := launch.report(t)
@@ -277,18 +280,24 @@ func TestAHungJobSaysWhoWaitsForWhom(t *testing.T) {
 	t.Run("a long wait that ends is no hang, and counts once", func(t *testing.T) {
 		t.Parallel()
 		launch := plant(t, program, false, "slow")
-		launch.MustRun()
+		job := start(launch)
+		count := func(notice string) int {
+			content, _ := os.ReadFile(launch.folder + "/t.0.jsonl") // absent at first
+			return strings.Count(string(content), notice)
+		}
+		testkit.Eventually(t, "the notice of a long wait", func() bool { return count("still in MPI_Test") > 0 })
+		testkit.Must(t, os.WriteFile(job.Dir+"/go on", nil, 0o600))
+		expect.Equal(t, "exit status", job.Wait().ExitCode, 0)
 		run, text := launch.report(t)
 		if run.Hang != nil || run.Failure != nil || run.MPI["MPI_Ibarrier"].Count != 4*ranks {
 			t.Errorf("got %s", text)
 		}
-		content, err := os.ReadFile(launch.folder + "/t.0.jsonl")
-		testkit.Must(t, err)
-		expect.Equal(t, "notices", []int{strings.Count(string(content), "still in MPI_Test"), strings.Count(string(content), "no longer in")}, []int{1, 1})
+		expect.Equal(t, "notices", []int{count("still in MPI_Test"), count("no longer in")}, []int{1, 1})
 	})
 }
 
 func TestMessagesAndAWrappersUsesAreExact(t *testing.T) {
+	t.Parallel()
 	const source = "testdata/talk.c"
 	program := openMPI.CompileOffload(t, source, testkit.Naps(t))
 	foldedAndNot(t, "a chain", func(t *testing.T, folded bool) {

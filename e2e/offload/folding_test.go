@@ -65,6 +65,7 @@ func TestMatrixUnlimitedSendsEverySpan(t *testing.T) {
 }
 
 func TestThreadsPastTheLimitAreCounted(t *testing.T) {
+	t.Parallel()
 	all, result := runCounted(t, "testdata/scale.c", "threads", "300")
 	lost := all.Role("process").Only(t).Attributes.Int("omptel.lost.details")
 	if notices := result.Notices(); lost < 6*(300-256) || len(notices) != 1 || !strings.Contains(notices[0], fmt.Sprint(lost)) {
@@ -84,6 +85,7 @@ func TestMatrixAMillionLiveAllocations(t *testing.T) {
 }
 
 func TestARegionsOperationsPastAThousandAreFolded(t *testing.T) {
+	t.Parallel()
 	all, _ := runCounted(t, "testdata/scale.c", "operations", "3000")
 	operations := all.Children(all.Operation("target").Only(t))
 	whole := operations.Filter(func(s testkit.Span) bool { return !s.Attributes.Has("omptel.folded.count") })

@@ -28,6 +28,7 @@ func example(t *testing.T, path string) string {
 }
 
 func TestJacobiArrivesWholeOverEachProtocol(t *testing.T) {
+	t.Parallel()
 	for _, protocol := range []string{testkit.GRPC, testkit.HTTPProtobuf, testkit.HTTPJSON} {
 		t.Run(protocol, func(t *testing.T) {
 			collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
@@ -61,6 +62,7 @@ func TestJacobiArrivesWholeOverEachProtocol(t *testing.T) {
 }
 
 func TestThreadsDevicesAndNowait(t *testing.T) {
+	t.Parallel()
 	all, _ := testkit.Trace(t, example(t, "devices/devices.cpp"))
 	for device := range 4 {
 		on := all.With("omp.device.num", device)
@@ -76,6 +78,7 @@ func TestThreadsDevicesAndNowait(t *testing.T) {
 }
 
 func TestABuffersOperationsAreJoined(t *testing.T) {
+	t.Parallel()
 	all, result := testkit.Trace(t, testkit.Compile(t, "testdata/buffers.c"))
 	var host, routine uint64
 	if _, err := fmt.Sscanf(result.Stdout, "0x%x 0x%x", &host, &routine); err != nil {
@@ -107,6 +110,7 @@ func TestABuffersOperationsAreJoined(t *testing.T) {
 }
 
 func TestALongRunGoesOnInLinkedTraces(t *testing.T) {
+	t.Parallel()
 	const trace, parent = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	testkit.Command(t, testkit.Compile(t, "testdata/regions.c"), "5000").Traced().To(collector).
@@ -132,6 +136,7 @@ func hostOnly(t *testing.T) string {
 }
 
 func TestARunWithoutTargetCallbacksSaysWhy(t *testing.T) {
+	t.Parallel()
 	regions := testkit.Compile(t, "testdata/regions.c")
 	for cause, test := range map[string]struct{ command, env []string }{
 		"libomp.so":               {[]string{regions, "1"}, []string{"LD_LIBRARY_PATH"}},
@@ -148,6 +153,7 @@ func TestARunWithoutTargetCallbacksSaysWhy(t *testing.T) {
 }
 
 func TestARunThatDiesWithoutTargetCallbacksSaysSo(t *testing.T) {
+	t.Parallel()
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	process := testkit.Command(t, hostOnly(t), "die").Traced().To(collector).Start()
 	process.Wait()

@@ -106,6 +106,7 @@ func checkNamed(t *testing.T, a answers) {
 }
 
 func TestTheExamplesTimeHasNamesAndLines(t *testing.T) {
+	t.Parallel()
 	for _, source := range []string{wasteSource, mendedSource, "../../examples/jacobi/jacobi.c"} {
 		program := testkit.Compile(t, source, "-I../../shim/include", "-lm")
 		checkNamed(t, answersFor(t, omptel(t, "run", "--file", "trace.jsonl", "--", program).MustRun().Dir))
@@ -187,6 +188,7 @@ func TestAScriptOfManyProcessesGetsOneSummary(t *testing.T) {
 }
 
 func TestStepNeedsAFileAndALine(t *testing.T) {
+	t.Parallel()
 	for _, value := range []string{"", "solver.c", "42"} {
 		run := omptel(t, "run", "--step", value, "--", "echo", "ran").Run()
 		expect.Equal(t, value, []any{run.ExitCode, run.Stdout}, []any{125, ""})

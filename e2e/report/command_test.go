@@ -14,6 +14,7 @@ import (
 )
 
 func TestRunReportNeedsNoFileAndStillSends(t *testing.T) {
+	t.Parallel()
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	temporary := t.TempDir()
 	run := omptel(t, "run", "--report", "--", testkit.Compile(t, wasteSource)).To(collector).Env("TMPDIR=" + temporary).MustRun()
@@ -29,6 +30,7 @@ func TestRunReportNeedsNoFileAndStillSends(t *testing.T) {
 }
 
 func TestRunReportCoversOnlyItsOwnRun(t *testing.T) {
+	t.Parallel()
 	first := omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, wasteSource)).MustRun()
 	second := omptel(t, "run", "--report", "--", testkit.Compile(t, mendedSource)).Env("OMPTEL_FILE=trace.jsonl").In(first.Dir).MustRun()
 	expect.Contains(t, second.Stderr, "mended.c")
@@ -39,12 +41,14 @@ func TestRunReportCoversOnlyItsOwnRun(t *testing.T) {
 }
 
 func TestRunReportAfterACrash(t *testing.T) {
+	t.Parallel()
 	run := omptel(t, "run", "--report", "--", testkit.Compile(t, "testdata/solver.c"), "crash").Run()
 	expect.Equal(t, "signal", run.Signal, syscall.SIGABRT)
 	expect.Contains(t, run.Stderr, "solver.c:17", "The run failed", "died of SIGABRT")
 }
 
 func TestRunReportIsSilentOnAnUntracedRank(t *testing.T) {
+	t.Parallel()
 	program := testkit.Compile(t, mendedSource)
 	stderrOf := func(rank string) string {
 		return omptel(t, "run", "--report", "--file", "trace.jsonl", "--", program).
@@ -55,6 +59,7 @@ func TestRunReportIsSilentOnAnUntracedRank(t *testing.T) {
 }
 
 func TestTheOutputsNameChoosesTheFormat(t *testing.T) {
+	t.Parallel()
 	for name, beginning := range map[string]string{"r.HTML": "<!doctype html>", "r.json": "{", "r.txt": "ranks\n"} {
 		result := omptel(t, "report", released(t, "first/ranks"), "-o", name).MustRun()
 		content, err := os.ReadFile(filepath.Join(result.Dir, name))
@@ -65,6 +70,7 @@ func TestTheOutputsNameChoosesTheFormat(t *testing.T) {
 }
 
 func TestReportsBesideTheTracesStopNoLaterReport(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, os.DirFS(released(t, "first/ranks"))); err != nil {
 		t.Fatal(err)
@@ -77,6 +83,7 @@ func TestReportsBesideTheTracesStopNoLaterReport(t *testing.T) {
 }
 
 func TestWhatReadingSkippedIsInTheNotes(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	testkit.Must(t, os.CopyFS(dir, os.DirFS(released(t, "first/ranks"))))
 	whole, err := os.ReadFile(filepath.Join(dir, "ranks.0.jsonl"))
@@ -95,6 +102,7 @@ func TestWhatReadingSkippedIsInTheNotes(t *testing.T) {
 }
 
 func TestMistakesGetOneLineAndHarmNoFile(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	files := map[string]string{"empty.jsonl": "", "notes\x1b[2J.txt": "hello", "package.json": `{"name": "x"}`, "old.html": "an earlier report"}
 	for name, content := range files {

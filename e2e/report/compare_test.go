@@ -127,6 +127,7 @@ func TestGatesOnCountsHaveNoNoise(t *testing.T) {
 }
 
 func TestCompareTakesTheReleasedFormat(t *testing.T) {
+	t.Parallel()
 	released, err := filepath.Abs("testdata/released/format2/waste.jsonl.gz")
 	testkit.Must(t, err)
 	now := func(source string) string {
@@ -142,6 +143,7 @@ func TestCompareTakesTheReleasedFormat(t *testing.T) {
 }
 
 func TestCompareRefusesWhatItCannotJudge(t *testing.T) {
+	t.Parallel()
 	crashed := omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, "testdata/solver.c"), "crash").Run().Dir
 	for message, args := range map[string][]string{
 		"name two runs":        {crashed},

@@ -11,12 +11,14 @@ import (
 )
 
 func TestAWholeRunIsNotPartial(t *testing.T) {
+	t.Parallel()
 	for _, setting := range []string{"OMPTEL_SPAN_RATE=unlimited", "OMPTEL_TRACE_SPANS=16"} {
 		expect.Equal(t, setting, summarize(t, "testdata/steps.c", setting).Runs[0].Partial, []string{})
 	}
 }
 
 func TestASampledRunIsPartial(t *testing.T) {
+	t.Parallel()
 	// The run id decides whether the sampler keeps the process span.
 	var seen []string
 	for id := 0; len(seen) < 2 && id < 30; id++ {
@@ -34,6 +36,7 @@ func TestASampledRunIsPartial(t *testing.T) {
 }
 
 func TestMPIThatWasNotTracedIsNoHostCode(t *testing.T) {
+	t.Parallel()
 	mpi := testkit.MPICH4
 	dir := mpi.Launch(t, 2, mpi.CompileOffload(t, "testdata/ranks.c")).Traced().Env("OMPTEL_FILE=trace.jsonl").MustRun().Dir
 	expect.Equal(t, "partial", reportAs[summary](t, "json", dir).Runs[0].Partial, []string{"MPI calls"})

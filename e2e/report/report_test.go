@@ -76,6 +76,7 @@ func summarize(t *testing.T, source string, env ...string) summary {
 }
 
 func TestTheWastefulExampleHasItsThreeFindings(t *testing.T) {
+	t.Parallel()
 	waste := summarize(t, wasteSource)
 	expect.Equal(t, "findings", waste.brief(), wasteFindings())
 	expect.Equal(t, "peak", waste.Peak, 2*800_000+16_000)
@@ -85,6 +86,7 @@ func TestTheWastefulExampleHasItsThreeFindings(t *testing.T) {
 }
 
 func TestWellWrittenProgramsHaveNoFinding(t *testing.T) {
+	t.Parallel()
 	for _, source := range []string{mendedSource, "testdata/solver.c"} {
 		s := summarize(t, source)
 		expect.Equal(t, source, s.brief(), nil)
@@ -95,11 +97,13 @@ func TestWellWrittenProgramsHaveNoFinding(t *testing.T) {
 }
 
 func TestTheMendedExampleGivesTheSameAnswer(t *testing.T) {
+	t.Parallel()
 	answer := func(source string) string { return testkit.Command(t, testkit.Compile(t, source)).MustRun().Stdout }
 	expect.Equal(t, "output", answer(mendedSource), answer(wasteSource))
 }
 
 func TestACrashIsNoLeak(t *testing.T) {
+	t.Parallel()
 	run := omptel(t, "run", "--file", "trace.jsonl", "--", testkit.Compile(t, "testdata/solver.c"), "crash").Run()
 	s := reportAs[summary](t, "json", run.Dir)
 	expect.Equal(t, "findings", s.brief(), nil)
@@ -108,6 +112,7 @@ func TestACrashIsNoLeak(t *testing.T) {
 }
 
 func TestFoldingChangesNoAnswer(t *testing.T) {
+	t.Parallel()
 	for source, findings := range map[string][]string{
 		"testdata/many.c":    manyFindings(),
 		"testdata/details.c": append(detailsFindings(), "unused_allocation details.c:27 right[0:N]: 500, 8000000 B"),

@@ -38,8 +38,8 @@ func TestPandasReadsTheTablesOfAFoldedRun(t *testing.T) {
 	if testkit.Command(t, testkit.Need(t, python), "-c", "import importlib.util as u; assert u.find_spec('pandas') and u.find_spec('matplotlib')").Run().ExitCode != 0 {
 		testkit.Missing(t, "python3-pandas or python3-matplotlib is not installed")
 	}
-	program := testkit.MPICH4.CompileOffload(t, "testdata/ring.c")
-	dir := testkit.MPICH4.Run(t, 2, program).Env("OMPTEL_FILE=traces/", "OMPTEL_STEP=ring.c:14").MustRun().Dir
+	program := testkit.OpenMPI4.CompileOffload(t, "testdata/ring.c", testkit.Naps(t))
+	dir := testkit.OpenMPI4.Run(t, 2, program).Env("OMPTEL_FILE=traces/", "OMPTEL_STEP=ring.c:14").MustRun().Dir
 	names := []string{"spans", "lines", "kernels", "variables", "steps", "ranks", "messages"}
 	for _, name := range names {
 		omptel(t, "report", "traces", "--table", name, "-o", name+".csv").In(dir).MustRun()

@@ -22,6 +22,7 @@ func play(t *testing.T, args ...string) (testkit.Spans, testkit.Result) {
 }
 
 func TestLegacyCallbacksAreUsedWhenEMIIsRefused(t *testing.T) {
+	t.Parallel()
 	all, _ := play(t, "legacy")
 	operations := all.Children(all.Operation("target").With("omp.device.num", 0).Only(t))
 	if len(operations) != 4 || len(operations.With("omp.bytes", 32)) != 3 || len(operations.With("omp.teams.requested", 8)) != 1 {
@@ -39,6 +40,7 @@ func TestLegacyCallbacksAreUsedWhenEMIIsRefused(t *testing.T) {
 }
 
 func TestARuntimeThatOffersNoTargetCallback(t *testing.T) {
+	t.Parallel()
 	_, result := play(t, "none")
 	if notices := result.Notices(); len(notices) != 1 || !strings.Contains(notices[0], "-mp=ompt") {
 		t.Error(result)
@@ -46,6 +48,7 @@ func TestARuntimeThatOffersNoTargetCallback(t *testing.T) {
 }
 
 func TestAnyCallbacksGiveWellFormedSpans(t *testing.T) {
+	t.Parallel()
 	for seed := range 10 {
 		if all, result := play(t, "chaos", strconv.Itoa(seed)); len(all) < 1000 || result.Stderr != "" {
 			t.Errorf("seed %d: %d spans\n%v", seed, len(all), result)

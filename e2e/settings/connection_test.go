@@ -58,6 +58,7 @@ func eachProtocol(t *testing.T, options testkit.ReceiverOptions, test func(t *te
 }
 
 func TestProtocolHeadersAndCompression(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, testkit.ReceiverOptions{}, func(t *testing.T, r *testkit.Receiver, protocol string) {
 		requireStderr(t, run(t, append(r.Env(protocol), otlp+"COMPRESSION=GZip",
 			otlp+"HEADERS=x-other=1", otlp+"TRACES_HEADERS=Authorization=Bearer%20a=b, x-tenant = hpc")...))
@@ -73,6 +74,7 @@ func TestProtocolHeadersAndCompression(t *testing.T) {
 }
 
 func TestBadValuesAreToldOnceAndSecretsNever(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, testkit.ReceiverOptions{}, func(t *testing.T, r *testkit.Receiver, protocol string) {
 		result := run(t, append(r.Env(protocol), otlp+"COMPRESSION=zip", otlp+"TIMEOUT=10s", otlp+"HEADERS=a=1,Authorization: hunter2",
 			"OTEL_TRACES_SAMPLER=sometimes", "OMPTEL_SPAN_RATE=fast")...)
@@ -103,6 +105,7 @@ func TestDefaultEndpoint(t *testing.T) {
 }
 
 func TestEndpointPathsAndPassword(t *testing.T) {
+	t.Parallel()
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	base := "http://user:hunter2@" + r.Address(testkit.HTTPProtobuf)
 	for setting, path := range map[string]string{"ENDPOINT=" + base + "/otlp/": "/otlp/v1/traces", "TRACES_ENDPOINT=" + base + "/in": "/in"} {
@@ -117,6 +120,7 @@ func TestEndpointPathsAndPassword(t *testing.T) {
 }
 
 func TestEndpointWithoutSchemeIsTLSUnlessInsecure(t *testing.T) {
+	t.Parallel()
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	endpoint := otlp + "ENDPOINT=" + r.Address(testkit.GRPC)
 	requireStderr(t, run(t, endpoint), "begin the endpoint with http://")
@@ -126,11 +130,13 @@ func TestEndpointWithoutSchemeIsTLSUnlessInsecure(t *testing.T) {
 }
 
 func TestWrongPortNamesTheProtocol(t *testing.T) {
+	t.Parallel()
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	requireStderr(t, run(t, otlp+"ENDPOINT="+r.Endpoint(testkit.HTTPProtobuf)), "PROTOCOL=http/protobuf")
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, testkit.ReceiverOptions{TLS: true}, func(t *testing.T, r *testkit.Receiver, protocol string) {
 		requireStderr(t, run(t, append(r.Env(protocol), otlp+"CERTIFICATE")...), "unknown authority")
 		requireStderr(t, run(t, r.Env(protocol)...))
@@ -139,6 +145,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestMutualTLS(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, testkit.ReceiverOptions{MutualTLS: true}, func(t *testing.T, r *testkit.Receiver, protocol string) {
 		anonymous := run(t, append(r.Env(protocol), otlp+"CLIENT_CERTIFICATE", otlp+"CLIENT_KEY")...)
 		requireRegions(t, filesIn(t, anonymous, "omptel-spool/*"), 3)
@@ -148,6 +155,7 @@ func TestMutualTLS(t *testing.T) {
 }
 
 func TestCertificateNeverMeansPlaintext(t *testing.T) {
+	t.Parallel()
 	authority := testkit.StartReceiver(t, testkit.ReceiverOptions{TLS: true}).Certificates.Authority
 	eachProtocol(t, testkit.ReceiverOptions{}, func(t *testing.T, r *testkit.Receiver, protocol string) {
 		for path, text := range map[string]string{"absent.pem": otlp + "CERTIFICATE", authority: "plaintext"} {
@@ -162,6 +170,7 @@ func TestCertificateNeverMeansPlaintext(t *testing.T) {
 }
 
 func TestTimeoutEndsARequestThatHangs(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, testkit.ReceiverOptions{}, func(t *testing.T, r *testkit.Receiver, protocol string) {
 		r.SetHook(testkit.Hang)
 		program := testkit.Command(t, testkit.Compile(t, "testdata/three_regions.c")).Traced().Env(r.Env(protocol)...).
@@ -174,6 +183,7 @@ func TestTimeoutEndsARequestThatHangs(t *testing.T) {
 }
 
 func TestHostHeader(t *testing.T) {
+	t.Parallel()
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	requireStderr(t, run(t, append(r.Env(testkit.GRPC), otlp+"HEADERS=Host=tempo.example")...))
 	if header := r.Requests()[0].Header; header.Get(":authority") != "tempo.example" {
@@ -182,6 +192,7 @@ func TestHostHeader(t *testing.T) {
 }
 
 func TestEveryCommandNamesAnEndpointsFault(t *testing.T) {
+	t.Parallel()
 	r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	dir, http := run(t, "OMPTEL_FILE=t.jsonl").Dir, r.Endpoint(testkit.HTTPProtobuf)
 	for cause, env := range map[string][]string{

@@ -28,6 +28,7 @@ func receive(t *testing.T, env ...string) (*testkit.Receiver, testkit.Result) {
 }
 
 func TestWhatIsTraced(t *testing.T) {
+	t.Parallel()
 	const sampler = "OTEL_TRACES_SAMPLER="
 	for env, traced := range map[string]bool{
 		"OTEL_SDK_DISABLED=TRUE":          false,
@@ -57,6 +58,7 @@ func TestWhatIsTraced(t *testing.T) {
 }
 
 func TestOutsideParent(t *testing.T) {
+	t.Parallel()
 	r, _ := receive(t, sampled, "TRACESTATE=vendor=1")
 	process := r.Spans().Role("process").Only(t)
 	if process.Trace != outsideTrace || process.Parent != outsideSpan || process.TraceState != "vendor=1" {
@@ -65,6 +67,7 @@ func TestOutsideParent(t *testing.T) {
 }
 
 func TestResource(t *testing.T) {
+	t.Parallel()
 	host, _ := os.Hostname()
 	for env, want := range map[string]testkit.Attributes{
 		"": {"service.name": "three_regions", "host.name": host, "mpi.rank": nil},
@@ -85,6 +88,7 @@ func TestResource(t *testing.T) {
 }
 
 func TestAttributeAndLinkLimits(t *testing.T) {
+	t.Parallel()
 	r, _ := receive(t, "OTEL_ATTRIBUTE_COUNT_LIMIT=2", "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=3",
 		"OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT=8", "OTEL_SPAN_LINK_COUNT_LIMIT=0")
 	transfers := r.Spans().Operation("transfer")
@@ -99,6 +103,7 @@ func TestAttributeAndLinkLimits(t *testing.T) {
 }
 
 func TestBatchSize(t *testing.T) {
+	t.Parallel()
 	r, _ := receive(t, "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=4")
 	requireRegions(t, r.Spans(), 3)
 	for _, request := range r.Requests() {
@@ -109,12 +114,14 @@ func TestBatchSize(t *testing.T) {
 }
 
 func TestTraceSpans(t *testing.T) {
+	t.Parallel()
 	r, _ := receive(t, "OMPTEL_TRACE_SPANS=16")
 	requireRegions(t, r.Spans(), 3)
 	testkit.CheckRules(t, r.Spans(), testkit.Rules{TraceSpans: 16})
 }
 
 func TestFileGetsTheSameSpansAsTheCollector(t *testing.T) {
+	t.Parallel()
 	r, result := receive(t, "OMPTEL_FILE=new folder/%p.jsonl")
 	requireRegions(t, r.Spans(), 3)
 	written := filesIn(t, result, fmt.Sprintf("new folder/%d.jsonl", result.PID))
@@ -126,6 +133,7 @@ func TestFileGetsTheSameSpansAsTheCollector(t *testing.T) {
 }
 
 func TestADescriptorIsNoFile(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"/dev/stdout", "/dev/fd/2"} {
 		r := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 		requireStderr(t, run(t, append(r.Env(testkit.GRPC), "OMPTEL_FILE="+name)...), "not of a descriptor")
@@ -134,6 +142,7 @@ func TestADescriptorIsNoFile(t *testing.T) {
 }
 
 func TestNoRunOverwritesAnothersFile(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	file := "OMPTEL_FILE=" + filepath.Join(dir, "t.jsonl")
 	run(t, file)
@@ -144,6 +153,7 @@ func TestNoRunOverwritesAnothersFile(t *testing.T) {
 }
 
 func TestFolderAndHomeAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
 	home, program := t.TempDir(), testkit.Compile(t, "testdata/three_regions.c")
 	for flag, env := range map[string]string{"--file=traces/": rankOneOfTwo, "--file=.": "", "--file=~/t.jsonl": "", "--file=~": rankOneOfTwo} {
 		result := testkit.Command(t, testkit.Omptel(t), "run", flag, program).Env(strings.Fields(env)...).Env("HOME=" + home).MustRun()

@@ -27,6 +27,7 @@ func linkedProgram(t *testing.T, flags ...string) string {
 }
 
 func TestLinesAreExactHoweverTheProgramIsLinked(t *testing.T) {
+	t.Parallel()
 	const fullRELRO = "-Wl,-z,relro,-z,now"
 	for name, build := range map[string]func(*testing.T) string{
 		"PIE, lazy":              func(t *testing.T) string { return linkedProgram(t) },

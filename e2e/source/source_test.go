@@ -81,6 +81,7 @@ func checkDirectives(t *testing.T, all testkit.Spans, path string) {
 }
 
 func TestExamplesNameEveryDirectiveAndVariable(t *testing.T) {
+	t.Parallel()
 	for _, example := range []string{"jacobi/jacobi.c", "devices/devices.cpp", "waste/waste.c", "waste/mended.c", "mpi-jacobi/mpi-jacobi.c"} {
 		for _, level := range []string{"-O0", "-O2"} {
 			t.Run(filepath.Base(example)+level, func(t *testing.T) {

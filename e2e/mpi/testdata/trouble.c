@@ -31,7 +31,9 @@ static void go_wrong(void) {
   } else if (is("host")) {
     sleep(1000);
   } else if (is("slow")) {
-    sleep(6);
+    while (access("go on", F_OK) != 0) {
+      usleep(10000);
+    }
   } else if (is("deadlock")) {
     MPI_Irecv(&word, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE); // WAIT
