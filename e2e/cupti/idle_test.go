@@ -39,5 +39,5 @@ func TestADeviceIsIdleForTheRestOfAFoldedRun(t *testing.T) {
 	if device := got.Devices[0]; math.Abs(got.Wall-device.Idle-busy) > busy/100 || device.Launching <= 0 || device.Host <= 0 || got.Folded == 0 {
 		t.Errorf("the device was busy for %g s, and the report has %+v", busy, got)
 	}
-	expect.Contains(t, testkit.Command(t, testkit.Omptel(t), "report", path).MustRun().Stdout, "Idle devices")
+	expect.Contains(t, testkit.Command(t, testkit.Omptel(t), "report", "--top", "0", path).MustRun().Stdout, "Idle devices")
 }

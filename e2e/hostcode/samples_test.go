@@ -54,7 +54,7 @@ func reportOn(t *testing.T, folder string) (run answers, text string) {
 	if len(parsed.Runs) != 1 {
 		t.Fatalf("got %d runs", len(parsed.Runs))
 	}
-	return parsed.Runs[0], strings.Join(strings.Fields(testkit.Command(t, testkit.Omptel(t), "report", folder).MustRun().Stdout), " ")
+	return parsed.Runs[0], strings.Join(strings.Fields(testkit.Command(t, testkit.Omptel(t), "report", "--top", "0", folder).MustRun().Stdout), " ")
 }
 
 // trace requires that omptel says nothing of sampling on stderr.

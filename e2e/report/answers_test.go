@@ -149,7 +149,7 @@ func TestAHybridProgramsTimeIsFoundFoldedOrNot(t *testing.T) {
 			near(t, "kernels in a span", offload.Kernels, a.Total.Kernels.Seconds, 1e-6)
 		}
 		expect.Equal(t, "the suggested step", answersFor(t, run.Dir).Suggested.Line, 48)
-		expect.Contains(t, omptel(t, "report", run.Dir).MustRun().Stdout, "each begins at hybrid.c:48",
+		expect.Contains(t, omptel(t, "report", "--top", "0", run.Dir).MustRun().Stdout, "each begins at hybrid.c:48",
 			"between the kernel at hybrid.c:16 and the kernel at hybrid.c:22", "Parallel regions on the host")
 	}
 }
