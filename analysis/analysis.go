@@ -67,7 +67,6 @@ type detector interface {
 
 // Analysis is the event.Handler that feeds the detectors.
 type Analysis struct {
-	event.Ignore
 	detectors []detector
 	unused    *unused
 	content   *content
@@ -90,7 +89,7 @@ type findingKey struct {
 // New returns an Analysis for one process.
 func New() *Analysis {
 	a := &Analysis{staging: &staging{}, reported: map[findingKey]Finding{}}
-	a.origins.runs = map[construct]*int64{}
+	a.origins.runs = map[*event.Site]*[2]int64{}
 	a.unused, a.content = &unused{blind: &a.blind}, &content{blind: &a.blind, origins: &a.origins}
 	a.detectors = []detector{
 		&repeatedMappings{hot: map[hostRange]struct{}{}, content: a.content, origins: &a.origins},

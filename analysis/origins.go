@@ -46,9 +46,15 @@ type construct struct {
 	kind event.Kind
 }
 
+// canAllocate is false for a directive whose line is not known.
+func (c construct) canAllocate() bool {
+	return c.site != nil && (c.kind == event.Target || c.kind == event.TargetEnterData)
+}
+
 type origins struct {
 	lines []*origin // by item
-	runs  map[construct]*int64
+	// runs counts by site how often a `target` ran, and how often a `target enter data` did.
+	runs map[*event.Site]*[2]int64
 }
 
 func (o *origins) of(item *event.Item) *origin {
@@ -61,15 +67,21 @@ func (o *origins) of(item *event.Item) *origin {
 
 // countRun takes each region once.
 func (o *origins) countRun(r *event.Region) {
-	if r.Site == nil || r.Kind != event.Target && r.Kind != event.TargetEnterData {
-		return
+	if c := (construct{r.Site, r.Kind}); c.canAllocate() {
+		*o.runsOf(c) += r.Times()
 	}
-	runs := o.runs[construct{r.Site, r.Kind}]
+}
+
+func (o *origins) runsOf(c construct) *int64 {
+	runs := o.runs[c.site]
 	if runs == nil {
-		runs = new(int64)
-		o.runs[construct{r.Site, r.Kind}] = runs
+		runs = new([2]int64)
+		o.runs[c.site] = runs
 	}
-	*runs += r.Times()
+	if c.kind == event.Target {
+		return &runs[0]
+	}
+	return &runs[1]
 }
 
 func (o *origins) observe(r *event.Region, operations []event.Operation) {
@@ -137,8 +149,7 @@ func (line *origin) isSteady() bool {
 
 // findsItMapped says that the directive sometimes ran with no need to allocate the item.
 func (o *origins) findsItMapped(line *origin) bool {
-	runs := o.runs[line.construct]
-	return runs != nil && *runs > line.allocs
+	return line.construct.canAllocate() && *o.runsOf(line.construct) > line.allocs
 }
 
 // mappers are the lines that mapped one range, and from when to when.

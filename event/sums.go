@@ -21,7 +21,10 @@ type Sums struct {
 // Find returns the index of a class in List, and adds it there if it is new.
 func (s *Sums) Find(class Class) int {
 	for range s.List {
-		at := s.next % len(s.List)
+		at := s.next
+		if at >= len(s.List) {
+			at = 0
+		}
 		if s.next = at + 1; s.List[at].Class == class {
 			return at
 		}

@@ -50,7 +50,7 @@ func newStages(t testing.TB, sink spans.Sink, rate float64) *stages {
 		Sink:   sink, Notify: quiet, Service: "app", RunID: "run", Size: 1, Traces: func(int) bool { return true },
 		SampleRatio: 1, Rate: rate, TraceSpans: 10_000,
 	})
-	mapper := mapping.New(mapping.Options{Handler: event.Handlers{detectors, builder}, Start: reader.Start(), Nanos: reader.Nanos, Notify: quiet})
+	mapper := mapping.New(mapping.Options{Handler: event.Join(detectors, builder), Start: reader.Start(), Nanos: reader.Nanos, Notify: quiet})
 	builder.Start(mapper.Process())
 	consume := mapper.Consume
 	s := &stages{drain: func() { reader.Drain(consume) }}

@@ -30,7 +30,7 @@ type moment struct {
 
 func profiled(tr *trace) *profiledTrace {
 	recorder := profile.New(int64(epoch))
-	return &profiledTrace{trace: tr.with(format2), recorder: recorder, timeline: threads.New(recorder, int64(epoch)), sites: map[int]*events.Site{}}
+	return &profiledTrace{trace: tr.with(format2), recorder: recorder, timeline: threads.New(events.Join(recorder), int64(epoch)), sites: map[int]*events.Site{}}
 }
 
 func (p *profiledTrace) site(at int) *events.Site {

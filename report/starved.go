@@ -4,8 +4,8 @@ package report
 
 import (
 	"fmt"
-	"strconv"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/omptel/omptel/report/saved"

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/spans"
 	"github.com/omptel/omptel/text/cpulist"
 )
@@ -23,7 +22,6 @@ const firstLookAtCores = int64(200 * time.Millisecond)
 
 // cores is the event.Handler that watches the program's use of cores.
 type cores struct {
-	event.Ignore
 	root     fs.FS
 	folder   string // the program's, in root; empty if /proc does not show it
 	launcher string

@@ -32,7 +32,6 @@ const (
 
 // heartbeat is the event.Handler that follows the steps.
 type heartbeat struct {
-	event.Ignore
 	interval, due int64
 	sent          uint64
 

@@ -11,8 +11,8 @@ import (
 	"github.com/omptel/omptel/shim"
 )
 
-// followHostCode returns a handler for the Mapper, which it does not use before the first event.
-func (p *pipeline) followHostCode() event.Handler {
+// followHostCode returns a stage for the Mapper, which it does not use before the first event.
+func (p *pipeline) followHostCode() *hostcode.Recorder {
 	p.hostCode = hostcode.New(hostcode.Options{
 		Process: func() *event.Scope { return p.mapper.Process() },
 		Gap:     func() (int64, *event.Point, bool) { return p.mapper.Gap() },

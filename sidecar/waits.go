@@ -23,7 +23,6 @@ const (
 
 // waits is the event.Handler for what the report needs to set ranks against one another.
 type waits struct {
-	event.Ignore
 	traffic  totals.Traffic
 	meetings totals.Meetings
 	usesMPI  bool

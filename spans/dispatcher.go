@@ -11,7 +11,6 @@ import (
 
 // dispatcher is the event.Handler that adds each event to the totals, and sends it if package keep says so.
 type dispatcher struct {
-	event.Ignore
 	options  Options
 	draft    draft
 	nodes    nodes

@@ -51,14 +51,13 @@ func start(options spans.Options) *run {
 	if err != nil {
 		panic(err)
 	}
-	r.mapper = mapping.New(mapping.Options{Handler: event.Handlers{r.builder, &r.decoded}, Start: r.now, Notify: options.Notify, Nanos: reader.Nanos})
+	r.mapper = mapping.New(mapping.Options{Handler: event.Join(r.builder, &r.decoded), Start: r.now, Notify: options.Notify, Nanos: reader.Nanos})
 	r.builder.Start(r.mapper.Process())
 	r.feed, r.Thread = mapping.NewFeed(reader, r.mapper, r.builder), r.thread(0)
 	return r
 }
 
 type counter struct {
-	event.Ignore
 	regions int
 	// steps counts them as the handlers of steps' times do.
 	steps uint64

@@ -107,7 +107,8 @@ func (t *Table) Unsent() int { return len(t.unsent) }
 
 // OfRegion returns the entry for AddRegion.
 func (t *Table) OfRegion(r *event.Region) *Entry {
-	key := Key{Site: r.Site, Callers: r.Callers, Kind: r.Kind, Device: r.Device, Nowait: r.Nowait, Incomplete: r.Incomplete}
+	var key Key // field by field, since a literal is built aside and then copied
+	key.Site, key.Callers, key.Kind, key.Device, key.Nowait, key.Incomplete = r.Site, r.Callers, r.Kind, r.Device, r.Nowait, r.Incomplete
 	if r.Kind == event.NoRegion && len(r.Operations) > 0 {
 		key.Kind, key.Shape = r.Operations[0].Kind, OperationShape
 	}
@@ -116,7 +117,8 @@ func (t *Table) OfRegion(r *event.Region) *Entry {
 
 // OfCall returns the entry for AddCall.
 func (t *Table) OfCall(c *event.Call) *Entry {
-	key := Key{Site: c.Site, Callers: c.Callers, Name: c.Function, Shape: CallShape, Peer: c.Message.Peer, Failed: c.Error != ""}
+	var key Key
+	key.Site, key.Callers, key.Name, key.Shape, key.Peer, key.Failed = c.Site, c.Callers, c.Function, CallShape, c.Message.Peer, c.Error != ""
 	key.Listening, key.Continued = c.Listening, c.Continued
 	if c.Polls > 0 {
 		key.Shape = PollShape

@@ -10,7 +10,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/text/units"
 )
 
@@ -69,7 +68,6 @@ type Idle struct {
 
 // Recorder is the event.Handler that follows all of a process's devices.
 type Recorder struct {
-	event.Ignore
 	start  int64
 	memory []*memory // by device
 	idle   idleness

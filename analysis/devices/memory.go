@@ -10,8 +10,8 @@ import (
 
 const (
 	// maxLevels is how many intervals a run is cut into. When it outgrows them, they double in length.
-	maxLevels     = 128
-	firstInterval = 1 << 10
+	maxLevels         = 128
+	firstIntervalBits = 10
 )
 
 // holding is the memory of one item. A new peak does not visit every item: each notes what it held
@@ -25,17 +25,17 @@ type holding struct {
 
 // memory follows one device's. Its times count from the process's start.
 type memory struct {
-	holdings    []holding // by item
-	now, most   int64
-	peaks       int64
-	peakTime    int64
-	failure     *Failure
-	levels      []int64
-	interval    int64
-	changedAt   int64
-	repeating   bool
-	repeatsFrom int64
-	repeatsMost int64
+	holdings     []holding // by item
+	now, most    int64
+	peaks        int64
+	peakTime     int64
+	failure      *Failure
+	levels       []int64
+	intervalBits uint8
+	changedAt    int64
+	repeating    bool
+	repeatsFrom  int64
+	repeatsMost  int64
 }
 
 // Memory implements event.Handler.
@@ -46,7 +46,7 @@ func (r *Recorder) Memory(c *event.MemoryChange) {
 	}
 	m := pool.At(&r.memory, int(b.Device))
 	if *m == nil {
-		*m = &memory{interval: firstInterval}
+		*m = &memory{intervalBits: firstIntervalBits}
 	}
 	switch time := c.Time - r.start; {
 	case c.Failed:
@@ -89,16 +89,16 @@ func (m *memory) heldAtPeak(h *holding) int64 {
 
 // raise notes that so many bytes were in use for a stretch of time.
 func (m *memory) raise(from, to, bytes int64) {
-	for to/m.interval >= maxLevels {
+	for to>>m.intervalBits >= maxLevels {
 		for i, level := range m.levels {
 			if i%2 == 1 {
 				level = max(level, m.levels[i/2])
 			}
 			m.levels[i/2] = level
 		}
-		m.levels, m.interval = m.levels[:(len(m.levels)+1)/2], 2*m.interval
+		m.levels, m.intervalBits = m.levels[:(len(m.levels)+1)/2], m.intervalBits+1
 	}
-	for i, last := int(from/m.interval), int(to/m.interval); i <= last; i++ {
+	for i, last := int(max(from, 0)>>m.intervalBits), int(max(to, 0)>>m.intervalBits); i <= last; i++ {
 		if i >= len(m.levels) {
 			m.levels = append(m.levels, 0)
 		}
@@ -131,5 +131,5 @@ func holderOf(item *event.Item, bytes int64) Holder {
 
 func (m *memory) describe(use *Use, end int64) {
 	m.raise(m.changedAt, max(end, m.changedAt), m.now)
-	use.Peak, use.Failure, use.Levels, use.Interval = m.moment(m.peakTime, m.heldAtPeak), m.failure, m.levels, m.interval
+	use.Peak, use.Failure, use.Levels, use.Interval = m.moment(m.peakTime, m.heldAtPeak), m.failure, m.levels, 1<<m.intervalBits
 }

@@ -26,7 +26,6 @@ type Options struct {
 
 // Recorder is the event.Handler that follows host code. It is for one goroutine.
 type Recorder struct {
-	event.Ignore
 	samples
 	options Options
 

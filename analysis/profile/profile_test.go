@@ -28,7 +28,7 @@ type program struct {
 
 func newProgram() *program {
 	recorder := profile.New(start)
-	return &program{recorder, timeline.New(recorder, start), start, &event.Scope{}, map[int]*event.Site{}}
+	return &program{recorder, timeline.New(event.Join(recorder), start), start, &event.Scope{}, map[int]*event.Site{}}
 }
 
 func (p *program) site(line int) *event.Site {

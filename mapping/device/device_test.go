@@ -17,7 +17,6 @@ import (
 
 // gpuRun plays a program with device time to a Mapper. An operation's id is its correlation id too.
 type gpuRun struct {
-	event.Ignore
 	mapper    *mapping.Mapper
 	entry     shim.Entry
 	now       int64
@@ -34,7 +33,7 @@ func newRun() *gpuRun {
 		g.regions = append(g.regions, kept)
 	}
 	g.mapper = mapping.New(mapping.Options{
-		Handler: g, Start: g.now, Notify: func(string) {}, Nanos: func(ticks uint64) int64 { return int64(ticks) },
+		Handler: event.Join(g), Start: g.now, Notify: func(string) {}, Nanos: func(ticks uint64) int64 { return int64(ticks) },
 	})
 	return g
 }

@@ -16,7 +16,6 @@ const worldHandle = 1
 
 // mpiRank plays the MPI library of one rank. A function's number is its role.
 type mpiRank struct {
-	event.Ignore
 	mapper  *mapping.Mapper
 	entry   shim.Entry
 	ring    int
@@ -39,7 +38,7 @@ func (r *mpiRank) Call(c *event.Call) {
 func newMPIRank(rank int32) *mpiRank {
 	r := &mpiRank{}
 	r.mapper = mapping.New(mapping.Options{
-		Handler: r, Nanos: func(ticks uint64) int64 { return int64(ticks) },
+		Handler: event.Join(r), Nanos: func(ticks uint64) int64 { return int64(ticks) },
 		Notify: func(line string) { r.notices = append(r.notices, line) },
 	})
 	for role := range shim.RoleControl + 1 {

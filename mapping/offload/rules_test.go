@@ -33,7 +33,7 @@ type scenario struct {
 
 func newScenario() *scenario {
 	s := &scenario{}
-	s.mapper = mapping.New(mapping.Options{Handler: handler{scenario: s}, Notify: func(string) {}})
+	s.mapper = mapping.New(mapping.Options{Handler: event.Join(handler{scenario: s}), Notify: func(string) {}})
 	s.Thread = s.thread(0)
 	return s
 }
@@ -53,7 +53,6 @@ var kindNames = strings.Fields("- unknown target enter exit update alloc delete 
 
 // handler keeps the Handler's method Region apart from the Thread's.
 type handler struct {
-	event.Ignore
 	*scenario
 }
 

@@ -69,18 +69,15 @@ func (t *thread) innermost() *Stay {
 	return t.stays[len(t.stays)-1]
 }
 
-type pointKey struct {
-	site *event.Site
-	name string
-}
-
 // Timeline follows the threads of one process. It takes a time that lies in the past as the present.
 type Timeline struct {
 	handler event.Handler
-	points  map[pointKey]*event.Point
-	threads []*thread // by ring
-	open    []*Stay   // of all threads, the latest last
-	spare   pool.Of[Stay]
+	// points has those of each site, which are nearly always one or two. They are numbered up to lastPoint.
+	points    map[*event.Site][]*event.Point
+	lastPoint int
+	threads   []*thread // by ring
+	open      []*Stay   // of all threads, the latest last
+	spare     pool.Of[Stay]
 	// pause is a stay of a thread of its own, since it holds for all.
 	pause  *Stay
 	pauser thread
@@ -102,7 +99,7 @@ type Timeline struct {
 
 // New returns the Timeline of a process that began to be traced at start.
 func New(handler event.Handler, start int64) *Timeline {
-	return &Timeline{handler: handler, points: map[pointKey]*event.Point{}, frontier: start}
+	return &Timeline{handler: handler, points: map[*event.Site][]*event.Point{}, frontier: start}
 }
 
 // Waited is the time so far that the process has spent in MPI, or in loops that wait by polling.
@@ -117,12 +114,14 @@ func (l *Timeline) thread(ring int) *thread {
 }
 
 func (l *Timeline) point(a *Activity) *event.Point {
-	key := pointKey{a.Site, a.Name}
-	p := l.points[key]
-	if p == nil {
-		p = &event.Point{Name: a.Name, Site: a.Site, Number: len(l.points) + 1, Encloses: a.Kind == Enclosure}
-		l.points[key] = p
+	for _, p := range l.points[a.Site] {
+		if p.Name == a.Name {
+			return p
+		}
 	}
+	l.lastPoint++
+	p := &event.Point{Name: a.Name, Site: a.Site, Number: l.lastPoint, Encloses: a.Kind == Enclosure}
+	l.points[a.Site] = append(l.points[a.Site], p)
 	return p
 }
 
@@ -135,7 +134,7 @@ func (l *Timeline) Enter(ring int, a Activity, now int64) *Stay {
 
 func (l *Timeline) enter(t *thread, a *Activity, now int64) *Stay {
 	s := l.spare.Get()
-	*s = Stay{Activity: *a, Listening: t.listens, point: l.point(a), thread: t}
+	s.Activity, s.Listening, s.point, s.thread, s.own = *a, t.listens, l.point(a), t, 0
 	if outer := t.innermost(); outer != nil && outer.Kind == SetUp && s.Kind == Waiting {
 		s.Kind = SetUp
 	}
@@ -212,7 +211,9 @@ func (l *Timeline) advance(now int64, how ending) {
 	now = max(now, l.frontier)
 	owner, polled := l.owner(), min(l.unplaced.time, now-l.frontier)
 	l.unplaced.time -= polled
-	l.out = event.Stretch{Start: l.frontier, End: now, After: l.last, Before: how.before, Times: how.times, CanStep: how.canStep}
+	out := &l.out // field by field, since a literal is built aside and then copied
+	out.Start, out.End, out.After, out.Before, out.Times, out.CanStep = l.frontier, now, l.last, how.before, how.times, how.canStep
+	out.At, out.Whole = nil, false
 	if owner != nil {
 		l.out.At = owner.point
 	} else {

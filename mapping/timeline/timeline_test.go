@@ -23,12 +23,11 @@ type process struct {
 func newProcess(t *testing.T) *process {
 	t.Helper()
 	p := &process{t: t, now: start, end: start, times: map[string]int64{}}
-	p.Timeline = timeline.New(adder{p: p}, start)
+	p.Timeline = timeline.New(event.Join(adder{p: p}), start)
 	return p
 }
 
 type adder struct {
-	event.Ignore
 	p *process
 }
 
