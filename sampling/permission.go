@@ -6,16 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
-	"time"
+	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
-
-// TrialCommand is the argument with which this program must call Trial and end.
-const TrialCommand = "try-sampling"
 
 // Obstacle is why a process cannot be sampled.
 type Obstacle struct{ Reason, Fix string }
@@ -35,32 +32,45 @@ func Check() *Obstacle {
 	return nil
 }
 
-// Trial makes the system call, in a process that may be killed for it.
-func Trial() {
-	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // no core file
-	_, _ = unix.PerfEventOpen(nil, 0, -1, -1, 0)     // a filter judges it before the kernel refuses it
-}
-
 // deadlyFilter has a child try the system call first, because a seccomp filter may kill whoever makes it.
 // Those of systemd do so by default.
 func deadlyFilter() *Obstacle {
 	if !readPolicy().filtered {
 		return nil
 	}
-	trial := exec.Command("/proc/self/exe", TrialCommand)
-	if err := trial.Start(); err != nil {
+	child, failure := forkTrial()
+	if failure != 0 {
 		return &Obstacle{"a seccomp filter is in force, and no process could be started to try it", "raise the limit on processes (ulimit -u)"}
 	}
-	defer limitTrial(trial.Process).Stop()
-	if trial.Wait() != nil {
+	var status unix.WaitStatus
+	_, err := unix.Wait4(child, &status, unix.WALL, nil)
+	for errors.Is(err, unix.EINTR) {
+		_, err = unix.Wait4(child, &status, unix.WALL, nil)
+	}
+	if err != nil || status != 0 {
 		return &Obstacle{"a seccomp filter forbids perf_event_open", allowInFilter}
 	}
 	return nil
 }
 
-// limitTrial is for a filter that kills only the calling thread, and so leaves the rest of the child behind.
-func limitTrial(child *os.Process) *time.Timer {
-	return time.AfterFunc(5*time.Second, func() { _ = child.Kill() })
+// forkTrial starts a copy of this thread alone, which costs a tenth as much as starting the program again.
+// The copy has no Go runtime to rely on, so it makes nothing but raw system calls.
+//
+//go:nosplit
+//go:norace
+func forkTrial() (child int, failure syscall.Errno) {
+	allSignals := ^uint64(0)
+	pid, _, failure := syscall.RawSyscall(unix.SYS_CLONE, 0, 0, 0) // with no signal at its end
+	if pid != 0 || failure != 0 {
+		return int(pid), failure
+	}
+	// A filter's SIGSYS then kills the copy without running Go's handler, and leaves no core file.
+	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_BLOCK, uintptr(unsafe.Pointer(&allSignals)), 0, 8, 0, 0)
+	_, _, _ = syscall.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_DUMPABLE, 0, 0)
+	_, _, _ = syscall.RawSyscall(unix.SYS_PERF_EVENT_OPEN, 0, 0, 0) // a filter judges it before the kernel refuses it
+	for {
+		_, _, _ = syscall.RawSyscall(unix.SYS_EXIT_GROUP, 0, 0, 0)
+	}
 }
 
 // policy is what the kernel says of its own rules.

@@ -57,7 +57,6 @@ saves in files or sends to a server such as Jaeger. The program needs no change.
 		newDoctorCommand(),
 		newVersionCommand(),
 		newExportCommand(),
-		newTrySamplingCommand(),
 	)
 	return root
 }

@@ -79,15 +79,6 @@ func marked(t *testing.T, source, comment string) int {
 	return strings.Count(before, "\n") + 1
 }
 
-// TestMain lets sampling.Check start this program for its trial.
-func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == sampling.TrialCommand {
-		sampling.Trial()
-		return
-	}
-	m.Run()
-}
-
 func needSampling(t *testing.T) {
 	t.Helper()
 	if obstacle := sampling.Check(); obstacle != nil {
@@ -154,7 +145,7 @@ func TestSamplesKeepTheirPlaceInPassesThatAreAddedUp(t *testing.T) {
 func TestAllElseWorksWhereSamplingIsForbidden(t *testing.T) {
 	t.Parallel()
 	forbid, program := testkit.Build{Compiler: testkit.Clang(t), Source: "testdata/forbid.c"}.Compile(t), testkit.Compile(t, "testdata/brief.c")
-	for _, how := range []string{"refuse", "kill"} {
+	for _, how := range []string{"refuse", "kill", "kill-thread", "trap"} {
 		t.Run(how, func(t *testing.T) {
 			t.Parallel()
 			needSampling(t) // or the kernel would have a reason of its own

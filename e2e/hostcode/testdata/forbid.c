@@ -1,6 +1,6 @@
 // Runs a command under a seccomp filter that refuses perf_event_open, or kills whoever calls it.
 //
-//     forbid refuse|kill COMMAND...
+//     forbid refuse|kill|kill-thread|trap COMMAND...
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -15,8 +15,10 @@ int main(int argc, char **argv) {
   if (argc < 3) {
     return 2;
   }
-  unsigned verdict =
-      strcmp(argv[1], "kill") == 0 ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM;
+  unsigned verdict = strcmp(argv[1], "kill") == 0          ? SECCOMP_RET_KILL_PROCESS
+                     : strcmp(argv[1], "kill-thread") == 0 ? SECCOMP_RET_KILL_THREAD
+                     : strcmp(argv[1], "trap") == 0        ? SECCOMP_RET_TRAP
+                                                           : SECCOMP_RET_ERRNO | EPERM;
   struct sock_filter filter[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
