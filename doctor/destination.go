@@ -63,7 +63,7 @@ func (e *examination) checkCollector(ctx context.Context) {
 		e.report(Finding{Failure, topic, "its settings are not valid, so spans would only be spooled", "correct the variable named above"})
 		return
 	case collector == nil:
-		e.report(Finding{Note, topic, "no spans are sent", ""})
+		e.report(Finding{Note, topic, "none is used, so no spans are sent over the network", ""})
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, collectorPatience)

@@ -231,7 +231,7 @@ func TestALackOfCoresComesFirstAndReplacesWhatItExplains(t *testing.T) {
 			onCores(4*s, 2*s, "0-15", attributes{"omptel.cores.limit": 1500, "omptel.cores.throttled.duration": int64(9 * s)}),
 			[]string{"Its cgroup may use the time of only 1.5 cores", "`docker run --cpus`"},
 		},
-		"other programs": {onCores(4*s, 2*s, "0-15", attributes{"omptel.cores.limit": 8000}), []string{"something else used those cores"}},
+		"other programs": {onCores(4*s, 2*s, "0-15", attributes{"omptel.cores.limit": 8000}), []string{"some other program used those cores"}},
 		"an older file":  {func(int) attributes { return attributes{"omptel.core_wait.duration": int64(4 * s)} }, []string{"do not say which cores"}},
 	} {
 		traces := job{ranks: 3, steps: 100, kernel: inTurn(3, 40*ms), ending: c.ending}.traces()

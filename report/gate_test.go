@@ -8,6 +8,7 @@ import (
 
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/compare"
+	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/testkit/expect"
 )
 
@@ -109,6 +110,25 @@ func TestALimitOnCopiesGetsACautionWhereOnlyMPIMovesData(t *testing.T) {
 	expect.Contains(t, caution(w), "use mpi_bytes")
 }
 
+func TestAStallFailsAGateOnlyIfTheEarlierRunWouldHaveShownIt(t *testing.T) {
+	with := func(id string, findings ...report.Finding) *report.Run {
+		run := baseWorkload().run(t, id)
+		run.Findings = findings
+		return run
+	}
+	stall := func(when string) report.Finding {
+		site := saved.Site{File: "/src/app.c", Line: 10}
+		return report.Finding{Kind: report.Incident, Site: site, After: &report.Mark{Site: site}, Whom: "on rank 1 in " + when}
+	}
+	after := with("after", stall("steps 16 and 38"))
+	expect.Contains(t, verdict(t, compare.Runs(with("before"), after), "findings"), "new finding: incident in the host code after /src/app.c:10")
+	expect.Equal(t, "the same stall in other steps", verdict(t, compare.Runs(with("before", stall("step 38")), after), "findings"), "passed")
+
+	hidden := compare.Runs(with("before", report.Finding{Kind: report.Starved}), after)
+	expect.Equal(t, "after a starved run", verdict(t, hidden, "findings"), "passed")
+	expect.Contains(t, compare.Gate{NoNewFinding: true}.Passed(hidden), "the gate passed", "a lack of cores can explain them")
+}
+
 func TestAGateRefusesDifferentProgramsWhateverTheirNames(t *testing.T) {
 	for name, c := range map[string]struct {
 		edit    func(*workload)
@@ -143,13 +163,17 @@ func TestSeveralRunsTellAChangeFromNoise(t *testing.T) {
 	expect.Equal(t, "22% in the medians, by chance", []any{noisy.Noise, verdict(t, noisy, "5", "findings")}, []any{true, "passed"})
 	expect.Contains(t, comparisonText(t, noisy), "Over 5 earlier and 5 later runs, the median wall time went from 104 ms to 127 ms", "is noise")
 
+	limit, err := compare.ParseLimit("5")
+	must(t, err)
+	expect.Contains(t, compare.Gate{Limits: []compare.Limit{limit}}.Passed(noisy), "grew by more than the limit", "may be chance")
+
 	slower := compare.Sides(before, side("after", 3, 140, 135, 170, 138, 160))
 	expect.Contains(t, verdict(t, slower, "5", "findings"), "wall time grew by 36.0 ms", "new finding: leak")
 	expect.Equal(t, "new findings, and a higher limit", []any{len(slower.Findings.New), verdict(t, slower, "50")}, []any{1, "passed"})
 	expect.Contains(t, comparisonText(t, slower), "the change is real (p = 0.0079)")
 
 	tooFew := compare.Sides(before, side("after", 0, 900, 901, 902))
-	expect.Contains(t, verdict(t, tooFew, "5"), "refused: a test of the wall time needs 4 runs on each side, but there are 5 earlier and 3 later runs")
+	expect.Contains(t, verdict(t, tooFew, "5"), "refused: a test of the wall time needs 4 runs on each side, but the earlier side has 5 and the later side has 3")
 	expect.Equal(t, "counts need no test", verdict(t, tooFew, "copied=0"), "passed")
 }
 

@@ -57,7 +57,7 @@ func starved(s *waits.Starved, alone bool) Finding {
 	reason, advice := whyStarved(s)
 	f.Evidence, f.Advice = f.Evidence+" "+reason, advice+" Then trace the program again, because waiting for cores inflates all the other times in this report."
 	if s.Explains {
-		f.Evidence += " This can also make ranks wait for one another, so that waiting is not a separate finding."
+		f.Evidence += " A lack of cores can also make ranks wait for one another, so their waiting is not listed as a separate finding."
 	}
 	return f
 }
@@ -81,7 +81,7 @@ func whyStarved(s *waits.Starved) (reason, advice string) {
 	case s.Crowded():
 		return fmt.Sprintf("Its %d busy threads share %s: %s.", s.Threads, cores, mask), makeRoom(s)
 	case s.Allowed.Count() > 0:
-		return fmt.Sprintf("The traced processes alone would fit (%s), so something else used those cores too.", mask),
+		return fmt.Sprintf("The traced threads were few enough for their cores, so some other program used those cores too. For this process %s.", mask),
 			"See with `top` what else runs there, or ask the scheduler for whole nodes, as with `sbatch --exclusive`."
 	}
 	return "These files do not say which cores it could use.", "Check that no two ranks or threads share a core, and that nothing else runs on the node."

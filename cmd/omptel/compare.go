@@ -88,8 +88,14 @@ func (o compareOptions) compare(stdout io.Writer, before, after string) error {
 		warn("%s", caution)
 	}
 	failures, err := o.gate.Judge(c)
-	if len(failures) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(failures) == 0 {
+		if passed := o.gate.Passed(c); passed != "" {
+			warn("%s", passed)
+		}
+		return nil
 	}
 	for _, failure := range failures {
 		warn("%s", failure)

@@ -107,7 +107,7 @@ func TestGatesOnCountsHaveNoNoise(t *testing.T) {
 	expect.Contains(t, alone.Stderr, "a gate needs two different runs")
 	for range 20 {
 		trace(program, "runs/")
-		if result := gate("runs", "runs/"); result.ExitCode != 0 {
+		if result := gate("runs", "runs/"); result.ExitCode != 0 || !strings.Contains(result.Stderr, "the gate passed") {
 			t.Fatal(result)
 		}
 	}

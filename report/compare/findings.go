@@ -24,6 +24,9 @@ type side struct {
 func (s side) keyOf(f report.Finding) findingKey {
 	// A finding's site need not be that of a line, so a site that seems gone may have stayed where it was.
 	site := s.place(f.Site)
+	if f.Kind == report.Incident { // Which ranks and steps a stall hits differs from run to run.
+		f.Whom = ""
+	}
 	return findingKey{f.Kind, withoutBounds(f.Variable), f.Whom, path.Base(site.File + site.Offset), max(site.Line, -site.Line), f.After != nil}
 }
 

@@ -67,7 +67,7 @@ func (g Gate) Judge(c *Comparison) (failures []string, err error) {
 			return nil, err
 		}
 		isNoise := limit.measure.Key == wall && c.Test != nil && !c.Test.wallTimesDiffer
-		if 100*float64(total.After-total.Before) > limit.percent*float64(total.Before) && !isNoise {
+		if limit.isExceeded(total.Before, total.After) && !isNoise {
 			failure := limit.failure(total)
 			if limit.measure.Key == wall && c.StarvedDifferently {
 				failure += "; note that one run waited longer for free cores than the other"
@@ -83,12 +83,46 @@ func (g Gate) Judge(c *Comparison) (failures []string, err error) {
 			return nil, err
 		}
 		for _, f := range c.Findings.New {
-			if f.Kind != report.Starved { // That is a fault of the machine or the launch, and not of the program.
+			if c.failsGate(f) {
 				failures = append(failures, "there is a new finding: "+describeFinding(f))
 			}
 		}
 	}
 	return failures, nil
+}
+
+// failsGate says whether a new finding is known to come from the program. A lack of cores comes from the machine or the
+// launch. It also takes the place of the findings on waiting, so a starved earlier run may have had those too.
+func (c *Comparison) failsGate(f report.Finding) bool {
+	switch f.Kind {
+	case report.Starved:
+		return false
+	case report.Incident, report.Imbalance, report.LateSender:
+		return slices.ContainsFunc(c.Sides.Before, func(run *report.Run) bool { return !isStarved(run) })
+	}
+	return true
+}
+
+// Passed returns the sentence for a comparison that Judge has passed, or nothing if there is no gate.
+// The sentence also explains whatever looks like a failure in the comparison.
+func (g Gate) Passed(c *Comparison) string {
+	if len(g.Limits) == 0 && !g.NoNewFinding {
+		return ""
+	}
+	text := "the gate passed"
+	if slices.ContainsFunc(g.Limits, func(l Limit) bool {
+		return l.measure.Key == wall && l.isExceeded(int64(c.WallTime.Before), int64(c.WallTime.After))
+	}) {
+		text += "; the median wall time grew by more than the limit, but the runs vary so much that this may be chance"
+	}
+	if g.NoNewFinding && len(c.Findings.New) > 0 {
+		text += "; the new findings do not count, because a lack of cores can explain them"
+	}
+	return text
+}
+
+func (l Limit) isExceeded(before, after int64) bool {
+	return 100*float64(after-before) > l.percent*float64(before)
 }
 
 // Caution returns a sentence if a limit probably does not check what its user meant, and otherwise nothing.
@@ -121,7 +155,7 @@ func (c *Comparison) totalOf(m Measure) (Total, error) {
 		return c.Totals[m.Key], c.checkWhole(m.Noun, m.unaffectedBy)
 	}
 	if c.Test != nil && !c.Test.HasEnoughRuns() {
-		return Total{}, fmt.Errorf("a test of the wall time needs %d runs on each side, but there are %d earlier and %d later runs", FewestRuns, c.Test.Runs.Before, c.Test.Runs.After)
+		return Total{}, fmt.Errorf("a test of the wall time needs %d runs on each side, but the earlier side has %d and the later side has %d", FewestRuns, c.Test.Runs.Before, c.Test.Runs.After)
 	}
 	return Total{Pair[int64]{int64(c.WallTime.Before), int64(c.WallTime.After)}, c.slowedMost()}, nil
 }
@@ -176,7 +210,9 @@ func describeFinding(f report.Finding) string {
 	if f.Variable != "" {
 		text += " of " + f.Variable
 	}
-	if at := f.Location(); at != "" {
+	if at := f.Location(); at != "" && f.After != nil {
+		text += " in the host code after " + at
+	} else if at != "" {
 		text += " at " + at
 	}
 	return text

@@ -44,9 +44,12 @@ func Sides(before, after []*report.Run) *Comparison {
 // starvedDifferently says that a run was starved, and that the fractions of their time for which the runs waited for
 // cores differ by more than 0.05. Equal fractions stretch both runs alike, and so explain no change.
 func starvedDifferently(before, after *report.Run) bool {
-	isStarved := func(f report.Finding) bool { return f.Kind == report.Starved }
 	waited := func(run *report.Run) float64 { return float64(run.CoreWait) / float64(max(1, run.WallTime)) }
-	return slices.ContainsFunc(slices.Concat(before.Findings, after.Findings), isStarved) && math.Abs(waited(before)-waited(after)) > 0.05
+	return (isStarved(before) || isStarved(after)) && math.Abs(waited(before)-waited(after)) > 0.05
+}
+
+func isStarved(run *report.Run) bool {
+	return slices.ContainsFunc(run.Findings, func(f report.Finding) bool { return f.Kind == report.Starved })
 }
 
 func wallTime(run *report.Run) int64 { return int64(run.WallTime) }

@@ -221,7 +221,7 @@ func (v runView) difference(step report.SlowStep) string {
 		text += fmt.Sprintf(", on rank %d", *d.Rank)
 	}
 	if d.Step != step.Step {
-		text += fmt.Sprintf(" in step %d", d.Step)
+		text += fmt.Sprintf(" (that was in step %d, but the other ranks waited for it in this step)", d.Step)
 	}
 	return text
 }
@@ -235,7 +235,7 @@ func (v runView) firstAdvice(first bound) string {
 		return "Try first: " + first.advice
 	}
 	if notable[0].isStarved() {
-		return fmt.Sprintf("Try first: give the program more cores. That might save %s.", v.savingText(notable[0].saving))
+		return fmt.Sprintf("Try first: give the program more cores, or keep other work off its cores. That might save %s.", v.savingText(notable[0].saving))
 	}
 	what := v.shortHeading(notable[0])
 	if f := notable[0].all[0]; len(notable[0].all) == 1 && f.Rank != nil && f.Whom == "" {

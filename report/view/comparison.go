@@ -83,7 +83,7 @@ func (v comparisonView) article(limit int) article {
 		{Title: "Where did the time change?", Sections: []section{
 			{table: tableOf("time", "By activity", v.Activities, 0, namedRow("Activity")), Chart: v.wholeChart()},
 			{table: tableOf("callers", "By caller", v.Callers, limit, pathRow)},
-			{table: tableOf("functions", "By function", v.Functions, limit, v.functionRow)},
+			{table: tableOf("functions", "Regions and MPI calls, by function", v.Functions, limit, v.functionRow)},
 			{table: tableOf("lines", "By source line", v.Lines, limit, v.lineRow), Chart: v.lineChart()},
 			{table: tableOf("host", "Host code", v.Host, limit, v.hostRow)},
 			{table: tableOf("mpi", "MPI calls", v.MPI, limit, namedRow("Call"))},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/omptel/omptel/analysis/profile"
 	"github.com/omptel/omptel/report"
 	"github.com/omptel/omptel/report/saved"
 	"github.com/omptel/omptel/text/units"
@@ -174,8 +175,11 @@ func (v runView) stepTable(limit int) table {
 		return []cell{label("Step", strconv.FormatInt(step.Step, 10)).leadingTo(stepTarget(step)), duration("Time", step.Time), cause}
 	})
 	t.Note = fmt.Sprintf("The median of all %s steps is %s.", units.Count(v.Steps.Count), seconds(v.Steps.Median))
+	if v.Steps.SlowCount > 1 {
+		t.Note += fmt.Sprintf(" %s steps took at least %g times that.", units.Count(max(v.Steps.SlowCount, int64(len(slow)))), profile.SlowFactor)
+	}
 	if v.Steps.SlowCount > int64(len(slow)) {
-		t.Note += fmt.Sprintf(" Of the %s slow steps, only the slowest %d are listed.", units.Count(v.Steps.SlowCount), len(slow))
+		t.Note += fmt.Sprintf(" The times of only the slowest %s were saved.", units.Count(int64(len(slow))))
 	}
 	return t
 }

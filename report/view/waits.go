@@ -49,6 +49,6 @@ func (v runView) useRow(use waits.Use) []cell {
 func messagesRow(m waits.Messages) []cell {
 	return []cell{
 		label("From", saved.RankName(m.From, m.World)), label("To", saved.RankName(m.To, m.World)),
-		count("Messages", m.Count), size("Bytes", m.Bytes), size("Mean", m.Bytes/max(m.Count, 1)),
+		count("Messages", m.Count), size("Bytes", m.Bytes), size("Mean size", m.Bytes/max(m.Count, 1)),
 	}
 }
