@@ -19,28 +19,28 @@ type Sums struct {
 }
 
 // Find returns the index of a class in List, and adds it there if it is new.
-func (s *Sums) Find(class Class) int {
+func (s *Sums) Find(class *Class) int {
 	for range s.List {
 		at := s.next
 		if at >= len(s.List) {
 			at = 0
 		}
-		if s.next = at + 1; s.List[at].Class == class {
+		if s.next = at + 1; s.List[at].Class == *class {
 			return at
 		}
 	}
-	if plain := class.Kind.Class(); len(s.List) >= maxClasses && class != plain {
-		return s.Find(plain)
+	if plain := class.Kind.Class(); len(s.List) >= maxClasses && *class != plain {
+		return s.Find(&plain)
 	}
 	if count := len(s.List); count == cap(s.List) && count < 8 { // most sites have few, and append would double
 		s.List = append(make([]Operation, 0, count+1), s.List...)
 	}
-	s.List, s.next = append(s.List, Operation{Class: class}), 0
+	s.List, s.next = append(s.List, Operation{Class: *class}), 0
 	return len(s.List) - 1
 }
 
 // Add counts an operation, or a sum of them, in its class.
-func (s *Sums) Add(op *Operation) { s.AddTo(s.Find(op.Class), op) }
+func (s *Sums) Add(op *Operation) { s.AddTo(s.Find(&op.Class), op) }
 
 // AddTo counts an operation in the class that has this index.
 func (s *Sums) AddTo(index int, op *Operation) {

@@ -5,6 +5,9 @@ import "github.com/omptel/omptel/event"
 // MemoryInUse gives the bytes that are allocated now, on each device that ever had any.
 func (m *Mapper) MemoryInUse() map[int32]uint64 { return m.offload.MemoryInUse() }
 
+// HasDeviceTime says whether a device has said that it will report its own work.
+func (m *Mapper) HasDeviceTime() bool { return m.offload.DeviceTime.Announced() }
+
 // Lost counts what is known to be missing so far.
 func (m *Mapper) Lost() event.Losses { return m.lost }
 

@@ -165,6 +165,20 @@ func (c *cursor) read(into *Record) {
 	}
 }
 
+// readNext settles on the next record and copies it, if there is one.
+func (c *cursor) readNext(into *Record) bool {
+	if !c.inLoop() && c.tail != c.head { // most records need no more than this
+		if *into = c.records[c.tail%RingRecords]; into.sound(c.tail) && into.Kind != RecordLoop && into.Kind != RecordTimes {
+			return true
+		}
+	}
+	if !c.settle() {
+		return false
+	}
+	c.read(into)
+	return true
+}
+
 // advance goes past the record on which the cursor has settled.
 func (c *cursor) advance() {
 	l := &c.loop

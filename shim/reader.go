@@ -206,8 +206,8 @@ func (r *Reader) reinsert(s *stream) {
 
 // peek copies the stream's next record to s.next, and says whether it is due.
 func (r *Reader) peek(s *stream) bool {
-	for next, damaged := &s.next, r.damaged; s.settle(); s.advance() {
-		if s.read(&next.Record); next.Time > r.horizon && r.isImpossible(next.Time) {
+	for next, damaged := &s.next, r.damaged; s.readNext(&next.Record); s.advance() {
+		if next.Time > r.horizon && r.isImpossible(next.Time) {
 			r.damaged++
 			continue
 		}
@@ -251,11 +251,9 @@ func (r *Reader) wallTime(ticks uint64, notBefore int64) int64 {
 func (r *Reader) deliverRun(s *stream, until uint64, consume func(*Entry)) bool {
 	for next := &s.next; next.Time <= until; {
 		next.Nanos, s.lastTime = r.wallTime(next.Time, next.Nanos), max(s.lastTime, next.Time)
-		if s.advance(); next.beginsOperation() && s.settle() {
-			if s.read(&s.end); s.end.ends(&next.Record) && s.end.Time <= until {
-				s.advance()
-				next.End, next.EndNanos = &s.end, r.wallTime(s.end.Time, next.Nanos)
-			}
+		if s.advance(); next.beginsOperation() && s.readNext(&s.end) && s.end.ends(&next.Record) && s.end.Time <= until {
+			s.advance()
+			next.End, next.EndNanos = &s.end, r.wallTime(s.end.Time, next.Nanos)
 		}
 		if consume(next); next.End != nil {
 			next.End, next.Nanos, s.lastTime = nil, next.EndNanos, max(s.lastTime, s.end.Time)

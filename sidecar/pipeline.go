@@ -62,9 +62,10 @@ const (
 func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter, announce func(line string)) *pipeline {
 	recorder := profile.New(reader.Start())
 	p := &pipeline{
-		reader: reader, totals: totals.New(), analysis: analysis.New(), devices: devices.New(reader.Start()), profile: recorder, exporter: out,
+		reader: reader, totals: totals.New(), analysis: analysis.New(), profile: recorder, exporter: out,
 		beat: newBeat(cfg), announce: announce, seldom: cfg.OutliersOnly && cfg.File == "",
 	}
+	p.devices = devices.New(reader.Start(), func() bool { return p.mapper.HasDeviceTime() })
 	options := spans.Options{
 		Sink: p, Lost: out.Lost, Notify: announce, Totals: p.totals, Profile: recorder.Encode, FoundSteps: recorder.FoundSteps, ToFile: cfg.File != "",
 		Service: cfg.ServiceName, RunID: cfg.Launch.RunID + cfg.Launch.World, Seed: rand.Uint64(),

@@ -41,7 +41,7 @@ func (d *draft) region(r *event.Region, application string) {
 			if byKind {
 				class = op.Kind.Class()
 			}
-			d.sums.AddTo(d.sums.Find(class), op)
+			d.sums.AddTo(d.sums.Find(&class), op)
 		}
 		d.operations = d.sums.MoveTo(append(d.operations[:0], r.Operations[:kept]...))
 		if d.regionWith(r, d.operations, application); fits() {

@@ -145,7 +145,7 @@ func (t *Table) AddRegion(e *Entry, r *event.Region, folded bool) {
 	e.DeviceType, e.TypeInferred = r.DeviceType, r.TypeInferred
 	for i := 0; i < len(r.Operations) && (folded || t.Histograms != nil); i++ {
 		op := &r.Operations[i]
-		class := e.Operations.Find(op.Class)
+		class := e.Operations.Find(&op.Class)
 		if folded {
 			e.Operations.AddTo(class, op)
 		}

@@ -73,8 +73,11 @@ type Recorder struct {
 	idle   idleness
 }
 
-// New returns a Recorder for a process that began at this time.
-func New(start int64) *Recorder { return &Recorder{start: start, idle: idleness{settled: start}} }
+// New returns a Recorder for a process that began at this time. HasDeviceTime says whether any device
+// has said by now that it will report its own work.
+func New(start int64, hasDeviceTime func() bool) *Recorder {
+	return &Recorder{start: start, idle: idleness{settled: start, hasDeviceTime: hasDeviceTime}}
+}
 
 // Finish gives the use of each device that had memory or work. No event may follow.
 func (r *Recorder) Finish(end int64) (uses []Use) {

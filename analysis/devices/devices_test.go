@@ -29,7 +29,7 @@ func change(r *devices.Recorder, item *event.Item, bytes, time int64, repeated b
 func TestMemoryAgreesWithAPlainModel(t *testing.T) {
 	all := items(6, "a.c")
 	for seed := range uint64(200) {
-		random, r := rand.New(rand.NewPCG(seed, 0)), devices.New(start)
+		random, r := rand.New(rand.NewPCG(seed, 0)), newRecorder()
 		type level struct{ time, bytes int64 }
 		var held, atPeak [6]int64
 		var now, peak level
@@ -64,7 +64,7 @@ func TestMemoryAgreesWithAPlainModel(t *testing.T) {
 }
 
 func TestRepeatedPassesKeepTheirHeightThroughout(t *testing.T) {
-	r, item := devices.New(start), items(1, "a.c")[0]
+	r, item := newRecorder(), items(1, "a.c")[0]
 	for _, pass := range []struct{ start, length int64 }{{0, 100}, {100, 1e6}, {100 + 1e6, 100}} {
 		change(r, item, 50, pass.start+pass.length*4/10, pass.length > 100)
 		change(r, item, -50, pass.start+pass.length*5/10, pass.length > 100)
@@ -74,7 +74,7 @@ func TestRepeatedPassesKeepTheirHeightThroughout(t *testing.T) {
 }
 
 func TestAFailureNamesWhatHeldTheMemoryThen(t *testing.T) {
-	r, all := devices.New(start), items(3, "/src/a.c")
+	r, all := newRecorder(), items(3, "/src/a.c")
 	change(r, all[0], 10e6, 1, false)
 	change(r, all[1], 30e6, 2, false)
 	r.Memory(&event.MemoryChange{Buffer: &event.Buffer{Origin: all[2], Bytes: 5e9}, Failed: true, Time: start + 3})
@@ -84,7 +84,7 @@ func TestAFailureNamesWhatHeldTheMemoryThen(t *testing.T) {
 }
 
 func TestManyHoldersAreBoundedAndStillAddUp(t *testing.T) {
-	r := devices.New(start)
+	r := newRecorder()
 	for i, item := range items(1000, strings.Repeat("d", 1000)) {
 		change(r, item, int64(i+1), 1, false)
 	}
@@ -113,7 +113,7 @@ func step(r *devices.Recorder, at, overhang int64) *event.Region {
 
 func TestIdleTimeGoesByWhatTheHostDid(t *testing.T) {
 	const steps = 20_000
-	r := devices.New(start)
+	r := newRecorder()
 	var late []*event.Region
 	for i := range int64(steps) {
 		if late = append(late, step(r, start+100*i, 5)); len(late) == 500 {
@@ -131,7 +131,7 @@ func TestIdleTimeGoesByWhatTheHostDid(t *testing.T) {
 func TestWorkThatIsReportedVeryLateIsBusyTime(t *testing.T) {
 	const steps = 20_000
 	want := &devices.Idle{Launching: 10 * steps, MPI: 20 * steps, Host: 50 * steps}
-	r := devices.New(start)
+	r := newRecorder()
 	var late []*event.Region
 	for i := range int64(steps) {
 		late = append(late, step(r, start+100*i, 0))
@@ -142,3 +142,5 @@ func TestWorkThatIsReportedVeryLateIsBusyTime(t *testing.T) {
 	}
 	expect.Equal(t, "late", r.Finish(start + 100*steps)[0].Idle, want)
 }
+
+func newRecorder() *devices.Recorder { return devices.New(start, func() bool { return true }) }

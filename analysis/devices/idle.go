@@ -41,10 +41,10 @@ type deviceWork struct {
 }
 
 type idleness struct {
-	edges []edge
+	hasDeviceTime func() bool
+	edges         []edge
 	// settled is the time up to which all has been swept.
 	settled  int64
-	swept    bool
 	open     [onDevice]int32
 	host     [onDevice]int64
 	devices  []deviceWork
@@ -102,17 +102,12 @@ func (d *idleness) add(what doing, start, end int64) {
 		return
 	}
 	// Most runs have no device time, and need not pay for sorting.
-	if d.swept && len(d.devices) == 0 && len(d.edges) == 0 {
+	if len(d.devices) == 0 && len(d.edges) == 0 && !d.hasDeviceTime() {
 		d.advance(start)
 		d.host[what], d.settled = d.host[what]+end-start, end
 		return
 	}
-	d.edges = append(d.edges, edge{start, what, 1}, edge{end, what, -1})
-	switch {
-	case len(d.edges) < heldEdges:
-	case len(d.devices) == 0:
-		d.sweep(heldEdges)
-	default:
+	if d.edges = append(d.edges, edge{start, what, 1}, edge{end, what, -1}); len(d.edges) >= heldEdges {
 		d.sweep(heldEdges / 2)
 	}
 }
@@ -127,7 +122,7 @@ func (d *idleness) sweep(count int) {
 			d.devices[e.what-onDevice].open += e.change
 		}
 	}
-	d.edges, d.swept = slices.Delete(d.edges, 0, count), true
+	d.edges = slices.Delete(d.edges, 0, count)
 }
 
 func (d *idleness) advance(time int64) {
