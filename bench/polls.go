@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/omptel/omptel/spans"
@@ -11,11 +9,7 @@ import (
 
 func (b *bench) polls() {
 	const polls, mostAdded = 5_000_000, 10
-	launcher := []string{"mpirun.openmpi", "--allow-run-as-root",
-		"--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo", "-np", "1"}
-	program := []string{b.compile("mpicc.openmpi", "bench/programs/poll.c"), strconv.Itoa(polls)}
-	bare := variant{command: slices.Concat(launcher, program)}
-	traced := variant{command: slices.Concat(launcher, []string{filepath.Join(b.prefix, "bin/omptel"), "run", "--"}, program)}
+	bare, traced := b.asRanks(1, b.compile("mpicc.openmpi", "bench/programs/poll.c"), strconv.Itoa(polls))
 	traced.verify = func(got received) error {
 		if runs := got.spans().Named("MPI_Test"); len(runs) != 1 || runs[0].Attributes.Int(spans.KeyMPIPolls) != polls {
 			return fmt.Errorf("want one span for %d polls, got %v", polls, runs)
