@@ -35,6 +35,8 @@ const (
 	// A run with steps is stalled once nothing has happened for so long, and for so many usual steps.
 	longQuiet  = 10 * time.Second
 	quietSteps = 10
+	// With no steps to compare it with, a region is taken to be at work for so long.
+	longFirstRegion = time.Minute
 	// A rank stands out if its share of time in MPI is this much below the typical rank's.
 	notableShare = 0.25
 	listedShares = 4
@@ -186,6 +188,8 @@ func (r *Run) describeLife(alive []*process) {
 	r.Pace = median(alive, func(p *process) float64 { return p.pace.Now })
 	r.EarlierPace = median(alive, func(p *process) float64 { return p.pace.Earlier })
 	switch quiet := quietTime(alive); {
+	case r.Hang != nil && r.Pace == 0 && r.EarlierPace == 0 && len(r.SilentRanks) == 0 && isAtWork(r.Hang):
+		r.Notes = append(append(r.Notes, r.Hang.Summary...), "Nothing shows yet whether that is long for this program.")
 	case r.Hang != nil:
 		r.Notes = append(r.Notes, r.Hang.Summary...)
 		if !stepsGoOn(alive) {
@@ -197,6 +201,13 @@ func (r *Run) describeLife(alive []*process) {
 	default:
 		r.Notes = append(r.Notes, whoWaitsLeast(alive)...)
 	}
+}
+
+// isAtWork says that a region has not been open for very long, and that all else which stands still may wait for it.
+func isAtWork(hang *waits.Hang) bool {
+	isInRegion := func(s waits.Stuck) bool { return s.Operation != "" && !strings.HasPrefix(s.Operation, "MPI_") }
+	isVeryLong := func(s waits.Stuck) bool { return s.Seconds >= longFirstRegion.Seconds() }
+	return !hang.Deadlock && slices.ContainsFunc(hang.Ranks, isInRegion) && !slices.ContainsFunc(hang.Ranks, isVeryLong)
 }
 
 // quietTime is for how long no process has ended a region, a call or a span.

@@ -210,6 +210,14 @@ func TestStates(t *testing.T) {
 			r.beat(now, 900)
 		}
 	}
+	kernel := attributes{spans.KeyOpenOperation: "target", spans.KeyFile: "a.c", spans.KeyLine: 3}
+	inFirstKernel := func(start time.Duration) func(job []*rank) {
+		return func(job []*rank) {
+			for i, r := range job {
+				r.beat(now, 1, []attributes{kernel, receiving(0), receiving(0)}[i], since(start), attributes{spans.KeyHeartbeatPace: "{}"})
+			}
+		}
+	}
 	for name, c := range map[string]struct {
 		story  func(job []*rank)
 		state  status.State
@@ -236,6 +244,13 @@ func TestStates(t *testing.T) {
 			job[0].beat(now, 200, receiving(1), since(11*second))
 			stepping(job[1:])
 		}, status.Running, "Rank 0 has been in MPI_Recv"},
+		"a first kernel is long":      {inFirstKernel(11 * second), status.Running, "Nothing shows yet whether that is long"},
+		"a first kernel is very long": {inFirstKernel(0), status.Stalled, "in the target region at a.c:3"},
+		"a kernel is far longer than a step": {func(job []*rank) {
+			for _, r := range job {
+				r.beat(now, 200, kernel, since(11*second))
+			}
+		}, status.Stalled, "in the target region at a.c:3"},
 		"all ranks stay in host code": {func(job []*rank) {
 			for _, r := range job {
 				r.beat(now, 200, since(11*second))
