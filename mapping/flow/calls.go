@@ -106,7 +106,7 @@ func (l Loop) Leads(from, to Copies) bool {
 func (l Loop) leads(from, to *Call) bool {
 	depth := fork(from, to)
 	for _, shared := range from.path[l.depth:depth] {
-		if inner := shared.innermostLoop(); shared.function == nil || inner != nil && inner != l.loop {
+		if inner := shared.innermostLoop(); shared.function == nil || inner != nil && (inner != l.loop || shared.depth() > l.depth) {
 			return true
 		}
 	}
