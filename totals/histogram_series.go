@@ -95,7 +95,7 @@ type meters struct{ time, bytes *Series }
 
 // addOperation counts an operation of one of the entry's classes.
 func (h *Histograms) addOperation(e *Entry, index int, op *event.Operation) {
-	m, class := pool.At(&e.meters, index+1), &e.Operations.List[index].Class
+	m, class := pool.At(&e.meters, index+1), e.Operations.ClassAt(index)
 	if m.time == nil {
 		m.time = h.series(e.Site, Labels{Operation: class.Kind.String(), Device: deviceOf(class, e.Device)})
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"hash/maphash"
 	"path"
 	"slices"
 	"strings"
@@ -28,8 +29,8 @@ const (
 type paths struct {
 	sent      [shim.MaxRings][]*sentPath // by id
 	addresses int
-	// shared lets threads that have the same path keep one copy of it.
-	shared map[pathKey]*sentPath
+	// shared lets threads that have the same path keep one copy of it. It goes by a hash of the addresses.
+	shared map[uint64]*sentPath
 	frames map[uint64]frames
 	uses   map[pathUse]*event.Callers
 	byText map[string]*event.Callers
@@ -41,12 +42,6 @@ type sentPath struct {
 	// latest spares a loop the hashing.
 	latest  pathUse
 	callers *event.Callers
-}
-
-// pathKey is a path as its record gives it.
-type pathKey struct {
-	text string
-	cut  bool
 }
 
 // pathUse is all that decides an event's callers.
@@ -75,20 +70,22 @@ func (p *paths) define(e *shim.Entry) {
 	(*ring)[id], p.addresses = sent, p.addresses+len(sent.addresses)
 }
 
+var pathSeed = maphash.MakeSeed()
+
 func (p *paths) share(text []byte, cut bool) *sentPath {
-	key := pathKey{string(text), cut}
-	if known := p.shared[key]; known != nil {
+	addresses := make([]uint64, min(len(text)/8, shim.MaxPathDepth))
+	for i := range addresses {
+		addresses[len(addresses)-1-i] = binary.NativeEndian.Uint64(text[8*i:])
+	}
+	hash := maphash.Bytes(pathSeed, text)
+	if known := p.shared[hash]; known != nil && known.cut == cut && slices.Equal(known.addresses, addresses) {
 		return known
 	}
 	if len(p.shared) == MaxPaths {
 		clear(p.shared)
 	}
-	sent := &sentPath{addresses: make([]uint64, min(len(text)/8, shim.MaxPathDepth)), cut: cut}
-	for i := range sent.addresses {
-		sent.addresses[len(sent.addresses)-1-i] = binary.NativeEndian.Uint64(text[8*i:])
-	}
-	p.shared[key] = sent
-	return sent
+	p.shared[hash] = &sentPath{addresses: addresses, cut: cut}
+	return p.shared[hash]
 }
 
 // Callers gives those of an event from its record's path and code address. Site may be nil.

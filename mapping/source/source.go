@@ -59,7 +59,7 @@ func NewResolver(notify func(line string)) *Resolver {
 		locations: map[uint64]location{}, names: map[uint64]string{}, texts: map[string]string{},
 		modules: modules{notify: notify},
 		paths: paths{
-			shared: map[pathKey]*sentPath{}, frames: map[uint64]frames{}, uses: map[pathUse]*event.Callers{},
+			shared: map[uint64]*sentPath{}, frames: map[uint64]frames{}, uses: map[pathUse]*event.Callers{},
 			byText: map[string]*event.Callers{event.MoreCallers: event.UnknownCallers},
 		},
 	}
