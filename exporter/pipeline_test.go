@@ -53,7 +53,7 @@ func newStages(t testing.TB, sink spans.Sink, rate float64) *stages {
 	mapper := mapping.New(mapping.Options{Handler: event.Join(detectors, builder), Start: reader.Start(), Nanos: reader.Nanos, Notify: quiet})
 	builder.Start(mapper.Process())
 	consume := mapper.Consume
-	s := &stages{drain: func() { reader.Drain(consume) }}
+	s := &stages{drain: func() { shimtest.Drain(reader, consume) }}
 	s.thread = shimtest.Thread{Code: 0x401000, Location: 1, Put: func(record shim.Record, text string) { memory.Put(0, record, text) }}
 
 	s.thread.Put(shim.Record{Kind: shim.RecordThreadBegin, Code: 123456}, "")

@@ -3,7 +3,6 @@ package shim
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -47,7 +46,7 @@ type Reader struct {
 	ready      []*stream // by the time of their next record
 	damaged    int64
 	wakes      uint32
-	// horizon is the time of the last Look, and until that of the last record that this Drain may hand over.
+	// horizon is the time of the last Look, and until that of the last record that DrainBefore may hand over.
 	horizon, until uint64
 	// busiest is the most records that came to one ring since the Look before.
 	busiest uint64
@@ -150,12 +149,6 @@ func (r *Reader) Look() {
 	}
 }
 
-// Drain looks, and hands over all records.
-func (r *Reader) Drain(consume func(*Entry)) {
-	r.Look()
-	r.DrainBefore(math.MaxUint64, consume)
-}
-
 // DrainBefore hands over, oldest first, the records that the last Look found, up to a time on their own clock.
 func (r *Reader) DrainBefore(time uint64, consume func(*Entry)) {
 	r.until, r.ready = min(r.horizon, time-1), r.ready[:0]
@@ -181,7 +174,7 @@ func (r *Reader) DrainBefore(time uint64, consume func(*Entry)) {
 	}
 }
 
-// Interrupt makes the Drain that is under way stop after the record that it is handing over.
+// Interrupt makes the DrainBefore that is under way stop after the record that it is handing over.
 func (r *Reader) Interrupt() { r.until = 0 }
 
 func (r *Reader) addStreams() {

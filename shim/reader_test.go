@@ -24,7 +24,7 @@ func open(t testing.TB, rings int) (*shimtest.Memory, *shim.Reader) {
 func numbered(code int) shim.Record { return shim.Record{Kind: shim.RecordNotice, Code: int32(code)} }
 
 func drainCodes(reader *shim.Reader) (codes []int) {
-	reader.Drain(func(e *shim.Entry) { codes = append(codes, int(e.Code)) })
+	shimtest.Drain(reader, func(e *shim.Entry) { codes = append(codes, int(e.Code)) })
 	return codes
 }
 
@@ -72,7 +72,7 @@ func TestAnEndComesWithItsBeginOnlyIfNothingIsBetween(t *testing.T) {
 			memory.Put(p.ring, p.record, "")
 		}
 		var got []string
-		reader.Drain(func(e *shim.Entry) {
+		shimtest.Drain(reader, func(e *shim.Entry) {
 			text := fmt.Sprint(e.Time - memory.Header.StartTime)
 			if e.End != nil {
 				text += fmt.Sprint("-", e.End.Time-memory.Header.StartTime)
@@ -133,7 +133,7 @@ func TestTextSurvivesTheRingsEnd(t *testing.T) {
 	for range 3 * shim.RingRecords / 22 {
 		memory.Put(0, numbered(0), text)
 		got := ""
-		reader.Drain(func(e *shim.Entry) { got = string(e.Text) })
+		shimtest.Drain(reader, func(e *shim.Entry) { got = string(e.Text) })
 		if got != text {
 			t.Fatalf("got %q", got)
 		}
@@ -151,7 +151,7 @@ func TestTimesAreWallTimesAndNeverStepBack(t *testing.T) {
 	older.Time = memory.Header.StartTime
 	memory.Put(0, older, "")
 	var times []int64
-	reader.Drain(func(e *shim.Entry) { times = append(times, e.Nanos) })
+	shimtest.Drain(reader, func(e *shim.Entry) { times = append(times, e.Nanos) })
 	const slack = int64(time.Second)
 	if times[0] < before-slack || times[0] > time.Now().UnixNano()+slack || times[1] != times[0] {
 		t.Errorf("got %v, having begun at %d", times, before)
@@ -226,7 +226,7 @@ func FuzzScribbling(f *testing.F) {
 		}
 		var last [shim.MaxRings]int64
 		for range 2 {
-			reader.Drain(func(e *shim.Entry) {
+			shimtest.Drain(reader, func(e *shim.Entry) {
 				if e.Kind <= shim.RecordText || e.Kind >= shim.RecordKinds || len(e.Text) > shim.MaxText+shim.PayloadBytes ||
 					e.Nanos < last[e.Ring] || e.Nanos > reader.Now() {
 					t.Fatalf("handed over %+v", e)

@@ -43,6 +43,18 @@ func TestStepsOfAnyKindKeepToTheBudgetWithExactTotals(t *testing.T) {
 	}
 }
 
+func TestALoopAfterRegionsThatNeverRepeatHasExactTotals(t *testing.T) {
+	t.Parallel()
+	const regions, bytes = 26_000, 32
+	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
+	testkit.Command(t, testkit.Compile(t, "testdata/pieces.c")).Traced().To(collector).MustRun()
+	all := collector.Spans()
+	testkit.CheckBudget(t, all, 1000)
+	for _, operation := range []string{"alloc", "transfer_to_device", "transfer_from_device", "delete"} {
+		expect.Equal(t, operation, all.Totals()[operation], testkit.Total{Count: regions, Bytes: bytes * regions})
+	}
+}
+
 // With no limit every pass is decoded by itself, and with one nearly all are added up first.
 func TestAddingUpALoopChangesNoCountAndNoFinding(t *testing.T) {
 	t.Parallel()

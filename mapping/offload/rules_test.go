@@ -407,6 +407,16 @@ func TestFreeAtDeleteBegin(t *testing.T) {
 	}
 }
 
+func TestAHostRangeIsNotTakenForItsNeighbour(t *testing.T) {
+	s := newScenario()
+	for _, host := range []uint64{hostA, hostA + 8, hostA + 1, hostA + 8} {
+		s.Operation(data(alloc, host, 4, deviceA, 0, 8))
+		s.Operation(data(free, deviceA, 0, 0, -1, 0))
+	}
+	s.want(t, "alloc -1:a00 > 0:d000 8B #1", "delete 0:d000 8B #1", "alloc -1:a08 > 0:d000 8B #2", "delete 0:d000 8B #2",
+		"alloc -1:a01 > 0:d000 8B #3", "delete 0:d000 8B #3", "alloc -1:a08 > 0:d000 8B #4 again", "delete 0:d000 8B #4 again")
+}
+
 func TestAHostRangeThatIsMappedAgainIsMarked(t *testing.T) {
 	s := newScenario()
 	for _, host := range []uint64{hostA, hostB, hostA} {

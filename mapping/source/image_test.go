@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -86,6 +87,24 @@ func TestWithoutLinesASymbolNamesTheFunction(t *testing.T) {
 	path := writeFile(t, "app", s.data)
 	if got, want := *s.loadedFrom(path).Site(0, s.code), (source.Site{Function: "main", Module: path, Offset: s.code - 1}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+// The first few symbols are found without an index, and the later ones with it.
+func TestEveryAddressOfAFunctionHasItsName(t *testing.T) {
+	s := buildSample(t, "g++")
+	r := s.loadedFrom(writeFile(t, "app", s.data))
+	symbols := must(s.Symbols())
+	main := symbols[slices.IndexFunc(symbols, func(symbol elf.Symbol) bool { return symbol.Name == "main" })]
+	for _, past := range []uint64{0, main.Size + 1} {
+		if name := r.Site(0, main.Value+past).Function; name == "main" {
+			t.Errorf("the call that returns to main+%d is outside main", past)
+		}
+	}
+	for offset := range main.Size {
+		if name := r.Site(0, main.Value+offset+1).Function; name != "main" {
+			t.Errorf("main+%d is in %q", offset, name)
+		}
 	}
 }
 

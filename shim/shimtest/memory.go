@@ -4,6 +4,7 @@
 package shimtest
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/omptel/omptel/shim"
@@ -74,4 +75,10 @@ func Record[T any](kind shim.Kind, flags shim.Flags, code int32, payload T) shim
 	record := shim.Record{Kind: kind, Flags: flags, Code: code}
 	*shim.PayloadOf[T](&record) = payload
 	return record
+}
+
+// Drain hands over all the records that have been written.
+func Drain(reader *shim.Reader, consume func(*shim.Entry)) {
+	reader.Look()
+	reader.DrainBefore(math.MaxUint64, consume)
 }
