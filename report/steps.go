@@ -110,6 +110,9 @@ func (p *process) steps() (steps profile.Steps, extras [][]part) {
 	for stretch := range slices.Chunk(times, int(steps.Stride)) {
 		steps.Times = append(steps.Times, mean(stretch))
 	}
+	if !p.ended && all[0].Step > 1 { // the first of the steps that omptel finds have no spans
+		steps.Count += all[0].Step - 1
+	}
 	steps.Mean, steps.Median = mean(times), median(times)
 	steps.Spread = times[3*len(times)/4] - times[len(times)/4]
 	slices.SortStableFunc(all, func(a, b StepTime) int { return cmp.Compare(b.Time, a.Time) })

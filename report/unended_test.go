@@ -35,6 +35,15 @@ func TestARunningJobsStepsAreCountedFromItsSums(t *testing.T) {
 	expect.Contains(t, wordsOf(t, tr), "Its 47 steps so far usually take", "less up to date than the totals")
 }
 
+func TestARunningJobsFirstStepsCountThoughTheyHaveNoSpans(t *testing.T) {
+	tr := single().with(format2)
+	for step := 400; step <= 402; step++ {
+		tr.next("step", ms, attributes{"omptel.role": "step", "omptel.step": step})
+	}
+	tr.next("heartbeat", 0, attributes{"omptel.role": "heartbeat", "omptel.heartbeat.spans": 4, "omptel.heartbeat.steps": 403})
+	expect.Contains(t, wordsOf(t, tr), "Its 402 steps so far usually take")
+}
+
 func profileOfSteps(t *testing.T, steps int) string {
 	p := profiled(single())
 	for range steps {
