@@ -51,6 +51,8 @@ type body struct {
 
 type member struct {
 	isKnown, isHeld bool
+	// isSure is the answer of isUnconditional, once wasAsked is set.
+	wasAsked, isSure bool
 	// before is the place that ran before this one last time, and turns is the answer for those two.
 	before Place
 	turns  bool
@@ -67,6 +69,17 @@ func (b *body) holds(place Place) bool {
 		*m = member{isKnown: true, isHeld: b.loop.Holds(b.code.of(place)), before: none}
 	}
 	return m.isHeld
+}
+
+func (b *body) isUnconditional(place Place) bool {
+	if !b.holds(place) {
+		return false
+	}
+	m := &b.members[place]
+	if !m.wasAsked {
+		m.wasAsked, m.isSure = true, b.loop.IsUnconditional(b.code.of(place))
+	}
+	return m.isSure
 }
 
 // turnsBetween says whether the loop must have begun a new pass between two places that it holds.

@@ -109,7 +109,7 @@ func (b *body) anchors(passes [][]Place, running []track) []Place {
 			continue
 		}
 		// A place that runs under some condition may stop later on, so it is the second choice.
-		isSure := b.loop.IsUnconditional(call)
+		isSure := b.isUnconditional(t.place)
 		if (isSure || found == nil) && runOnceInEach(passes, anchors) && !slices.ContainsFunc(repeating, canSkip) {
 			if found = anchors; isSure {
 				break
