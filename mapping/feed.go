@@ -70,6 +70,7 @@ func (f *Feed) Drain(over bool) (until int64) {
 			before = wait[0]
 		}
 		r.DrainBefore(before.Time, f.consume)
+		f.mapper.closeBatch()
 		switch {
 		case s.revised:
 			s.revised = false

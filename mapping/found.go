@@ -21,6 +21,8 @@ const (
 	shortestTracedStep = int64(100 * time.Microsecond)
 	// So many steps of the other kind are enough to change what most steps are taken to be.
 	maxLead = 4096
+	// Once that many were tiny, the next ones are handed over in batches of so many. A longer one ends its batch.
+	maxBatch = 64
 	// A program that changes its loop more often has no main loop.
 	maxLoops = 1000
 )
@@ -56,6 +58,9 @@ type search struct {
 	// lastStart is that of the current step. lead is by how many the steps that are long enough for a trace
 	// outnumber the others.
 	lastStart, lead int64
+	// isBatching says that tiny steps are only counted for now, and batched is how many were.
+	isBatching bool
+	batched    int
 	// traced says that the loop's steps are scopes. They cannot be once the program has used a span's
 	// context, since the library knows only the process's trace.
 	traced, usesContexts bool
@@ -233,13 +238,28 @@ func (m *Mapper) number(at *origin) mainloop.Place {
 
 func (m *Mapper) beginFoundStep(e *shim.Entry) {
 	s, f := &m.steps, m.steps.search
-	if e.Repeats == 0 {
+	if f.isBatching && e.Repeats == 0 && e.Nanos-f.lastStart < shortestTracedStep && f.batched < maxBatch {
+		s.count, f.batched, f.lastStart = s.count+1, f.batched+1, e.Nanos
+		return
+	}
+	if m.closeBatch(); e.Repeats == 0 {
 		f.noteStart(e.Nanos)
 		f.traced = f.traced || f.lead > 0 && !f.usesContexts && m.options.Steps.WantsTraces()
 	} else {
 		f.lastStart = 0
 	}
 	m.beginStep(e, s.next(e), false)
+	f.isBatching = e.Repeats == 0 && s.ahead.areSkipped && f.lead == -maxLead
+}
+
+// closeBatch tells of the steps that have begun since the watcher last heard of one.
+func (m *Mapper) closeBatch() {
+	if f := m.steps.search; f != nil && f.isBatching {
+		if f.batched > 0 {
+			m.options.Steps.SkipToStep(m.steps.count, f.lastStart)
+		}
+		f.isBatching, f.batched = false, 0
+	}
 }
 
 func (m *Mapper) applyChange(change *mainloop.Change, now int64) {
@@ -268,6 +288,7 @@ func (m *Mapper) applyChange(change *mainloop.Change, now int64) {
 // leaveLoop takes the time at which the loop ended, or 0 if it was a mistake.
 func (m *Mapper) leaveLoop(ended, now int64) {
 	s, f := &m.steps, m.steps.search
+	m.closeBatch()
 	if m.closeSum(now); f.traced {
 		m.endTracing(now)
 	}

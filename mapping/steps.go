@@ -39,6 +39,8 @@ type StepWatcher interface {
 	RepeatedUntracedSteps(first uint64, lengths []int64)
 	// EvenSteps stands for RepeatedUntracedSteps where only the time of all the steps together is known.
 	EvenSteps(first uint64, count, time int64)
+	// SkipToStep says that the steps since the last UntracedStep were all tiny, and which one is under way.
+	SkipToStep(number uint64, start int64)
 	// WantsTraces says that steps that were found should now have traces of their own.
 	WantsTraces() bool
 }

@@ -52,6 +52,11 @@ func (w stepWatcher) EvenSteps(first uint64, count, time int64) {
 	w.heartbeat.begun = first + uint64(count) - 1
 }
 
+func (w stepWatcher) SkipToStep(number uint64, start int64) {
+	w.Recorder.SkipToStep(number, start)
+	w.heartbeat.noteStep(stepStart{number, start})
+}
+
 func (w stepWatcher) WantsTraces() bool { return w.builder.WantsStepTraces() }
 
 const likelyLines = 5

@@ -70,6 +70,20 @@ func (r *Recorder) TakeUntraced(add func(count, time int64)) {
 	r.countedUntil = max(r.countedUntil, s.lastStart)
 }
 
+// SkipToStep says that the open step was really several even ones, after which the one with this number has begun.
+func (r *Recorder) SkipToStep(number uint64, start int64) {
+	s := &r.timeline.steps
+	skipped := int64(number - s.number)
+	s.recordEven(s.number, skipped, start-s.start)
+	s.begin(number, start, false)
+	// What is left of each part, once the skipped steps have had their usual share, is the new step's.
+	for _, t := range s.touched {
+		own := &t.inSteps
+		usual := float64(own.all-own.latest) / float64(max(s.count-skipped-s.undivided, 1))
+		own.latest = max(own.latest-int64(usual*float64(skipped)), 0)
+	}
+}
+
 // EvenSteps counts steps that were added up, and of which only the time of all together is known.
 func (r *Recorder) EvenSteps(first uint64, count, time int64) {
 	r.timeline.steps.recordEven(first, count, time)

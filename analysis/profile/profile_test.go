@@ -240,6 +240,28 @@ func TestTheLastProfileReplacesOneOfTheSameMoment(t *testing.T) {
 	expect.Equal(t, "steps, and whether the last is longer", []any{before.Steps.Count, last.Steps.Count, last.Time > before.Time}, []any{int64(2), int64(3), true})
 }
 
+func TestASlowStepAfterSkippedOnesKeepsItsTimeAndItsCause(t *testing.T) {
+	p := newProgram()
+	for step := 1; step <= 100; step++ {
+		p.step(step)
+		p.kernel(1, 1000)
+	}
+	p.step(101)
+	for range 50 {
+		p.kernel(1, 1000)
+	}
+	start := p.now
+	p.kernel(1, 1000)
+	p.kernel(2, 7000)
+	p.SkipToStep(151, start)
+	p.step(152)
+	p.kernel(1, 1000)
+	got := p.finish(t)
+	slowest := got.Steps.Slowest[0]
+	expect.Equal(t, "steps, slow ones, and the slowest", []int64{got.Steps.Count, got.Steps.SlowCount, int64(slowest.Step), slowest.Time}, []int64{152, 1, 151, 8000})
+	expect.Equal(t, "cause", times(got, slowest.Extra), map[string]int64{"2": 7000})
+}
+
 func TestASlowStepSaysWhatWasDifferent(t *testing.T) {
 	for name, test := range map[string]struct {
 		head, kernel, tail int64
