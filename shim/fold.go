@@ -16,7 +16,7 @@ const (
 	// mostFolded bounds the memory of those who ask for each pass's lengths.
 	mostFolded = 1 << 14
 	// So many words at a time are copied out of the ring, where they lie in pieces.
-	copiedWords = 512
+	copiedWords = 2048
 )
 
 // Folder says which passes of a loop need not be decoded one by one.

@@ -13,12 +13,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 32 * 1024, PLAN_WAIT_MS = 5000, FIRST_SPARE_FD = 10 };
+enum { STACK_BYTES = 32 * 1024, PLAN_WAIT_MS = 5000, FIRST_SPARE_FD = 10, TIMER_SLACK_NS = 1000000 };
 
 // glibc's other name for clone. Sanitizers intercept the usual one and take it for a fork.
 extern int glibc_clone(int (*)(void *), void *, int, void *, ...) __asm__("__clone");
@@ -66,6 +67,9 @@ IN_CHILD static int become_sidecar(void *argument) {
   // A launcher may have pinned the program to one core. The kernel keeps us to the cpuset.
   static const cpu_set_t every_core = {{[0 ... sizeof(cpu_set_t) / sizeof(long) - 1] = ~0UL}};
   syscall(SYS_sched_setaffinity, 0, sizeof every_core, &every_core);
+
+  // While the sidecar works, a thread of the Go runtime would else wake every 20 µs.
+  syscall(SYS_prctl, PR_SET_TIMERSLACK, TIMER_SLACK_NS, 0, 0, 0);
 
   char *arguments[] = {(char *)launch->path, "export", launch->program, NULL};
   syscall(SYS_execve, launch->path, arguments, launch->environment);
