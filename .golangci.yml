@@ -38,6 +38,7 @@ linters:
             - github.com/omptel/omptel/event
             - github.com/omptel/omptel/shim
             - github.com/omptel/omptel/mapping/
+            - github.com/omptel/omptel/pool
         decoders:
           files: ["**/mapping/*/*.go", "!$test"]
           list-mode: lax
@@ -46,6 +47,7 @@ linters:
             - github.com/omptel/omptel/event
             - github.com/omptel/omptel/shim
             - github.com/omptel/omptel/mapping/scope
+            - github.com/omptel/omptel/mapping/flow
             - github.com/omptel/omptel/mapping/source
             - github.com/omptel/omptel/mapping/timeline
             - github.com/omptel/omptel/mapping/device
@@ -107,6 +109,8 @@ linters:
     govet:
       # The ring reader turns addresses in shared memory into pointers on purpose.
       disable: [unsafeptr]
+    misspell:
+      ignore-rules: [rela] # a kind of ELF section
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -32,7 +32,8 @@ var (
 	MPICH5 = MPI{"mpich5", "mpich", "OMPTEL_TEST_MPICH5", hydraFlags}
 
 	// A test that is the same for every MPI runs under Debian's, and is repeated under the newer ones in the slow matrix.
-	DebianMPIs, NewerMPIs = []MPI{OpenMPI4, MPICH4}, []MPI{OpenMPI5, MPICH5}
+	DebianMPIs = []MPI{OpenMPI4, MPICH4}
+	NewerMPIs  = []MPI{OpenMPI5, MPICH5}
 )
 
 // Tool returns the path of its mpicc, mpif90 or mpiexec, or ends the test as Missing does.
