@@ -12,7 +12,6 @@ import (
 	"github.com/omptel/omptel/mapping/flow"
 	"github.com/omptel/omptel/mapping/mainloop"
 	"github.com/omptel/omptel/mapping/source"
-	"github.com/omptel/omptel/pool"
 	"github.com/omptel/omptel/shim"
 )
 
@@ -50,7 +49,7 @@ type search struct {
 	// unnamed has the tasks whose regions will tell the site of a place.
 	unnamed map[uint64]mainloop.Place
 	// usedPaths says by id whether a path is in the table of places.
-	usedPaths []bool
+	usedPaths [shim.MaxPathNodes]bool
 	// ring is that of the thread that ran a place first. Other threads do not count.
 	ring int
 	// loop is nil while there is none.
@@ -132,7 +131,7 @@ func (m *Mapper) search(e *shim.Entry) {
 	case shim.RecordPath, shim.RecordCutPath:
 		if id := uint(e.Code); e.Ring == f.ring && id < uint(len(f.usedPaths)) && f.usedPaths[id] {
 			f.places.forget()
-			clear(f.usedPaths)
+			clear(f.usedPaths[:])
 		}
 	case shim.RecordPause: // which hides passes
 		if m.applyChange(f.watcher.Finish(), e.Nanos); f.loop != nil {
@@ -230,7 +229,7 @@ func (m *Mapper) number(at *origin) mainloop.Place {
 	}
 	f.places.add(at, known)
 	if at.path < shim.MaxPathNodes {
-		*pool.At(&f.usedPaths, int(at.path)) = true
+		f.usedPaths[at.path] = true
 	}
 	f.watcher.Locate(known, call)
 	return known
