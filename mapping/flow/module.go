@@ -72,7 +72,7 @@ func (m *Module) findFatalSlots() {
 	const relocationBytes = 24
 	contents := func(s *elf.Section) []byte { return m.data[s.Offset:][:s.FileSize] }
 	for _, section := range m.file.Sections {
-		if section.Type != elf.SHT_RELA || m.file.Sections[section.Link].Type != elf.SHT_DYNSYM { //nolint:misspell // it is ELF's name
+		if section.Type != elf.SHT_RELA || m.file.Sections[section.Link].Type != elf.SHT_DYNSYM {
 			continue
 		}
 		table := m.file.Sections[section.Link]
