@@ -65,7 +65,7 @@ type detector interface {
 	findings() []Finding
 }
 
-// Analysis is the event.Handler that feeds the detectors.
+// Analysis is the stage that feeds the detectors.
 type Analysis struct {
 	detectors []detector
 	unused    *unused

@@ -2,11 +2,17 @@ package event
 
 // This file gives each event to the stages that take it.
 
+import (
+	"fmt"
+	"reflect"
+)
+
 // Join returns the Handler for some stages. Each stage has the methods of Handler for the events that it wants,
 // and so costs nothing for the others.
 func Join(stages ...any) Handler {
 	j := &joined{}
 	for _, stage := range stages {
+		checkMethods(stage)
 		addIfFits(&j.hostDone, stage)
 		addIfFits(&j.region, stage)
 		addIfFits(&j.surplus, stage)
@@ -23,6 +29,21 @@ func Join(stages ...any) Handler {
 		addIfFits(&j.world, stage)
 	}
 	return j
+}
+
+// checkMethods panics for a stage that would silently miss its events, which the compiler cannot tell.
+func checkMethods(stage any) {
+	takesEvents := false
+	for wanted := range reflect.TypeFor[Handler]().Methods() {
+		if method := reflect.ValueOf(stage).MethodByName(wanted.Name); method.IsValid() {
+			if takesEvents = true; method.Type() != wanted.Type {
+				panic(fmt.Sprintf("%T.%s does not fit event.Handler", stage, wanted.Name))
+			}
+		}
+	}
+	if !takesEvents {
+		panic(fmt.Sprintf("%T takes no events", stage))
+	}
 }
 
 func addIfFits[T any](takers *[]T, stage any) {

@@ -55,9 +55,9 @@ type Meeting struct {
 
 // MeetingSpacing takes the length of the run so far, and gives the least time that one meeting of the sample
 // stands for. A meeting's chance to be sampled is at most its own interval divided by this. Each that is
-// sampled must be decoded by itself, so the start of a run is not sampled more densely than its first seconds.
+// sampled must be decoded by itself, so the start of a run is not sampled more densely than its first second.
 func MeetingSpacing(run int64) float64 {
-	const draws, leastRun = 512, 2e9
+	const draws, leastRun = 512, 1e9
 	return max(float64(run), leastRun) / draws
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -40,8 +41,10 @@ func deadlyFilter() *Obstacle {
 	}
 	child, failure := forkTrial()
 	if failure != 0 {
-		return &Obstacle{"a seccomp filter is in force, and no process could be started to try it", "raise the limit on processes (ulimit -u)"}
+		return &Obstacle{fmt.Sprintf("a seccomp filter is in force, and no process could be started to try it (%v)", failure), "raise the limits on processes (ulimit -u) and memory"}
 	}
+	// A filter may also hand the call to a supervisor that never answers.
+	defer time.AfterFunc(5*time.Second, func() { _ = unix.Kill(child, unix.SIGKILL) }).Stop()
 	var status unix.WaitStatus
 	_, err := unix.Wait4(child, &status, unix.WALL, nil)
 	for errors.Is(err, unix.EINTR) {

@@ -160,7 +160,7 @@ func (s *stream) addRows(rows []uint64, last, horizon, longest, least uint64) (p
 		}
 		end += length
 	}
-	if passes == 0 || !s.addColumns(rows[:passes*width], last, end) {
+	if passes == 0 || !s.addColumns(rows[:passes*width], last) {
 		return 0, last
 	}
 	return passes, end
@@ -179,32 +179,40 @@ func isUsual(columns []column, row []uint64, last, least uint64) bool {
 	return usual
 }
 
-// addColumns is all the work that the sidecar does for each record of a short loop. The times between two
-// columns add up to the difference of the columns' sums. It adds nothing if the times are damaged.
-func (s *stream) addColumns(rows []uint64, start, end uint64) bool {
-	width := s.loop.width
-	before := sumEvery(rows[s.times[len(s.times)-1].word:], width) - end + start
-	for i := range s.times {
-		c := &s.times[i]
-		sum := sumEvery(rows[c.word:], width)
-		if c.latest, before = sum-before, sum; c.latest > end-start {
-			return false
-		}
+// addColumns is all the work that the sidecar does for each record of a short loop. The record before
+// the rows was at the time start. It adds nothing if a time steps back, which only damage causes.
+func (s *stream) addColumns(rows []uint64, start uint64) bool {
+	width, first, last := s.loop.width, &s.times[0], &s.times[len(s.times)-1]
+	// A row's first column follows the last one of the row before.
+	sum, signs := sumGaps(rows[last.word:], rows[min(first.word+width, uint64(len(rows))):], width)
+	first.latest = sum + rows[first.word] - start
+	signs |= rows[first.word] - start
+	for i := 1; i < len(s.times); i++ {
+		sum, more := sumGaps(rows[s.times[i-1].word:], rows[s.times[i].word:], width)
+		s.times[i].latest, signs = sum, signs|more
+	}
+	if int64(signs) < 0 {
+		return false
 	}
 	for i := range s.times {
 		s.times[i].sum += s.times[i].latest
 	}
 	for i := range s.measures {
-		s.measures[i].sum += sumEvery(rows[s.measures[i].word:], width)
+		for at := s.measures[i].word; at < uint64(len(rows)); at += width {
+			s.measures[i].sum += rows[at]
+		}
 	}
 	return true
 }
 
-func sumEvery(words []uint64, stride uint64) (sum uint64) {
-	for at := uint64(0); at < uint64(len(words)); at += stride {
-		sum += words[at]
+// sumGaps adds up by how much each word of to exceeds that of from, in steps of stride. Signs is negative if any does not.
+func sumGaps(from, to []uint64, stride uint64) (sum, signs uint64) {
+	from = from[:len(to)]
+	for at := uint64(0); at < uint64(len(to)); at += stride {
+		gap := to[at] - from[at]
+		sum, signs = sum+gap, signs|gap
 	}
-	return sum
+	return sum, signs
 }
 
 func (s *stream) makeColumns() {

@@ -78,6 +78,15 @@ func TestAddedUpPassesKeepTheirTimesAndASlowOneComesByItself(t *testing.T) {
 	}
 }
 
+func TestATimeThatIsALittleTooLateIsNotAddedUp(t *testing.T) {
+	const late = 10 * usualGap
+	got, _ := readLoop(t, func(int, int) uint64 { return usualGap }, func(records []shim.Record) {
+		times := slices.IndexFunc(records, func(r shim.Record) bool { return r.Kind == shim.RecordTimes })
+		shim.PayloadOf[[shim.PayloadWords]uint64](&records[times+200])[1] += late
+	})
+	expect.Equal(t, "the longest that came by itself", got[1].Longest, usualGap+late)
+}
+
 func TestADamagedTimeIsNotAddedUp(t *testing.T) {
 	got, _ := readLoop(t, func(int, int) uint64 { return usualGap }, func(records []shim.Record) {
 		times := slices.IndexFunc(records, func(r shim.Record) bool { return r.Kind == shim.RecordTimes })

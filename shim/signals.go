@@ -59,6 +59,7 @@ func AwaitProgramEnd() {
 // Wait sleeps until a writer has asked for a Drain since the last one began, or for the timeout.
 func (r *Reader) Wait(timeout time.Duration) {
 	// The library gives the sidecar's timers a wide slack, but the ranks of a launch must wake together.
+	// The slack belongs to a thread, and this goroutine may be on another each time.
 	const slack = 50 * time.Microsecond
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0)
 	limit := unix.NsecToTimespec(timeout.Nanoseconds())

@@ -20,7 +20,7 @@ import (
 // during the run: first at this age, and then whenever the run has grown by a quarter.
 const firstLookAtCores = int64(200 * time.Millisecond)
 
-// cores is the event.Handler that watches the program's use of cores.
+// cores is the stage that watches the program's use of cores.
 type cores struct {
 	root     fs.FS
 	folder   string // the program's, in root; empty if /proc does not show it

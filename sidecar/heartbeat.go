@@ -30,7 +30,7 @@ const (
 	leastShare   = 0.005
 )
 
-// heartbeat is the event.Handler that follows the steps.
+// heartbeat is the stage that follows the steps.
 type heartbeat struct {
 	interval, due int64
 	sent          uint64

@@ -99,7 +99,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 	return p
 }
 
-// controls is the event.Handler for what the program tells the sidecar itself.
+// controls is the stage for what the program tells the sidecar itself.
 type controls struct {
 	p   *pipeline
 	cfg config.Config

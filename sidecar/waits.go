@@ -21,7 +21,7 @@ const (
 	maxAnnounced  = 16
 )
 
-// waits is the event.Handler for what the report needs to set ranks against one another.
+// waits is the stage for what the report needs to set ranks against one another.
 type waits struct {
 	traffic  totals.Traffic
 	meetings totals.Meetings

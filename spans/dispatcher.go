@@ -9,7 +9,7 @@ import (
 	"github.com/omptel/omptel/totals"
 )
 
-// dispatcher is the event.Handler that adds each event to the totals, and sends it if package keep says so.
+// dispatcher is the stage that adds each event to the totals, and sends it if package keep says so.
 type dispatcher struct {
 	options  Options
 	draft    draft

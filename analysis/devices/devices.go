@@ -66,7 +66,7 @@ type Idle struct {
 	Host      int64 `json:"host"`
 }
 
-// Recorder is the event.Handler that follows all of a process's devices.
+// Recorder is the stage that follows all of a process's devices.
 type Recorder struct {
 	start  int64
 	memory []*memory // by device

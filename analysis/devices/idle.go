@@ -101,7 +101,7 @@ func (d *idleness) add(what doing, start, end int64) {
 	if start = max(start, d.settled); start >= end {
 		return
 	}
-	// Most runs have no device time, and need not pay for sorting.
+	// Most runs have no device time, and need not pay for sorting. Until a device speaks, what threads do at once counts in the order of its ends.
 	if len(d.devices) == 0 && len(d.edges) == 0 && !d.hasDeviceTime() {
 		d.advance(start)
 		d.host[what], d.settled = d.host[what]+end-start, end

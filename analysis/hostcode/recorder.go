@@ -24,7 +24,7 @@ type Options struct {
 	Long func(*event.HostCode)
 }
 
-// Recorder is the event.Handler that follows host code. It is for one goroutine.
+// Recorder is the stage that follows host code. It is for one goroutine.
 type Recorder struct {
 	samples
 	options Options

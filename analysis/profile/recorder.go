@@ -2,8 +2,7 @@ package profile
 
 import "github.com/omptel/omptel/event"
 
-// Recorder is the event.Handler that measures a Profile. It must follow package totals, which adds
-// a region's surplus to its operations. It is for one goroutine.
+// Recorder is the stage that measures a Profile. It is for one goroutine.
 type Recorder struct {
 	// Sampled, if set, gives the samples of host code so far.
 	Sampled func() event.Sampled

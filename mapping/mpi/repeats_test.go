@@ -98,7 +98,7 @@ func TestSumsLeaveTheSampleOfMeetingsAsItIs(t *testing.T) {
 }
 
 func TestTheSampleOfAShortRunCostsFewDecodedPasses(t *testing.T) {
-	const passes, work = 20_000, 25_000 // half a second, which earns 128 meetings
+	const passes, work = 10_000, 25_000 // a quarter of a second, which earns 128 meetings
 	want, _ := sampleOfBarriers(passes, work, false)
 	got, decoded := sampleOfBarriers(passes, work, true)
 	expect.Equal(t, "sample", got, want)

@@ -3,8 +3,9 @@
 // A short inner loop is not worth following, and so becomes part of the loop around it.
 enum { MIN_MATCHED = 256, KEYS = 2 * MAX_PASS };
 
-// One search is long enough to find the longest loop. After each that fails the thread rests for
-// longer, so a program with no loop searches only a sixteenth of its records.
+// One search is long enough to find the longest loop. From the second that fails, the thread rests
+// between searches, for longer each time. In the end it searches a sixteenth of its records, and so
+// may find a new loop half a million records late.
 enum { SEARCH_RECORDS = 4 * MAX_PASS, LONGEST_REST = 15 * SEARCH_RECORDS };
 
 static uint32_t key_of(const struct record *record, unsigned looping) {

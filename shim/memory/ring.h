@@ -63,6 +63,7 @@ bool rings_use_tsc(void);
 void writer_join(uint64_t parallel);
 struct writer *writer_claim(void);
 bool writer_make_space(struct writer *writer, unsigned count, enum margin margin);
+// Hands over the slot at the head, which the caller has filled.
 void writer_publish_slot(struct writer *writer, unsigned looping);
 void writer_open_times(struct writer *writer);
 

@@ -84,7 +84,7 @@ static const uint32_t *gnu_buckets(const uint32_t *header) {
   return header + 4 + header[2] * (sizeof(uintptr_t) / sizeof *header);
 }
 
-// These go by the symbol's index. The last of a bucket is odd.
+// These go by the symbol's index. The low bit marks a bucket's last hash.
 static const uint32_t *gnu_hashes(const uint32_t *header) {
   return gnu_buckets(header) + header[0] - header[1];
 }

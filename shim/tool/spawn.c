@@ -19,7 +19,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 32 * 1024, PLAN_WAIT_MS = 5000, FIRST_SPARE_FD = 10, TIMER_SLACK_NS = 1000000 };
+enum {
+  STACK_BYTES = 32 * 1024,
+  PLAN_WAIT_MS = 5000,
+  FIRST_SPARE_FD = 10,
+  TIMER_SLACK_NS = 1000000
+};
 
 // glibc's other name for clone. Sanitizers intercept the usual one and take it for a fork.
 extern int glibc_clone(int (*)(void *), void *, int, void *, ...) __asm__("__clone");
@@ -68,7 +73,7 @@ IN_CHILD static int become_sidecar(void *argument) {
   static const cpu_set_t every_core = {{[0 ... sizeof(cpu_set_t) / sizeof(long) - 1] = ~0UL}};
   syscall(SYS_sched_setaffinity, 0, sizeof every_core, &every_core);
 
-  // While the sidecar works, a thread of the Go runtime would else wake every 20 µs.
+  // While the sidecar works, a thread of the Go runtime would otherwise wake every 20 µs.
   syscall(SYS_prctl, PR_SET_TIMERSLACK, TIMER_SLACK_NS, 0, 0, 0);
 
   char *arguments[] = {(char *)launch->path, "export", launch->program, NULL};
