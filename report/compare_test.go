@@ -148,7 +148,7 @@ func TestOnlyWhatIsRandomInStepsIsNoise(t *testing.T) {
 				return loopOf(steps, func(step int) time.Duration { return kernel + c.extra(step) }, 0)
 			}
 			comparison, text := comparisonOf(t, run(100*ms), run(104*ms))
-			expect.Equal(t, fmt.Sprint(name, steps), []bool{comparison.Noise, strings.Contains(text, "is noise")}, []bool{c.noise, c.noise})
+			expect.Equal(t, fmt.Sprint(name, steps), []bool{comparison.Noise, strings.Contains(text, "may be noise: ")}, []bool{c.noise, c.noise})
 		}
 	}
 }

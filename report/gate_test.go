@@ -161,7 +161,7 @@ func TestSeveralRunsTellAChangeFromNoise(t *testing.T) {
 
 	noisy := compare.Sides(before, side("after", 2, 129, 99, 133, 101, 127))
 	expect.Equal(t, "22% in the medians, by chance", []any{noisy.Noise, verdict(t, noisy, "5", "findings")}, []any{true, "passed"})
-	expect.Contains(t, comparisonText(t, noisy), "Over 5 earlier and 5 later runs, the median wall time went from 104 ms to 127 ms", "is noise")
+	expect.Contains(t, comparisonText(t, noisy), "Over 5 earlier and 5 later runs, the median wall time went from 104 ms to 127 ms", "may be noise: ")
 
 	limit, err := compare.ParseLimit("5")
 	must(t, err)
@@ -170,7 +170,7 @@ func TestSeveralRunsTellAChangeFromNoise(t *testing.T) {
 	slower := compare.Sides(before, side("after", 3, 140, 135, 170, 138, 160))
 	expect.Contains(t, verdict(t, slower, "5", "findings"), "wall time grew by 36.0 ms", "new finding: leak")
 	expect.Equal(t, "new findings, and a higher limit", []any{len(slower.Findings.New), verdict(t, slower, "50")}, []any{1, "passed"})
-	expect.Contains(t, comparisonText(t, slower), "the change is real (p = 0.0079)")
+	expect.Contains(t, comparisonText(t, slower), "the change is unlikely to be chance (p = 0.0079)")
 
 	tooFew := compare.Sides(before, side("after", 0, 900, 901, 902))
 	expect.Contains(t, verdict(t, tooFew, "5"), "refused: a test of the wall time needs 4 runs on each side, but the earlier side has 5 and the later side has 3")

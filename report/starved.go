@@ -81,7 +81,7 @@ func whyStarved(s *waits.Starved) (reason, advice string) {
 	case s.Crowded():
 		return fmt.Sprintf("Its %d busy threads share %s: %s.", s.Threads, cores, mask), makeRoom(s)
 	case s.Allowed.Count() > 0:
-		return fmt.Sprintf("The traced threads were few enough for their cores, so some other program used those cores too. For this process %s.", mask),
+		return fmt.Sprintf("The traced program has no more threads than cores, so some other program used those cores too. For this process %s.", mask),
 			"See with `top` what else runs there, or ask the scheduler for whole nodes, as with `sbatch --exclusive`."
 	}
 	return "These files do not say which cores it could use.", "Check that no two ranks or threads share a core, and that nothing else runs on the node."

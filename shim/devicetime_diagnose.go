@@ -52,7 +52,7 @@ func DiagnoseDeviceTime(ctx context.Context, libDir string, wanted bool, librari
 			Fix:     "build the program with the compiler of ROCm or AOMP, or set OMPTEL_DEVICE_TIME=off",
 		}
 	default:
-		finding.Text += "; the program's OpenMP runtime has no device tracing for AMD GPUs"
+		finding.Text += "; the program loads no OpenMP runtime that has device tracing for AMD GPUs"
 	}
 	return finding
 }

@@ -118,7 +118,7 @@ func (o statusOptions) whyNoRun(user string) string {
 	case o.run != "":
 		return fmt.Sprintf("there is no run %q, or it has sent nothing yet", o.run)
 	}
-	return "there are no omptel spans in " + strings.Join(o.paths, ", ")
+	return "there are no omptel spans in " + strings.Join(o.paths, ", ") + "; a run that has just begun sends its first spans within 6 s"
 }
 
 // warnings holds each line once, since a watch meets the same trouble at every look.

@@ -21,7 +21,7 @@ func TestDoctorNamesTheSource(t *testing.T) {
 	const source = "../cupti/testdata/workloads.c"
 	for program, want := range map[string]string{
 		linkedWithDouble(t, source): "from OMPT's device tracing, which " + double(t) + " offers",
-		testkit.Compile(t, source):  "runtime has no device tracing",
+		testkit.Compile(t, source):  "no OpenMP runtime that has device tracing",
 	} {
 		output := testkit.Command(t, testkit.Omptel(t), "doctor", program).Env("OMPTEL_FILE=trace.jsonl").Run().Stdout
 		if _, err := os.Stat("/dev/nvidiactl"); err == nil {

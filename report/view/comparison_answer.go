@@ -37,9 +37,9 @@ func (v comparisonView) verdict() string {
 	}
 	switch change := 1/v.SpeedUp - 1; {
 	case v.Noise && v.Test != nil:
-		return text + fmt.Sprintf(". The difference, %s, is noise: a Mann-Whitney U test cannot tell it from chance (p = %.2f).", signed(v.Change), v.Test.P)
+		return text + fmt.Sprintf(". The difference, %s, may be noise: a Mann-Whitney U test cannot tell it from chance (p = %.2f).", signed(v.Change), v.Test.P)
 	case v.Noise:
-		return text + fmt.Sprintf(". The difference, %s, is noise: the steps' times vary enough to explain up to %s.", signed(v.Change), seconds(*v.Spread))
+		return text + fmt.Sprintf(". The difference, %s, may be noise: the steps' times vary enough to explain up to %s.", signed(v.Change), seconds(*v.Spread))
 	case change > 0:
 		text += fmt.Sprintf(": the later run is slower by %s, or %s.", seconds(v.Change), units.Percent(change))
 	default:
@@ -47,7 +47,7 @@ func (v comparisonView) verdict() string {
 	}
 	switch {
 	case v.Test != nil && v.Test.HasEnoughRuns():
-		text += fmt.Sprintf(" A Mann-Whitney U test says that the change is real (p = %.2g).", v.Test.P)
+		text += fmt.Sprintf(" A Mann-Whitney U test says that the change is unlikely to be chance (p = %.2g).", v.Test.P)
 	case v.Test != nil || v.Spread == nil && v.SpeedUp > 0.5 && v.SpeedUp < 2:
 		text += fmt.Sprintf(" That may be noise. To find out, trace each version %d or more times and use `--last N`.", compare.FewestRuns)
 	}

@@ -165,6 +165,8 @@ func (v runView) wordedLine(line *lineFindings) findingView {
 		view.Where = strings.TrimSpace(view.Where + " " + f.Whom)
 	}
 	switch {
+	case line.saving > 0 && line.isStarved():
+		view.Cost = "a fix might save " + v.savingText(line.saving)
 	case line.saving > 0:
 		view.Cost = "a fix saves " + v.savingText(line.saving)
 	case bytes > 0:

@@ -40,17 +40,17 @@ func (v runView) hostFunctionTable(limit int) table {
 	return t
 }
 
-// consistsOf names the functions that a part of host code was spent in, as in "; its CPU time is about 2.00 s in solve".
+// consistsOf names the functions that a part of host code was spent in, as in "; samples show about 2.00 s of CPU time in solve".
 func (v runView) consistsOf(part report.HostPart) string {
 	const most = 2
 	var named []string
 	for _, f := range wellSampled(part.Functions) {
 		if len(named) < most && 10*f.Time >= part.Functions[0].Time {
-			named = append(named, units.Seconds((f.Time/v.ranks).Seconds())+" in "+hostFunctionName(f))
+			named = append(named, units.Seconds((f.Time/v.ranks).Seconds())+" of CPU time in "+hostFunctionName(f))
 		}
 	}
 	if len(named) == 0 {
 		return ""
 	}
-	return "; its CPU time is about " + strings.Join(named, " and ")
+	return "; samples show about " + strings.Join(named, " and ")
 }

@@ -86,8 +86,12 @@ func (v runView) Subtitle() string {
 	if v.Launches > 1 {
 		which = units.Count(int64(v.Launches)) + " runs added together"
 	}
+	processes := units.Plural(int64(len(v.Processes)), "process", "processes")
+	if v.ranks > 1 && int(v.ranks) == len(v.Processes) {
+		processes = units.Count(int64(v.ranks)) + " ranks"
+	}
 	return fmt.Sprintf("%s, started %s UTC: %s, %s", which, v.Start.Format(time.DateTime),
-		units.Plural(int64(len(v.Processes)), "process", "processes"), units.Plural(v.Spans, "span", "spans"))
+		processes, units.Plural(v.Spans, "span", "spans"))
 }
 
 // Owner says whose run it is, if that is known.
