@@ -18,7 +18,7 @@ import (
 
 // Cmd is a program to run in a temporary folder and a process group of its own. It inherits only
 // PATH, HOME and TMPDIR. It is given LD_LIBRARY_PATH, OMP_TARGET_OFFLOAD=mandatory, and
-// timeouts for sending that are long enough for a busy machine.
+// timeouts for sending that outlast Patience, so that a busy machine costs no span.
 type Cmd struct {
 	// Exec may be adjusted before the start. Stdout and Stderr, if left nil, are captured in
 	// files: a pipe would wait for the sidecar too, and hide a missing flush.
@@ -34,7 +34,7 @@ func Command(t testing.TB, program string, args ...string) *Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = scratchDir(t)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Env = []string{"OMP_TARGET_OFFLOAD=mandatory", "OMPTEL_EXIT_TIMEOUT=1m", "OTEL_EXPORTER_OTLP_TIMEOUT=60000"}
+	cmd.Env = []string{"OMP_TARGET_OFFLOAD=mandatory", "OMPTEL_EXIT_TIMEOUT=10m", "OTEL_EXPORTER_OTLP_TIMEOUT=600000"}
 	for _, name := range []string{"PATH", "HOME", "TMPDIR"} {
 		if value, ok := os.LookupEnv(name); ok {
 			cmd.Env = append(cmd.Env, name+"="+value)

@@ -60,7 +60,7 @@ func TestAddingUpALoopChangesNoCountAndNoFinding(t *testing.T) {
 	t.Parallel()
 	describe := func(env ...string) (facts []string) {
 		collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
-		testkit.Command(t, compileWithHeader(t, "testdata/everything.c")).Traced().To(collector).Env("OMPTEL_EXIT_TIMEOUT=1m").Env(env...).MustRun()
+		testkit.Command(t, compileWithHeader(t, "testdata/everything.c")).Traced().To(collector).Env(env...).MustRun()
 		all := collector.Spans()
 		testkit.CheckRules(t, all, testkit.Rules{})
 		latest := map[string]testkit.Span{}

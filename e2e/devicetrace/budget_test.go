@@ -14,7 +14,7 @@ func TestStepsWithDeviceTimeKeepToTheBudget(t *testing.T) {
 	program := testkit.Compile(t, "../bursts/testdata/trouble.c", "-I"+filepath.Join(testkit.Prefix(t), "include"))
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	testkit.Command(t, program, "even", "4000").To(collector).
-		Env("LD_PRELOAD="+double(t), "AMD_TOOL="+testkit.Library(t), "AMD_LEDGER=ledger", "OMPTEL_EXIT_TIMEOUT=1m").MustRun()
+		Env("LD_PRELOAD="+double(t), "AMD_TOOL="+testkit.Library(t), "AMD_LEDGER=ledger").MustRun()
 	all := collector.Spans()
 	testkit.CheckRules(t, all, testkit.Rules{})
 	testkit.CheckBudget(t, all, 1000)

@@ -139,7 +139,7 @@ func TestMatrixCleanUnderThreadSanitizer(t *testing.T) {
 			collector := testkit.StartReceiver(t, testkit.ReceiverOptions{CountOnly: true})
 			// A report makes the exit status other than 0.
 			testkit.Command(t, program).To(collector).Env(settings...).
-				Env("AMD_TOOL="+filepath.Join(prefix, "lib/libomptel.so"), "OMPTEL_EXIT_TIMEOUT=1m", "TSAN_OPTIONS=atexit_sleep_ms=0").MustRun()
+				Env("AMD_TOOL="+filepath.Join(prefix, "lib/libomptel.so"), "TSAN_OPTIONS=atexit_sleep_ms=0").MustRun()
 			if totals := collector.Totals(); totals["submit"].Count != 3200 || totals["kernel"].Count == 0 {
 				t.Errorf("got %v", totals)
 			}

@@ -40,7 +40,7 @@ func double(t *testing.T) string {
 func command(t *testing.T, source, arguments string, env ...string) *testkit.Cmd {
 	t.Helper()
 	return testkit.Command(t, testkit.Compile(t, source), strings.Fields(arguments)...).
-		Env("LD_PRELOAD="+double(t), "AMD_TOOL="+testkit.Library(t), "AMD_LEDGER=ledger", "OMPTEL_EXIT_TIMEOUT=1m").Env(env...)
+		Env("LD_PRELOAD="+double(t), "AMD_TOOL="+testkit.Library(t), "AMD_LEDGER=ledger").Env(env...)
 }
 
 // work is a kernel or a copy as the double did it. The record of a spoiled one is wrong.

@@ -19,7 +19,7 @@ import (
 func command(t *testing.T, program string, args ...string) *testkit.Cmd {
 	t.Helper()
 	return testkit.Command(t, testkit.Omptel(t), append([]string{"run", "--", program}, args...)...).
-		Env("OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=passive", "OMPTEL_EXIT_TIMEOUT=1m")
+		Env("OMP_NUM_THREADS=2", "OMP_WAIT_POLICY=passive")
 }
 
 func trace(t *testing.T, cmd *testkit.Cmd) (testkit.Spans, testkit.Result) {
@@ -110,7 +110,7 @@ func TestRegionsFoldAndNeedOnlyTheVariable(t *testing.T) {
 	t.Parallel()
 	const regions = 30_000
 	cmd := testkit.Command(t, withoutOffload(t, "testdata/many.c"), fmt.Sprint(regions)).Traced()
-	all, result := trace(t, cmd.Env("OMP_WAIT_POLICY=passive", "OMPTEL_SPAN_RATE=10", "OMPTEL_EXIT_TIMEOUT=1m"))
+	all, result := trace(t, cmd.Env("OMP_WAIT_POLICY=passive", "OMPTEL_SPAN_RATE=10"))
 	if all.Totals()["parallel"].Count != regions || len(all) > regions/2 || len(result.Notices()) != 1 {
 		t.Errorf("%d spans, with the totals %v: %v", len(all), all.Totals(), result)
 	}

@@ -22,7 +22,7 @@ func TestEachFoundStepIsInTheMetricOnce(t *testing.T) {
 			t.Parallel()
 			r := receive(t)
 			testkit.Command(t, testkit.Compile(t, "testdata/unmarked.c"), strconv.Itoa(c.steps), c.pause).Traced().Env(r.Env(testkit.GRPC)...).
-				Env("OTEL_METRICS_EXPORTER=otlp", "OTEL_METRIC_EXPORT_INTERVAL=50", "OMPTEL_EXIT_TIMEOUT=100s", "OMPTEL_SPAN_RATE="+c.rate).MustRun()
+				Env("OTEL_METRICS_EXPORTER=otlp", "OTEL_METRIC_EXPORT_INTERVAL=50", "OMPTEL_SPAN_RATE="+c.rate).MustRun()
 			expect.Equal(t, "steps", total(r.Points(), "omptel.step.duration"), int64(c.steps))
 		})
 	}

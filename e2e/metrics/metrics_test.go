@@ -28,7 +28,7 @@ const (
 
 func work(t *testing.T, rounds int, end string) *testkit.Cmd {
 	return testkit.Command(t, testkit.Compile(t, "testdata/work.c"), strconv.Itoa(rounds), end).Traced().
-		Env("OTEL_METRICS_EXPORTER=otlp", "OMPTEL_EXIT_TIMEOUT=100s", "OMPTEL_LOG=errors")
+		Env("OTEL_METRICS_EXPORTER=otlp", "OMPTEL_LOG=errors")
 }
 
 func receive(t *testing.T) *testkit.Receiver {

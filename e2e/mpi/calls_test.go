@@ -69,7 +69,7 @@ func TestCalls(t *testing.T) {
 }
 
 func testCalls(t *testing.T, mpi testkit.MPI) {
-	command, wanted := []string{mpi.Compile(t, "testdata/calls.c")}, callsOfMPI3
+	command, wanted := []string{mpi.Compile(t, "testdata/calls.c", testkit.Naps(t))}, callsOfMPI3
 	if mpi.Name != openMPI.Name {
 		wanted = slices.Concat(wanted, callsOfOpenMPI5)
 	}

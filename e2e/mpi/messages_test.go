@@ -27,7 +27,7 @@ func TestMessages(t *testing.T) {
 }
 
 func testMessages(t *testing.T, mpi testkit.MPI) {
-	all, result := collect(t, mpi.Run(t, ranks, mpi.Compile(t, "testdata/messages.c")).Env("OMPTEL_SPAN_RATE=unlimited"))
+	all, result := collect(t, mpi.Run(t, ranks, mpi.Compile(t, "testdata/messages.c", testkit.Naps(t))).Env("OMPTEL_SPAN_RATE=unlimited"))
 	if len(all.Traces()) != 1 || len(all.Role(spans.RoleProcess)) != ranks || len(result.Notices()) > 0 {
 		t.Fatalf("want one trace of all ranks and no notice, got %d traces and %v", len(all.Traces()), result)
 	}

@@ -105,7 +105,7 @@ func testManyRanks(t *testing.T, size int) {
 	for rank := range size {
 		running = append(running, testkit.Command(t, program).Traced().To(collector).Env(
 			fmt.Sprint("OMPI_COMM_WORLD_RANK=", rank), fmt.Sprint("OMPI_COMM_WORLD_SIZE=", size), "PMIX_NAMESPACE=1",
-			fmt.Sprint("OMPTEL_TRACE_SPANS=", traceSpans), "OMPTEL_EXIT_TIMEOUT=60s").Start())
+			fmt.Sprint("OMPTEL_TRACE_SPANS=", traceSpans)).Start())
 		if len(running) < atOnce {
 			continue
 		}

@@ -58,7 +58,7 @@ func TestMatrixTwoMillionRegionsFoldWithExactTotals(t *testing.T) {
 func TestMatrixUnlimitedSendsEverySpan(t *testing.T) {
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{CountOnly: true})
 	result := testkit.Command(t, testkit.Compile(t, "testdata/regions.c"), "100000").Traced().To(collector).
-		Env("OMPTEL_SPAN_RATE=unlimited", "OMPTEL_EXIT_TIMEOUT=60s").MustRun()
+		Env("OMPTEL_SPAN_RATE=unlimited").MustRun()
 	if collector.Count() < 600_000 || collector.Totals()["submit"].Count != 100_000 || result.Stderr != "" {
 		t.Errorf("%d spans, with totals %v\n%v", collector.Count(), collector.Totals(), result)
 	}

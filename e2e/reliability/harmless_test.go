@@ -32,7 +32,7 @@ func TestProgramBehavesAsUntraced(t *testing.T) {
 			}
 			for how, start := range launches() {
 				collector := startCollector(t)
-				traced := start(t, program, name).To(collector).Env("OMPTEL_EXIT_TIMEOUT=1m").Run()
+				traced := start(t, program, name).To(collector).Run()
 				if traced.ExitCode != untraced.ExitCode || traced.Stdout != untraced.Stdout || ownStderr(traced) != untraced.Stderr {
 					t.Errorf("untraced: %v\nby %s: %v", untraced, how, traced)
 				}
@@ -57,7 +57,7 @@ func TestBufferedOutputIsWrittenBeforeTheWaitAtExit(t *testing.T) {
 	collector := startCollector(t)
 	collector.SetHook(testkit.Hang)
 	p := byVariable(t, testkit.Compile(t, "testdata/observes.c"), "unclosed").To(collector).
-		Env("OMPTEL_EXIT_TIMEOUT=1m", "OTEL_BSP_SCHEDULE_DELAY=600000").Start()
+		Env("OTEL_BSP_SCHEDULE_DELAY=600000").Start()
 	testkit.Eventually(t, "the batch that is sent at exit", func() bool { return len(collector.Requests()) > 0 })
 	if written, _ := os.ReadFile(filepath.Join(p.Dir, "results")); string(written) != "result" {
 		t.Errorf("the program waits with its output unwritten: %q", written)

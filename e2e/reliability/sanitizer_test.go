@@ -28,7 +28,7 @@ func hammer(t *testing.T, library, flag string) {
 	}}.Compile(t)
 	collector := testkit.StartReceiver(t, testkit.ReceiverOptions{CountOnly: true})
 	// Either sanitizer makes the exit status other than 0 if it reports.
-	testkit.Command(t, program, library).To(collector).Env("OMPTEL_EXIT_TIMEOUT=1m").MustRun()
+	testkit.Command(t, program, library).To(collector).MustRun()
 	if totals := collector.Totals(); totals["target"].Count != 20_000 || totals["transfer_to_device"].Bytes != 160_000 {
 		t.Errorf("want 20,000 regions that copy 8 bytes each, got %v", totals)
 	}
@@ -48,7 +48,7 @@ func TestMatrixCleanUnderAddressAndUndefinedBehaviorSanitizers(t *testing.T) {
 		collector := startCollector(t)
 		// The OpenMP runtime has leaks of its own; the run above looked for ours.
 		result := testkit.Command(t, program, name).To(collector).
-			Env("OMP_TOOL_LIBRARIES="+library, "LD_PRELOAD="+runtime, "ASAN_OPTIONS=detect_leaks=0", "OMPTEL_EXIT_TIMEOUT=1m").Run()
+			Env("OMP_TOOL_LIBRARIES="+library, "LD_PRELOAD="+runtime, "ASAN_OPTIONS=detect_leaks=0").Run()
 		if result.ExitCode != 3 || ownStderr(result) != "" {
 			t.Errorf("%s: %v", name, result)
 		}

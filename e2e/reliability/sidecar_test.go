@@ -74,7 +74,7 @@ func TestRunGivesUpOnAStoppedSidecar(t *testing.T) {
 func TestContinuedSidecarCountsWhatItMissed(t *testing.T) {
 	t.Parallel()
 	collector := startCollector(t)
-	p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector).Env("OMPTEL_EXIT_TIMEOUT=1m"))
+	p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector))
 	p.do("regions", 1)
 	sidecar := sidecarOf(t, p.PID)
 	sidecar.stop()
@@ -172,7 +172,7 @@ func TestScribblingIsACountedLoss(t *testing.T) {
 		t.Run(fmt.Sprint(c.part, "/", c.number), func(t *testing.T) {
 			t.Parallel()
 			collector := startCollector(t)
-			p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector).Env("OTEL_BSP_SCHEDULE_DELAY=10", "OMPTEL_EXIT_TIMEOUT=1m"))
+			p := startPuppet(t, byVariable(t, puppetProgram(t)).To(collector).Env("OTEL_BSP_SCHEDULE_DELAY=10"))
 			p.do("regions", 10)
 			collector.WaitFor(t, "the first regions", func(all testkit.Spans) bool { return all.Totals()["target"].Count == 10 })
 			sidecar := sidecarOf(t, p.PID)
@@ -203,7 +203,7 @@ func TestBlockedSidecarIsNotTakenForDead(t *testing.T) {
 	size, err := unix.FcntlInt(input.Fd(), unix.F_GETPIPE_SZ, 0)
 	testkit.Must(t, err)
 	collector := startCollector(t)
-	cmd := byVariable(t, puppetProgram(t)).To(collector).Env("OMPTEL_EXIT_TIMEOUT=1m")
+	cmd := byVariable(t, puppetProgram(t)).To(collector)
 	cmd.Exec.Stderr = input
 	p := startPuppet(t, cmd)
 	p.do("regions", 1)
@@ -229,7 +229,7 @@ func TestStopDuringTheStartIsNoTimeout(t *testing.T) {
 	testkit.Command(t, "install", "-D", filepath.Join(prefix, "script"), filepath.Join(prefix, "bin", "omptel")).MustRun()
 	collector := startCollector(t)
 	cmd := testkit.Command(t, "sh", "-c", `echo $$ >pid && exec "$0"`, puppetProgram(t))
-	p := startPuppet(t, cmd.To(collector).Env("OMP_TOOL_LIBRARIES="+library, "REAL="+testkit.Omptel(t), "OMPTEL_EXIT_TIMEOUT=1m"))
+	p := startPuppet(t, cmd.To(collector).Env("OMP_TOOL_LIBRARIES="+library, "REAL="+testkit.Omptel(t)))
 	p.do("regions", 10)
 	p.finish()
 	wantRegions(t, collector.Spans(), 10)
@@ -237,7 +237,7 @@ func TestStopDuringTheStartIsNoTimeout(t *testing.T) {
 
 func TestThreadWithoutARingAsksAgainAndKeepsItsBytes(t *testing.T) {
 	t.Parallel()
-	all, _ := testkit.Trace(t, testkit.Compile(t, "testdata/crowd.c"), "OMPTEL_EXIT_TIMEOUT=1m")
+	all, _ := testkit.Trace(t, testkit.Compile(t, "testdata/crowd.c"))
 	const regions = shim.MaxRings - 1 + 3 + 5
 	wantRegions(t, all, regions)
 	if got, want := all.Totals()["delete"], (testkit.Total{Count: regions + 2, Bytes: 4*regions + 1000 + 2000}); got != want {

@@ -14,7 +14,7 @@ const otlp = "OTEL_EXPORTER_OTLP_"
 // run traces three regions, and requires that the program is none the worse.
 func run(t *testing.T, env ...string) testkit.Result {
 	t.Helper()
-	result := testkit.Command(t, testkit.Compile(t, "testdata/three_regions.c")).Traced().Env("OMPTEL_EXIT_TIMEOUT=60s").Env(env...).MustRun()
+	result := testkit.Command(t, testkit.Compile(t, "testdata/three_regions.c")).Traced().Env(env...).MustRun()
 	if result.Stdout != "3 regions\n" {
 		t.Fatal(result)
 	}
