@@ -9,6 +9,6 @@ func (e *examination) checkSampling() {
 	} else if obstacle := sampling.Check(); obstacle != nil {
 		e.report(Finding{Note, topic, "host code cannot be sampled, because " + obstacle.Reason + "; all else works", obstacle.Fix})
 	} else {
-		e.report(Finding{OK, topic, "the kernel allows host code to be sampled", ""})
+		e.report(Finding{OK, topic, "Linux allows host code to be sampled", ""})
 	}
 }

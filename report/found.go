@@ -111,7 +111,7 @@ func (s *foundSum) finding(key findingKey) Finding {
 	evidence, advice := wording(key, s.Total)
 	switch {
 	case evidence == "" && s.processes > 1:
-		evidence = fmt.Sprintf("This happens in %s processes, and these figures are from the costliest. %s", units.Count(s.processes), s.costliest.evidence)
+		evidence = fmt.Sprintf("This happens in %s processes, and these figures are from the one where it costs most. %s", units.Count(s.processes), s.costliest.evidence)
 	case evidence == "":
 		evidence = s.costliest.evidence
 	case s.processes > 1:

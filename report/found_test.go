@@ -32,7 +32,7 @@ func TestEachProcessCountsWithItsLastRevision(t *testing.T) {
 	run := reportOfFiles(t, files...).Runs[0]
 
 	expect.Equal(t, "findings", briefly(run.Findings), []string{"repeated_mapping line 7 u: 61, 61000 B"})
-	expect.Equal(t, "evidence", run.Findings[0].Evidence, "This happens in 2 processes, and these figures are from the costliest. Mapped often.")
+	expect.Equal(t, "evidence", run.Findings[0].Evidence, "This happens in 2 processes, and these figures are from the one where it costs most. Mapped often.")
 	expect.Contains(t, run.Findings[0].Advice, "Map u once")
 	expect.Equal(t, "the finding's time and the run's", []report.Duration{run.Findings[0].Time, run.WallTime}, []report.Duration{610, report.Duration(one.now)})
 	expect.Equal(t, "lines", len(run.Lines), 1)
@@ -46,7 +46,7 @@ func TestAnUnknownKindIsShownInItsOwnWords(t *testing.T) {
 	}
 	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses.")), 0), "1. cold cache of u at /src/app.c:7 (a fix saves 50 ns, 100.0% of the wall time)\n     Five misses.\n     Warm it\ufffd.\n")
 	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses."), rank(1, 9, "Nine misses."), rank(2, 1, "A miss.")), 0),
-		"(a fix saves 150 ns, 100.0% of the wall time)\n     This happens in 3 processes, and these figures are from the costliest. Nine misses.\n")
+		"(a fix saves 150 ns, 100.0% of the wall time)\n     This happens in 3 processes, and these figures are from the one where it costs most. Nine misses.\n")
 }
 
 func TestASampledFindingSaysSo(t *testing.T) {

@@ -117,12 +117,17 @@ func TestAStallFailsAGateOnlyIfTheEarlierRunWouldHaveShownIt(t *testing.T) {
 		return run
 	}
 	stall := func(when string) report.Finding {
-		site := saved.Site{File: "/src/app.c", Line: 10}
-		return report.Finding{Kind: report.Incident, Site: site, After: &report.Mark{Site: site}, Whom: "on rank 1 in " + when}
+		site, end := saved.Site{File: "/src/app.c", Line: 10}, saved.Site{File: "/src/app.c", Line: 9}
+		return report.Finding{Kind: report.Incident, Site: site, After: &report.Mark{Site: site}, Before: &report.Mark{Site: end}, Whom: "on rank 1 in " + when}
 	}
 	after := with("after", stall("steps 16 and 38"))
 	expect.Contains(t, verdict(t, compare.Runs(with("before"), after), "findings"), "new finding: incident in the host code after /src/app.c:10")
 	expect.Equal(t, "the same stall in other steps", verdict(t, compare.Runs(with("before", stall("step 38")), after), "findings"), "passed")
+	renamed := stall("step 38")
+	renamed.Line, renamed.After.Line = 8, 8
+	expect.Equal(t, "the same stall after another region", verdict(t, compare.Runs(with("before", renamed), after), "findings"), "passed")
+	renamed.Before.Line = 7
+	expect.Contains(t, verdict(t, compare.Runs(with("before", renamed), after), "findings"), "new finding: incident")
 
 	hidden := compare.Runs(with("before", report.Finding{Kind: report.Starved}), after)
 	expect.Equal(t, "after a starved run", verdict(t, hidden, "findings"), "passed")

@@ -12,7 +12,7 @@ import (
 type findingKey struct {
 	kind, variable, whom, file string
 	line                       int64
-	inHostCode                 bool
+	inHostCode, atItsEnd       bool
 }
 
 // side is the runs before or after, with the way to find their sites in the later program.
@@ -27,7 +27,19 @@ func (s side) keyOf(f report.Finding) findingKey {
 	if f.Kind == report.Incident { // Which ranks and steps a stall hits differs from run to run.
 		f.Whom = ""
 	}
-	return findingKey{f.Kind, withoutBounds(f.Variable), f.Whom, path.Base(site.File + site.Offset), max(site.Line, -site.Line), f.After != nil}
+	return findingKey{f.Kind, withoutBounds(f.Variable), f.Whom, path.Base(site.File + site.Offset), max(site.Line, -site.Line), f.After != nil, false}
+}
+
+// endKeyOf names a finding in host code by the site that ends that code. A region that is added in front of
+// the code changes its keyOf, but not this key. Any other finding has only its keyOf.
+func (s side) endKeyOf(f report.Finding) findingKey {
+	if f.Before == nil {
+		return s.keyOf(f)
+	}
+	f.Site = f.Before.Site
+	key := s.keyOf(f)
+	key.atItsEnd = true
+	return key
 }
 
 // count gives the number of runs that have each finding.
@@ -36,7 +48,7 @@ func (s side) count() map[findingKey]int {
 	for _, run := range s.runs {
 		inRun := map[findingKey]bool{}
 		for _, f := range run.Findings {
-			inRun[s.keyOf(f)] = true
+			inRun[s.keyOf(f)], inRun[s.endKeyOf(f)] = true, true
 		}
 		for key := range inRun {
 			counts[key]++
@@ -51,7 +63,7 @@ func (s side) findingsNotIn(other side) []report.Finding {
 	own, others, found := s.count(), other.count(), []report.Finding{}
 	for _, run := range slices.Backward(s.runs) {
 		for _, f := range run.Findings {
-			if key := s.keyOf(f); 2*own[key] > len(s.runs) && others[key] == 0 {
+			if key := s.keyOf(f); 2*own[key] > len(s.runs) && others[key] == 0 && others[s.endKeyOf(f)] == 0 {
 				found = append(found, f)
 			}
 		}

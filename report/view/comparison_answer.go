@@ -151,7 +151,7 @@ func (v comparisonView) scaling() string {
 func (v comparisonView) basis() string {
 	var sentences []string
 	if max(v.Runs.Before.Ranks, v.Runs.After.Ranks) > 1 {
-		sentences = append(sentences, "The table of totals has sums over the ranks, and all other figures are means.")
+		sentences = append(sentences, "The table of totals has sums over the ranks, and all other figures are means over the ranks.")
 	}
 	if v.WallTime.After-v.WallTime.Before != v.Change {
 		sentences = append(sentences, "The changes below are adjusted for the different numbers of steps.")
