@@ -77,6 +77,11 @@ func (copies Copies) Loops() (most []Loop) {
 	return most
 }
 
+// IsCalledByUnreadCode says that a function on the path to the loop cannot be read, so that its loops are unknown.
+func (l Loop) IsCalledByUnreadCode() bool {
+	return l.caller != nil && slices.ContainsFunc(l.caller.path, func(c *Call) bool { return c.function == nil })
+}
+
 func (l Loop) has(c *Call) bool {
 	if c.depth() < l.depth {
 		return false

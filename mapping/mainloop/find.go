@@ -16,8 +16,7 @@ const none Place = -1
 type choice struct {
 	// Each pass runs exactly one of the anchors, once.
 	anchors []Place
-	// body is nil if the code shows no loop, as when the compiler has unrolled all of it.
-	body *body
+	body    *body
 	// isOutermost says that the code has no loop around this one.
 	isOutermost bool
 }
@@ -30,12 +29,13 @@ func (c *code) choose(h *history, running []track, log []Event) *choice {
 	}
 	busiest := running[0]
 	loops := c.of(busiest.place).Loops()
-	if len(loops) == 0 {
-		return chooseByOrder(h, running)
-	}
 	for i, loop := range loops {
+		if loop.IsCalledByUnreadCode() { // which may have the real loop
+			return nil
+		}
 		b := c.body(loop)
 		passes := b.passes(h.sequence)
+		// Only the passes that ran the busiest place count, since a loop over commands may run it in just one.
 		switch busy := countWith(passes, busiest.place); {
 		case busy >= minPasses:
 			anchors := b.anchors(passes, running)
@@ -48,28 +48,14 @@ func (c *code) choose(h *history, running []track, log []Event) *choice {
 		case busy > 1 || i+1 == len(loops):
 			return nil
 		}
-		// This loop has not come round, unless it can do so unseen: it must have a place outside the next one.
+		// All runs of the place seem to be in one pass, so the next loop inside is tried. That is safe only if
+		// this loop has a place outside that one. Without such a place, its passes would leave no sign.
 		inner := c.body(loops[i+1])
 		if !slices.ContainsFunc(h.byPlace, func(t track) bool { return t.count > 0 && b.holds(t.place) && !inner.holds(t.place) }) {
 			return nil
 		}
 	}
 	return nil
-}
-
-// chooseByOrder accepts only places that all take turns.
-func chooseByOrder(h *history, running []track) *choice {
-	first := running[0]
-	if slices.ContainsFunc(running, func(t track) bool { return t.count < first.count-1 && t.last > first.first && t.first < first.last }) {
-		return nil
-	}
-	runs := make([]int, len(h.byPlace))
-	for _, place := range h.sequence[first.first : first.last+1] {
-		if runs[place]++; h.byPlace[place].count >= first.count-1 && runs[place] != runs[first.place] {
-			return nil
-		}
-	}
-	return &choice{anchors: []Place{first.place}}
 }
 
 func placesOf(log []Event) []Place {

@@ -43,7 +43,8 @@ func (h *history) running() []track {
 			newestLoop = max(newestLoop, t.first)
 		}
 	}
-	// A long silence alone may be an inner solver's bad day. It must also outlast the loop, or hold a new one.
+	// A place may be silent for long because an inner solver needs many passes. So it has stopped only if
+	// the silence is also longer than all its runs together, or if a new loop has begun since.
 	tracks = slices.DeleteFunc(tracks, func(t track) bool {
 		silence := len(h.sequence) - t.last
 		return (silence > t.last-t.first || newestLoop > t.last) && silence > 2*t.longestGap+leastSilence

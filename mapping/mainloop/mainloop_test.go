@@ -138,7 +138,6 @@ func TestEachShapeOfLoopGetsItsSteps(t *testing.T) {
 		"timers around the loop":   {"B[A]BB", "B" + times("A", 12) + "BB", []steps{{"A", 12}}},
 		"a loop over commands":     {"[C([A]|)]", times("C", 3) + times("A", 200) + "CC", []steps{{"A", 200}}},
 		"a loop that runs once":    {"[I[A]]", "I" + times("A", 40_000), []steps{{"A", 40_000}}},
-		"all unrolled":             {"ABABABABABAB", times("AB", 6), []steps{{"A", 6}}},
 		"a start-up loop":          {"[S][AB]", times("S", 40) + times("AB", 25), []steps{{"S", 40}, {"A", 25}}},
 		"two phases":               {"[AB][CDE]", times("AB", 300) + times("CDE", 200), []steps{{"A", 300}, {"C", 200}}},
 		"two long phases":          {"[AB][kCD]", times("AB", 30_000) + times("kCD", 20_000), []steps{{"A", 30_000}, {"k", 20_000}}},
@@ -155,6 +154,7 @@ func TestEachShapeOfLoopGetsItsSteps(t *testing.T) {
 		"a solver and only output":   {"[[P](O|)]", loop(200, func(i int) string { return solver("P") + when(i%10 == 0, "O") }), nil},
 		"loops that alternate":       {"[[P][Q]]", loop(30, func(int) string { return solver("P") + solver("Q") }), nil},
 		"the outer loop is unknown":  {"D[P]", times("D"+times("P", 30), 20), nil},
+		"repeats without a loop":     {"ABABABABABAB", times("AB", 6), nil},
 		"no loop is known":           {"DP", times("D"+times("P", 30), 20), nil},
 	} {
 		expect.Equal(t, name, stepsOf(t, c.program, c.run), c.want)

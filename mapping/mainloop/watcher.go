@@ -102,8 +102,6 @@ type Watcher struct {
 
 // settled is all that is kept once the search is over, to see where the loop ends.
 type settled struct {
-	// known says by Place whether it ran during the search. It stands in for the loop's body if there is none.
-	known []bool
 	// last is the common place that ran last, and turns counts the passes that have begun since an anchor ran.
 	last  Place
 	turns int
@@ -151,7 +149,8 @@ func (w *Watcher) add(e Event) {
 			w.record(e)
 		}
 		w.countStep(e)
-	case slices.Contains(w.closed, e.Place): // a loop lies around that one, and its first passes are forgotten
+	case slices.Contains(w.closed, e.Place):
+		// A loop that had ended runs again, so there is another around it. The log no longer has that one's first pass.
 		w.retract()
 		w.settle()
 	default:
@@ -319,7 +318,7 @@ func (w *Watcher) findOpener(l *Loop) (at int) {
 }
 
 func (w *Watcher) settle() {
-	w.settled = &settled{known: w.placesIn(w.log), last: none}
+	w.settled = &settled{last: none}
 	w.log, w.common = nil, history{}
 }
 
@@ -330,19 +329,14 @@ func (w *Watcher) watchForEnd(e Event) {
 	if l == nil {
 		return
 	}
-	var isInside bool
-	if l.body != nil {
-		isInside = l.body.holds(e.Place)
-	} else {
-		isInside = int(e.Place) < len(s.known) && s.known[e.Place]
-	}
+	isInside := l.body.holds(e.Place)
 	switch {
 	case isInside:
 		s.outside = s.outside[:0]
 	case !e.Common && len(s.outside) < maxOwn:
 		s.outside = append(s.outside, e)
 	}
-	if e.Common && isInside && l.body != nil {
+	if e.Common && isInside {
 		if s.last != none && l.body.turnsBetween(s.last, e.Place) {
 			s.turns++
 		}

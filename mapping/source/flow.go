@@ -30,12 +30,14 @@ func NewFlow(resolver *Resolver) *Flow {
 	return &Flow{resolver: resolver, root: flow.Root(), modules: map[*module]flowModule{}}
 }
 
-// Call takes a record's path and code address. It returns nil if nothing is known of the call.
+// Call takes a record's path and code address. It returns nil unless the whole path is known, since any
+// caller that is missing may have the outermost loop.
 func (f *Flow) Call(ring int, id uint32, code uint64) *flow.Call {
-	addresses := []uint64{code}
-	if sent := f.resolver.paths.sent[ring]; int(id) < len(sent) && sent[id] != nil {
-		addresses = sent[id].addresses[max(0, slices.Index(sent[id].addresses, code)):]
+	sent := f.resolver.paths.sent[ring]
+	if int(id) >= len(sent) || sent[id] == nil || sent[id].cut {
+		return nil
 	}
+	addresses := sent[id].addresses[max(0, slices.Index(sent[id].addresses, code)):]
 	call := f.root
 	for _, address := range slices.Backward(addresses) {
 		module := f.resolver.modules.around(address - 1)
