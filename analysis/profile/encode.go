@@ -203,7 +203,7 @@ func (w *writer) addLoops(t *timeline, limit int) {
 	for _, sum := range t.tallies {
 		if p := sum.at; p != nil && p.pace.count >= minLoopCount {
 			longest = max(longest, p.pace.last-p.pace.first)
-			if 2*p.pace.steady >= p.pace.count && p.Site != nil && p.Site.File != "" && p.Site.Line > 0 {
+			if p.pace.isSteady() && p.Site != nil && p.Site.File != "" && p.Site.Line > 0 {
 				loops = append(loops, p)
 			}
 		}

@@ -5,15 +5,17 @@ package profile
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/omptel/omptel/event"
 	"github.com/omptel/omptel/pool"
 )
 
-// A loop that was found is not the program's main loop if the run goes on after it for so many times as
-// long, and for at least leastAfterLoop.
-const afterLoopFactor, leastAfterLoop = 20, int64(time.Second)
+// A loop that was found may be only one that reads the input or writes the results. It is not the main loop
+// if the run goes on after it for afterLoopFactor times as long, or if another loop, in which no steps were
+// found, runs for otherLoopFactor times as long. Times under leastOutsideLoop do not count.
+const afterLoopFactor, otherLoopFactor, leastOutsideLoop = 20, 2, int64(time.Second)
 
 // BeginSteps takes what begins the steps from now on, and the starts of those that it has begun already.
 func (r *Recorder) BeginSteps(origin event.StepOrigin, starts []int64) {
@@ -142,9 +144,19 @@ func (r *Recorder) mainSteps(now int64) *steps {
 	if r.longest != nil && r.longest.length() > s.length() {
 		s = r.longest
 	}
-	after := cmp.Or(r.timeline.finalized, now) - s.lastStart
-	if s.count == 0 || s.origin.Loop != 0 && s.start == 0 && after > max(afterLoopFactor*s.length(), leastAfterLoop) {
+	if s.count == 0 || s.origin.Loop != 0 && s.start == 0 && r.timeline.isMinor(s, now) {
 		return nil
 	}
 	return s
+}
+
+// isMinor says that a loop which was found, and has ended, is not the main loop.
+func (t *timeline) isMinor(s *steps, now int64) bool {
+	if cmp.Or(t.finalized, now)-s.lastStart > max(afterLoopFactor*s.length(), leastOutsideLoop) {
+		return true
+	}
+	return slices.ContainsFunc(t.points, func(p *point) bool {
+		return p != nil && p.pace.isSteady() && (p.pace.last < s.firstStart || p.pace.first > s.lastStart) &&
+			p.pace.last-p.pace.first > max(otherLoopFactor*s.length(), leastOutsideLoop)
+	})
 }

@@ -230,6 +230,30 @@ func TestEachUntracedStepIsGivenOnceAndThoseOfAMistakeNever(t *testing.T) {
 	expect.Equal(t, "steps", r.FoundSteps(1600), 15)
 }
 
+func TestAFoundLoopIsNotTheMainOneBesideAMuchLongerOne(t *testing.T) {
+	const second = int64(1e9)
+	for _, c := range []struct {
+		name                string
+		before, after, want int64
+	}{{"alone", 0, 0, 11}, {"between short ones", 15, 15, 11}, {"after a long one", 30, 0, 0}, {"before a long one", 0, 30, 0}} {
+		p := newProgram()
+		run := func(line int, passes int64) (starts []int64) {
+			for range passes {
+				starts = append(starts, p.now)
+				p.kernel(line, second)
+			}
+			return starts
+		}
+		run(1, c.before)
+		p.now++
+		p.BeginSteps(event.StepOrigin{Loop: 1}, run(2, 11))
+		p.EndSteps(p.now)
+		run(3, c.after)
+		p.finish(t)
+		expect.Equal(t, c.name, p.FoundSteps(p.now), c.want)
+	}
+}
+
 func TestTheLastProfileReplacesOneOfTheSameMoment(t *testing.T) {
 	r := profile.New(1)
 	r.BeginSteps(event.StepOrigin{Loop: 1}, []int64{100, 200, 300})

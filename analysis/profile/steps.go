@@ -237,3 +237,6 @@ func (p *pace) beat(now, times int64) {
 	}
 	p.count, p.last, p.summed = p.count+times, now, times > 1
 }
+
+// isSteady says that the point ran often, and mostly at even intervals.
+func (p *pace) isSteady() bool { return p.count >= minLoopCount && 2*p.steady >= p.count }
