@@ -193,6 +193,23 @@ func (p *process) difference(extra part) HostPart {
 
 func (h HostPart) isWaiting() bool { return strings.HasPrefix(h.Kind, "MPI_") || h.Kind == Polling }
 
+// dropDisputedSteps forgets the steps that omptel found on some ranks, if it found none on another that ran to
+// its end. That rank's own calls have shown that the loop was a mistake.
+func dropDisputedSteps(world []*process) {
+	hasNone := func(p *process) bool {
+		isRank := p.inMPI > 0
+		return isRank && p.ended && !p.incomplete && p.measured != nil && p.measured.steps.Count == 0
+	}
+	if !slices.ContainsFunc(world, hasNone) {
+		return
+	}
+	for _, p := range world {
+		if m := p.measured; m != nil && m.steps.Source == event.StepsFound {
+			m.steps, m.extras, m.stepsAt = profile.Steps{}, nil, nil
+		}
+	}
+}
+
 // stepTimes returns nil for a run without steps.
 func stepTimes(processes []*process) *Steps {
 	var result Steps

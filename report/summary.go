@@ -39,6 +39,9 @@ func summarize(processes []*process, together *waits.Builder, byProcess bool) Ru
 		lines: map[lineKey]*lineSum{}, variables: map[string]*Variable{}, devices: map[int64]*Device{}, calls: newCallTree(byProcess),
 	}
 	s.functions, s.files = grouping{s.run.FunctionOf, map[saved.Site]*Group{}}, grouping{s.run.FileOf, map[saved.Site]*Group{}}
+	for _, world := range saved.Worlds(processes) {
+		dropDisputedSteps(world)
+	}
 	var whole saved.Window
 	for i, p := range processes {
 		if i == 0 || p.Run != processes[i-1].Run {

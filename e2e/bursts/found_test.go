@@ -70,6 +70,18 @@ func TestRanksThatNeverAllMeetHaveNoSteps(t *testing.T) {
 	expect.Equal(t, "steps", stepsIn(t, dir), reportedSteps{})
 }
 
+func TestCallsThatOnlyLookLikeStepsGiveNone(t *testing.T) {
+	t.Parallel()
+	for shape, callers := range map[string]string{"recursion": "on", "output": "on", "stages": "off"} {
+		t.Run(shape, func(t *testing.T) {
+			t.Parallel()
+			mpi := testkit.OpenMPI4
+			dir := mpi.Run(t, 2, mpi.Compile(t, "testdata/unclear.c", "-O0"), shape).Env("OMPTEL_FILE=%r.jsonl", "OMPTEL_CALLERS="+callers).MustRun().Dir
+			expect.Equal(t, "steps", stepsIn(t, dir), reportedSteps{})
+		})
+	}
+}
+
 func TestTheStepsOfAFortranProgramAreFound(t *testing.T) {
 	t.Parallel()
 	const source = "testdata/solver.f90"
