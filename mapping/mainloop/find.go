@@ -19,6 +19,8 @@ type choice struct {
 	body    *body
 	// isOutermost says that the code has no loop around this one.
 	isOutermost bool
+	// hasUnseenPasses says that this rank's own events show passes with no common event. Other ranks may not know.
+	hasUnseenPasses bool
 }
 
 // choose returns the outermost loop that repeats around the most frequent of the running places.
@@ -39,12 +41,11 @@ func (c *code) choose(h *history, running []track, log []Event) *choice {
 		switch busy := countWith(passes, busiest.place); {
 		case busy >= minPasses:
 			anchors := b.anchors(passes, running)
-			// The rank's own events may show passes that have no common one.
-			hasUnseenPasses := len(log) > len(h.sequence) && len(b.passes(placesOf(log))) > len(passes)+2
-			if anchors == nil || hasUnseenPasses || b.isLeftAndEntered(running, busiest) {
+			if anchors == nil || b.isLeftAndEntered(running, busiest) {
 				return nil
 			}
-			return &choice{anchors: anchors, body: b, isOutermost: i == 0}
+			hasUnseenPasses := len(log) > len(h.sequence) && len(b.passes(placesOf(log))) > len(passes)+2
+			return &choice{anchors: anchors, body: b, isOutermost: i == 0, hasUnseenPasses: hasUnseenPasses}
 		case busy > 1 || i+1 == len(loops):
 			return nil
 		}

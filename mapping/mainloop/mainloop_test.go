@@ -216,3 +216,14 @@ func BenchmarkSearch(b *testing.B) {
 		stepsOf(b, "[ABCDEFGH]", run)
 	}
 }
+
+func TestALoopThatOnlySomeRanksRejectStillHasItsNumberOnAll(t *testing.T) {
+	var numbers []int
+	for _, own := range []string{"", "rrr"} {
+		f := follow(t, "[r(S|)][AB]")
+		f.run(times(own+"S", 20)+times("AB", 100), 1)
+		f.finish()
+		numbers = append(numbers, f.loop.Number)
+	}
+	expect.Equal(t, "the main loop's number on each rank", numbers, []int{2, 2})
+}

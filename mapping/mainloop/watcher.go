@@ -92,8 +92,10 @@ type Watcher struct {
 	sum []Event
 
 	loop   *Loop
-	loops  int
 	change *Change
+	// loops counts the choices that the common events have given, and latest has the anchors of the last answer.
+	loops  int
+	latest []Place
 	// ended has an anchor of each loop in the log that has ended, and closed those of the earlier searches.
 	ended, closed []Place
 	// settled is nil while the search goes on.
@@ -212,7 +214,7 @@ func (w *Watcher) repeat(pass []Event, start int64) {
 
 func (w *Watcher) ask() {
 	running := w.common.running()
-	chosen := w.code.choose(&w.common, running, w.log)
+	chosen := w.number(w.code.choose(&w.common, running, w.log))
 	isRunning := func(place Place) bool {
 		return slices.ContainsFunc(running, func(t track) bool { return t.place == place })
 	}
@@ -233,6 +235,22 @@ func (w *Watcher) ask() {
 	if chosen != nil {
 		w.enter(*chosen)
 	}
+}
+
+// number counts a new choice, and returns nil if this rank rejects it. A rejected one counts too, so that
+// the next loop has the same number on all ranks.
+func (w *Watcher) number(chosen *choice) *choice {
+	if chosen == nil {
+		w.latest = nil
+		return nil
+	}
+	if !slices.Equal(chosen.anchors, w.latest) {
+		w.loops, w.latest = w.loops+1, chosen.anchors
+	}
+	if chosen.hasUnseenPasses {
+		return nil
+	}
+	return chosen
 }
 
 // endOf ends a loop's last step where something new first ran.
@@ -270,7 +288,6 @@ func (w *Watcher) retract() {
 }
 
 func (w *Watcher) enter(chosen choice) {
-	w.loops++
 	l := &Loop{Number: w.loops, choice: chosen, IsAnchored: true}
 	first := w.findOpener(l)
 	l.First = w.log[first].Place
