@@ -1,11 +1,13 @@
 package mainloop_test
 
 import (
+	"debug/elf"
 	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode"
 
+	"github.com/omptel/omptel/mapping/flow"
 	"github.com/omptel/omptel/mapping/flow/flowtest"
 	"github.com/omptel/omptel/mapping/mainloop"
 	"github.com/omptel/omptel/testkit/expect"
@@ -226,4 +228,15 @@ func TestALoopThatOnlySomeRanksRejectStillHasItsNumberOnAll(t *testing.T) {
 		numbers = append(numbers, f.loop.Number)
 	}
 	expect.Equal(t, "the main loop's number on each rank", numbers, []int{2, 2})
+}
+
+func TestALoopUnderCodeThatCannotBeReadIsNotTaken(t *testing.T) {
+	// The function has a call of five bytes, and a jump back to it.
+	function := flow.NewFunction(elf.EM_X86_64, []byte{0xe8, 0, 0, 0, 0, 0xeb, 0xf9}, 0x1000)
+	for caller, want := range map[*flow.Call][]steps{flow.Root(): {{"A", 50}}, flow.Root().Add(0x2000, nil, 0): nil} {
+		f := &follower{}
+		f.watcher.Locate('A', caller.Add(0x1005, function, 0))
+		f.run(times("A", 50), 1)
+		expect.Equal(t, "steps", f.finish(), want)
+	}
 }
