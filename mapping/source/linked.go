@@ -3,6 +3,7 @@ package source
 import (
 	"debug/elf"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -23,8 +24,9 @@ func (r *Resolver) IsLinked(address uint64) bool {
 			return nil
 		})
 	}
-	at, found := slices.BinarySearchFunc(module.linked, symbol{address: address - module.Bias}, byAddress)
-	return found || at > 0 && address-module.Bias-module.linked[at-1].address < uint64(module.linked[at-1].size)
+	offset := address - module.Bias
+	at := sort.Search(len(module.linked), func(n int) bool { return module.linked[n].address > offset })
+	return at > 0 && offset-module.linked[at-1].address < uint64(module.linked[at-1].size)
 }
 
 func (i *image) linkedVariables() (linked []symbol) {
