@@ -114,7 +114,7 @@ func TestTheHottestHostFunctionComesFirst(t *testing.T) {
 	if inGap.Samples != first.Samples || math.Abs(inRegion.Seconds-0.3) > 0.1 {
 		t.Errorf("the gap has %+v, and the parallel region %+v", inGap, inRegion)
 	}
-	for _, want := range []string{"Functions of host code (estimated)", fmt.Sprint("burn.c:", first.Line), " s in relax"} {
+	for _, want := range []string{"Functions of host code (estimated)", fmt.Sprint("burn.c:", first.Line), " s of CPU time in relax"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is not in %s", want, text)
 		}
