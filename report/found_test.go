@@ -46,7 +46,7 @@ func TestAnUnknownKindIsShownInItsOwnWords(t *testing.T) {
 	}
 	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses.")), 0), "1. cold cache of u at /src/app.c:7 (a fix saves 50 ns, 100.0% of the wall time)\n     Five misses.\n     Warm it\ufffd.\n")
 	expect.Contains(t, textOf(t, reportOf(t, rank(0, 5, "Five misses."), rank(1, 9, "Nine misses."), rank(2, 1, "A miss.")), 0),
-		"(a fix saves 150 ns, 100.0% of the wall time)\n     This happens in 3 processes, and these figures are from the one where it costs most. Nine misses.\n")
+		"(a fix saves 150 ns, 100.0% of the wall time)\n     This happens in 3 processes, and these figures are from the one where it costs most. Nine\n     misses.\n")
 }
 
 func TestASampledFindingSaysSo(t *testing.T) {
