@@ -13,6 +13,9 @@ type Handler interface {
 	Memory(c *MemoryChange)
 	// Call takes an MPI call that has ended.
 	Call(c *Call)
+	// Meeting takes each meeting that has an ID, with the times of its call. Those of a Call with Repeats come one
+	// by one, after the last event of that pass.
+	Meeting(m Meeting, start, end int64)
 	// ScopeBegin takes a step, an application span or a parallel region, before any event under it.
 	ScopeBegin(s *Scope)
 	// ScopeLeft takes a parallel region as soon as the host has left it.

@@ -18,6 +18,7 @@ func Join(stages ...any) Handler {
 		addIfFits(&j.surplus, stage)
 		addIfFits(&j.memory, stage)
 		addIfFits(&j.call, stage)
+		addIfFits(&j.meeting, stage)
 		addIfFits(&j.scopeBegin, stage)
 		addIfFits(&j.scopeLeft, stage)
 		addIfFits(&j.scopeEnd, stage)
@@ -58,8 +59,11 @@ type joined struct {
 	surplus  []interface {
 		Surplus(r *Region, op *Operation)
 	}
-	memory        []interface{ Memory(c *MemoryChange) }
-	call          []interface{ Call(c *Call) }
+	memory  []interface{ Memory(c *MemoryChange) }
+	call    []interface{ Call(c *Call) }
+	meeting []interface {
+		Meeting(m Meeting, start, end int64)
+	}
 	scopeBegin    []interface{ ScopeBegin(s *Scope) }
 	scopeLeft     []interface{ ScopeLeft(s *Scope) }
 	scopeEnd      []interface{ ScopeEnd(s *Scope) }
@@ -100,6 +104,12 @@ func (j *joined) Memory(c *MemoryChange) {
 func (j *joined) Call(c *Call) {
 	for _, stage := range j.call {
 		stage.Call(c)
+	}
+}
+
+func (j *joined) Meeting(m Meeting, start, end int64) {
+	for _, stage := range j.meeting {
+		stage.Meeting(m, start, end)
 	}
 }
 

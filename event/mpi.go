@@ -45,25 +45,13 @@ func (c *Call) OwnTime() int64 {
 // Meeting is a collective that no member finishes before all have begun it.
 type Meeting struct {
 	// ID is equal on all Size members, and unique in the launch. It is 0 where it is not certain.
-	// Size is 0 for a call that is no meeting.
+	// Size is 0 for a call that is no meeting, or that has Repeats.
 	ID   uint64
 	Size int32
 	// Work is the rank's time outside MPI since the communicator's last meeting. It is negative
-	// where that meeting was part of a sum or of a pause, so that its own time is not known.
+	// where that meeting was part of a pause, so that its own time is not known.
 	Work int64
 }
-
-// MeetingSpacing takes the length of the run so far, and gives the least time that one meeting of the sample
-// stands for. A meeting's chance to be sampled is at most its own interval divided by this. Each that is
-// sampled must be decoded by itself, so the start of a run is not sampled more densely than its first second.
-func MeetingSpacing(run int64) float64 {
-	const draws, leastRun = 512, 1e9
-	return max(float64(run), leastRun) / draws
-}
-
-// Lot is a number above 0 and up to 1 that looks random and is equal on all members. A meeting is
-// sampled if its lot is below its chance.
-func (m Meeting) Lot() float64 { return float64(int64(m.ID>>11+1)) / (1 << 53) }
 
 // Message describes what an MPI call moved.
 type Message struct {

@@ -13,8 +13,6 @@ type loop struct {
 	pass []shim.Record
 	// steps is how many steps begin in a pass.
 	steps int
-	// before is the time of the record before the passes that are about to be added up.
-	before int64
 }
 
 // Study chooses the cut: the record with which added-up passes begin. No event of the loop is open there,
@@ -72,10 +70,9 @@ func isIndependent(record *shim.Record) bool {
 // Foldable implements shim.Folder.
 func (f *Feed) Foldable(ring int, passes, now int64) (most, until int64) {
 	m, l := f.mapper, &f.loops[ring]
-	if until = f.keeper.QuietUntil(now); until <= now || !m.offload.IsIdle(ring) {
+	if until = f.keeper.QuietUntil(now); until <= now || !m.offload.IsIdle(ring) || !m.mpi.AllowsSum(ring, l.pass) {
 		return 0, until
 	}
-	passes = m.Foldable(ring, l.pass, passes)
 	if ahead := &m.steps.ahead; l.steps > 0 {
 		steps := ahead.steps[ahead.next:]
 		steps = steps[:min(len(steps), int(passes)*l.steps+1)]
@@ -84,7 +81,7 @@ func (f *Feed) Foldable(ring int, passes, now int64) (most, until int64) {
 		case found != nil && !found.loop.IsAnchored: // the next opener will not begin a step
 			quiet = 0
 		case ahead.areSkipped && m.steps.areUntraced():
-			quiet, l.before = int(passes)*l.steps, now
+			quiet = int(passes) * l.steps
 		case !m.steps.areUntraced():
 			quiet = f.keeper.QuietSteps(m.scopes.LastStep()+1, steps)
 		}
@@ -94,12 +91,16 @@ func (f *Feed) Foldable(ring int, passes, now int64) (most, until int64) {
 }
 
 // Folding implements shim.Folder.
-func (f *Feed) Folding(ring int, passes int64) {
+func (f *Feed) Folding(ring int, sum shim.Sum) {
+	f.mapper.mpi.BeginSum(sum)
 	switch l, s := &f.loops[ring], &f.mapper.steps; {
 	case l.steps == 0:
 	case s.ahead.areSkipped:
-		s.nextSum = evenSteps{count: passes * int64(l.steps), start: l.before}
+		s.nextSum = evenSteps{count: int64(sum.Passes * l.steps), start: sum.Start}
 	default:
-		s.ahead.fold(int(passes) * l.steps)
+		s.ahead.fold(sum.Passes * l.steps)
 	}
 }
+
+// Folded implements shim.Folder.
+func (f *Feed) Folded(sum shim.Sum) { f.mapper.mpi.EndSum(sum) }

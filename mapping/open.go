@@ -33,8 +33,3 @@ func (m *Mapper) Open(now int64) []event.Open {
 
 // Waited returns the time so far that the process has spent in MPI, polling included.
 func (m *Mapper) Waited() int64 { return m.timeline.Waited() }
-
-// Foldable says how many of a loop's next passes may be added up before one must be decoded singly.
-func (m *Mapper) Foldable(ring int, pass []shim.Record, passes int64) int64 {
-	return m.mpi.Foldable(ring, pass, passes)
-}

@@ -2,11 +2,7 @@ package shim
 
 // This file adds up passes of a loop, so that they are decoded as one.
 
-import (
-	"cmp"
-	"slices"
-	"time"
-)
+import "time"
 
 const (
 	// A pass is not added up if the time between two of its records is over unusualFactor times the
@@ -26,8 +22,9 @@ type Folder interface {
 	// Foldable says how many of the ring's next passes may be added up, and by when they must have ended.
 	// The record before them was at the time now.
 	Foldable(ring int, passes, now int64) (most, until int64)
-	// Folding comes just before the records that stand for so many passes.
-	Folding(ring int, passes int64)
+	// Folding comes just before the records that stand for several passes, and Folded just after them.
+	Folding(ring int, sum Sum)
+	Folded(sum Sum)
 }
 
 // Study is what a Folder makes of a loop.
@@ -57,8 +54,6 @@ type folding struct {
 	times, measures []column
 	// usualPass is the usual length of a whole one.
 	usualPass uint64
-	// summed counts the passes whose records are being handed over.
-	summed uint64
 }
 
 // Restudy is for when the Folder would now say something else of the loops.
@@ -89,7 +84,6 @@ func (r *Reader) fold(s *stream, consume func(*Entry)) {
 		if passes < 2 { // a sum of one would have no Repeats, and be taken for a single pass
 			return
 		}
-		r.Folder.Folding(s.next.Ring, int64(passes))
 		if r.deliverSum(s, passes, consume); passes < mostFolded {
 			return
 		}
@@ -236,8 +230,11 @@ func (r *Reader) deliverSum(s *stream, passes uint64, consume func(*Entry)) {
 		nanos = r.wallTime(time, nanos)
 		s.times[i].nanos = nanos
 	}
-	r.folded, s.summed, next.Repeats = s, passes, int64(passes-1)
-	r.announceSum(s)
+	r.sum = Sum{Passes: int(passes), Start: next.Nanos, End: s.times[len(s.times)-1].nanos, reader: r, stream: s}
+	if r.Folder.Folding(next.Ring, r.sum); r.OnSum != nil {
+		r.OnSum(r.sum)
+	}
+	next.Repeats = int64(passes - 1)
 	times, measures := s.times, s.measures
 	for i, word := s.Cut, uint64(0); i < s.Cut+len(l.pass); i++ {
 		record := &l.pass[i%len(l.pass)]
@@ -254,23 +251,7 @@ func (r *Reader) deliverSum(s *stream, passes uint64, consume func(*Entry)) {
 			next.Text = next.Text[:0]
 		}
 	}
-	r.folded, s.summed, next.Repeats = nil, 0, 0
+	r.Folder.Folded(r.sum)
+	r.sum, next.Repeats = Sum{}, 0
 	s.skipPasses(passes)
-}
-
-// Lengths takes the times of an event with Repeats while its records are handed over, and gives the
-// length that it had in each pass. The result is good until the next call, and empty for other times.
-func (r *Reader) Lengths(start, end int64) []int64 {
-	s := r.folded
-	if s == nil {
-		return nil
-	}
-	byNanos := func(c column, nanos int64) int { return cmp.Compare(c.nanos, nanos) }
-	from, starts := slices.BinarySearchFunc(s.times, start, byNanos)
-	to, ends := slices.BinarySearchFunc(s.times, end, byNanos)
-	r.lengths = r.lengths[:0]
-	for word := s.loop.word; starts && ends && uint64(len(r.lengths)) < s.summed; word += s.loop.width {
-		r.lengths = append(r.lengths, r.clock.nanosIn(s.word(word+s.times[to].word)-s.word(word+s.times[from].word)))
-	}
-	return r.lengths
 }

@@ -16,7 +16,8 @@ type foldAll struct{}
 
 func (foldAll) Study(int, []shim.Record) shim.Study                 { return shim.Study{} }
 func (foldAll) Foldable(_ int, passes, _ int64) (most, until int64) { return passes, math.MaxInt64 }
-func (foldAll) Folding(int, int64)                                  {}
+func (foldAll) Folding(int, shim.Sum)                               {}
+func (foldAll) Folded(shim.Sum)                                     {}
 
 const (
 	loopPasses = 1000

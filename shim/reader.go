@@ -51,7 +51,8 @@ type Reader struct {
 	// busiest is the most records that came to one ring since the Look before.
 	busiest uint64
 
-	folded      *stream
+	// sum is the one whose records are being handed over, if any.
+	sum         Sum
 	words       []uint64
 	lengths     []int64
 	marks       []Mark
@@ -119,6 +120,9 @@ func (r *Reader) Now() int64 { return r.clock.anchorNanos }
 
 // Nanos converts a recent reading of the records' clock to wall time.
 func (r *Reader) Nanos(ticks uint64) int64 { return r.clock.nanos(ticks) }
+
+// FromMonotonic converts a recent reading of CLOCK_MONOTONIC to wall time.
+func (r *Reader) FromMonotonic(nanos int64) int64 { return nanos + r.clock.wallOffset }
 
 // Damaged counts the records and tallies that were found overwritten.
 func (r *Reader) Damaged() int64 { return r.damaged }

@@ -6,12 +6,13 @@ import (
 	"runtime/debug"
 )
 
-// keepHeapSmall trades a few more collections for memory: the pipeline makes next to no garbage,
-// and a node has a sidecar for every rank. It waits for the first collection, since the setting
-// also lowers the heap at which that comes, and a short run should need none.
+// keepHeapSmall trades a few more collections for memory: the pipeline makes next to no garbage, and a node
+// has a sidecar for every rank. The setting also scales the heap at which the first collection comes. So it
+// is high until then, because the first spans make about 6 MB, and a short run should need no collection.
 func keepHeapSmall() {
-	const growthPercent = 10
+	const firstAt8MB, growthPercent = 200, 10
 	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(firstAt8MB)
 		runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, growthPercent)
 	}
 }

@@ -87,7 +87,7 @@ func newPipeline(reader *shim.Reader, cfg config.Config, out *exporter.Exporter,
 		h.Lengths = reader.Lengths
 	}
 	p.mapper = mapping.New(mapping.Options{
-		Handler: event.Join(&p.waits, &p.cores, &p.heartbeat, p.analysis, p.devices, recorder, p.followHostCode(), p.builder, controls{p: p, cfg: cfg}),
+		Handler: event.Join(&p.waits, &p.waits.meetings, &p.cores, &p.heartbeat, p.analysis, p.devices, recorder, p.followHostCode(), p.builder, controls{p: p, cfg: cfg}),
 		Start:   reader.Start(), Nanos: reader.Nanos, Notify: announce, Damaged: reader.Damaged, StepLine: p.stepLine,
 		FindSteps: cfg.FindSteps, Steps: stepWatcher{recorder, p.builder, &p.heartbeat}, HasPeers: cfg.Launch.Size > 1,
 	})

@@ -69,7 +69,6 @@ func (w *waits) Call(c *event.Call) {
 	w.traffic.Add(c)
 	if !c.Listening {
 		w.ran(c.Site, c.End)
-		w.meetings.Add(c)
 	}
 }
 

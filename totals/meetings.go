@@ -13,9 +13,9 @@ const keptMeetings = 256
 // since the one before. Members share the id and nearly that time, so they keep the same ones
 // without talking, and a few long steps are not lost among many short ones.
 type Meetings struct {
-	kept           []KeptMeeting
-	threshold      float64
-	start, lastEnd int64
+	kept      []KeptMeeting
+	threshold float64
+	lastEnd   int64
 }
 
 // KeptMeeting is one of the sample.
@@ -26,30 +26,22 @@ type KeptMeeting struct {
 	interval, priority float64
 }
 
-// Add takes any call.
-func (m *Meetings) Add(c *event.Call) {
-	if c.Meeting.Size == 0 || c.Incomplete || c.Error != "" {
+// Meeting implements event.Handler.
+func (m *Meetings) Meeting(meeting event.Meeting, start, end int64) {
+	interval := float64(max(1, end-cmp.Or(m.lastEnd, start-max(0, meeting.Work))))
+	m.lastEnd = end
+	// The lot lies above 0 and up to 1, looks random, and is equal on all members.
+	lot := float64(int64(meeting.ID>>11+1)) / (1 << 53)
+	if meeting.Work < 0 || interval <= m.threshold*lot {
 		return
 	}
-	if m.start == 0 {
-		m.start, m.lastEnd = c.Start, c.Start-max(0, c.Meeting.Work)
-	}
-	interval := float64(max(1, c.End-m.lastEnd))
-	m.lastEnd = c.End
-	// A meeting with a smaller chance than this may be hidden in a sum, so none may count on being seen.
-	m.threshold = max(m.threshold, event.MeetingSpacing(c.End-m.start))
-	priority := interval / c.Meeting.Lot()
-	if c.Meeting.ID == 0 || c.Meeting.Work < 0 || priority <= m.threshold {
-		return
-	}
-	m.kept = append(m.kept, KeptMeeting{Meeting: c.Meeting, interval: interval, priority: priority})
+	m.kept = append(m.kept, KeptMeeting{Meeting: meeting, interval: interval, priority: interval / lot})
 	if len(m.kept) == 2*keptMeetings {
 		m.trim()
 	}
 }
 
 func (m *Meetings) trim() {
-	m.kept = slices.DeleteFunc(m.kept, func(kept KeptMeeting) bool { return kept.priority <= m.threshold })
 	if len(m.kept) > keptMeetings {
 		slices.SortFunc(m.kept, func(a, b KeptMeeting) int { return cmp.Compare(b.priority, a.priority) })
 		m.threshold, m.kept = m.kept[keptMeetings].priority, m.kept[:keptMeetings]

@@ -20,7 +20,7 @@ func TestASampleOfMeetingsKeepsTheLongOnesAndAddsUp(t *testing.T) {
 			work = long
 		}
 		now += work
-		meetings.Add(&event.Call{Timing: event.Timing{Start: now, End: now}, Meeting: event.Meeting{ID: random.Uint64(), Size: 2, Work: work}})
+		meetings.Meeting(event.Meeting{ID: random.Uint64(), Size: 2, Work: work}, now, now)
 	}
 	longOnes, sum := 0, 0.0
 	for _, m := range meetings.Sample() {

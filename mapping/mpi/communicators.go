@@ -33,7 +33,7 @@ type communicator struct {
 	meetings uint64
 	worked   int64
 	users    users
-	// untimed says that its last meeting stood for many, or came during a pause.
+	// untimed says that its last meeting came during a pause.
 	untimed bool
 	// collected says that its last collective brought data to a root.
 	collected bool

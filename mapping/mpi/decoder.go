@@ -44,7 +44,7 @@ type Decoder struct {
 	matched   map[uint64]event.Message // by MPI_Message
 	comms     communicators
 	pollRuns  map[uint64]pollRun
-	cadence   cadence
+	moments   []moment
 	out       event.Call
 	// probed is how long each ring's thread has polled or probed for the message that it receives next.
 	probed []int64
@@ -83,6 +83,8 @@ type openCall struct {
 	buffers         shim.MPIBuffers
 	fetched         event.Message
 	meeting         event.Meeting
+	// moment is the index of its begin, in an added-up pass.
+	moment int
 	// betweenPolls is event.Call.BetweenPolls.
 	betweenPolls int64
 	// paused says that it only keeps the counts true, and crowded that any of its messages may
@@ -185,7 +187,7 @@ func (p *Decoder) beginCall(e *shim.Entry) {
 	if !call.polls {
 		p.enter(call)
 	}
-	call.meeting = p.meet(call)
+	p.beginMeeting(call)
 
 	switch call.role {
 	case shim.RoleSend:
@@ -230,6 +232,7 @@ func (p *Decoder) endCall(call *openCall, e *shim.Entry) {
 			p.emitCall(call)
 		}
 	}
+	p.endMeeting(call, out)
 	p.closeCall(call)
 	if p.comms.full && !p.comms.warned {
 		p.comms.warned = true

@@ -55,12 +55,17 @@ type users struct {
 	used, shared bool
 }
 
-// isInOrder says whether the call has a known place among the users' calls. A sum of many calls has
-// none, and neither has another thread's call, which may have come in the middle of a sum.
-func (p *Decoder) isInOrder(u *users, call *openCall) bool {
+// keepsOrder says whether the users' calls are decoded in their true order. With several threads they may
+// not be, since one thread's call may have come in the middle of another's sum.
+func (p *Decoder) keepsOrder(u *users, call *openCall) bool {
 	u.shared = u.shared || u.used && u.ring != call.ring
 	u.ring, u.used = call.ring, true
-	return call.times == 1 && (!u.shared || !p.summing)
+	return !u.shared || !p.summing
+}
+
+// isInOrder says whether the call has a known place among the users' calls. A sum of many calls has none.
+func (p *Decoder) isInOrder(u *users, call *openCall) bool {
+	return p.keepsOrder(u, call) && call.times == 1
 }
 
 // send is a message on its way out of an open call.
