@@ -162,7 +162,7 @@ static bool unbind_weak(const struct module *module, void *state) {
     return false;
   }
   for (const struct relocations *r = module->relocations; r < module->relocations + 2; r++) {
-    for (size_t i = 0; r->first != NULL && i < r->bytes / sizeof *r->first; i++) {
+    for (size_t i = r->nameless; r->first != NULL && i < r->bytes / sizeof *r->first; i++) {
       const ElfW(Sym) *symbol = &module->symbols[ELF64_R_SYM(r->first[i].r_info)];
       const char *name = module->names + symbol->st_name;
       void **slot = (void **)(module->base + r->first[i].r_offset);

@@ -41,6 +41,9 @@ static void read_dynamic_section(struct module *module, const ElfW(Dyn) * entry)
     case DT_PLTRELSZ:
       module->relocations[entry->d_tag == DT_PLTRELSZ].bytes = value;
       break;
+    case DT_RELACOUNT:
+      module->relocations[0].nameless = value;
+      break;
     default:
       break;
     }

@@ -20,6 +20,7 @@ struct module {
   struct relocations {
     const ElfW(Rela) * first;
     size_t bytes;
+    size_t nameless; // so many come first and name no symbol: in libLLVM, hundreds of thousands
   } relocations[2];
 };
 
