@@ -13,8 +13,8 @@ type Handler interface {
 	Memory(c *MemoryChange)
 	// Call takes an MPI call that has ended.
 	Call(c *Call)
-	// Meeting takes each meeting that has an ID, with the times of its call. Those of a Call with Repeats come one
-	// by one, after the last event of that pass.
+	// Meeting takes each meeting that has an ID, with the times of its call, unless that call failed, only listened
+	// or came in a pause. The meetings of a Call with Repeats come one by one, after the last event of that pass.
 	Meeting(m Meeting, start, end int64)
 	// ScopeBegin takes a step, an application span or a parallel region, before any event under it.
 	ScopeBegin(s *Scope)

@@ -15,7 +15,7 @@ type moment struct {
 	// waited is what the timeline said at that time.
 	time, waited int64
 	begins       attendance
-	// ends is the index of the moment at which the call began, if it counts as a meeting's end. Otherwise it is 0.
+	// ends is the index of the moment at which the call began. It is 0 for a begin, and for a call whose meeting does not count.
 	ends int
 
 	column int
@@ -39,15 +39,25 @@ func canBeSummed(role shim.MPIRole) bool {
 
 // AllowsSum says whether a ring's next passes may be added up.
 func (p *Decoder) AllowsSum(ring int, pass []shim.Record) bool {
+	if p.innermost(ring) != nil {
+		return false
+	}
+	hasCalls, mayMeet := false, false
 	for i := range pass {
 		if record := &pass[i]; record.Kind == shim.RecordMPIBegin && p.knows(record.Code) {
-			if !canBeSummed(p.functions[record.Code].role) {
+			f := &p.functions[record.Code]
+			if !canBeSummed(f.role) {
 				return false
 			}
-			p.summing = true
+			hasCalls, mayMeet = true, mayMeet || f.gathering > loosely
 		}
 	}
-	return p.innermost(ring) == nil
+	// While another thread holds the rank up, a meeting's work depends on more than this ring's times.
+	if mayMeet && slices.ContainsFunc(p.open, func(call *openCall) bool { return call.stay != nil && !call.stay.Listening }) {
+		return false
+	}
+	p.summing = p.summing || hasCalls
+	return true
 }
 
 // BeginSum comes before the records of an added-up pass.

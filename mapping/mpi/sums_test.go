@@ -114,7 +114,7 @@ func TestSumsGiveEveryMeetingItsOwnWorkAndTimes(t *testing.T) {
 				functions = append(functions, r.random.Int32N(callBroadcast+1))
 			}
 			r.random.Shuffle(len(functions), func(i, j int) { functions[i], functions[j] = functions[j], functions[i] })
-			if seed%4 == 0 { // another thread waits all along
+			if seed%4 == 0 { // another thread listens all along
 				r.begin(1, callWait)
 			}
 			r.loop(passes, functions...)
@@ -127,6 +127,27 @@ func TestSumsGiveEveryMeetingItsOwnWorkAndTimes(t *testing.T) {
 			t.Fatalf("seed %d: %d meetings, and %d of %d calls were decoded", seed, len(want.meetings), got.decoded, want.decoded)
 		}
 		expect.Equal(t, "meetings", got.meetings, want.meetings)
+	}
+}
+
+func TestAnotherThreadsCallInTheMiddleOfALoopLeavesTheMeetingsAsTheyAre(t *testing.T) {
+	for _, other := range []int32{callSend, callWait} {
+		play := func(allowsSums bool) []timedMeeting {
+			r, pass := newRingRank(1, allowsSums), 0
+			r.memory.Repeat(0, 300, func() {
+				r.begin(0, callSend)
+				r.end(0)
+				r.begin(0, callBarrier)
+				if pass++; pass == 100 {
+					r.begin(1, other)
+				}
+				r.end(0)
+				r.put(0, shim.Record{Kind: shim.RecordLent}) // which is not on the timeline
+			})
+			r.read(t)
+			return r.meetings
+		}
+		expect.Equal(t, "meetings", play(true), play(false))
 	}
 }
 
