@@ -146,9 +146,9 @@ func (n *narrowing) asUpdates(item *event.Item, direction string) string {
 	array, lower := match[1], strings.TrimSpace(match[2])
 	var list []string
 	for _, s := range n.sections {
-		start, length := "0", fmt.Sprintf("%d/sizeof %s[0]+1", s.end-1, array)
+		start, length := "0", fmt.Sprintf("%d/sizeof(%s[0])+1", s.end-1, array)
 		if s.start > 0 {
-			start = fmt.Sprintf("%d/sizeof %s[0]", s.start, array)
+			start = fmt.Sprintf("%d/sizeof(%s[0])", s.start, array)
 			length += "-" + start
 		}
 		if lower != "" && lower != "0" {

@@ -239,3 +239,14 @@ func TestAWaitFromASampleIsCalledAnEstimate(t *testing.T) {
 		expect.Equal(t, "a note", strings.Contains(wordsOf(t, tr.end()), "estimated from a sample"), sampled)
 	}
 }
+
+func TestTheAnswerTellsCopiesFromTheirKernel(t *testing.T) {
+	tr := single()
+	tr.region("target", 7, func() {
+		for range 5 {
+			tr.move("transfer_to_device", 7, "u", 1<<20, false)
+		}
+		tr.launch(7, time.Microsecond)
+	})
+	expect.Contains(t, wordsOf(t, tr.end()), "in the copies for the kernel at app.c:7")
+}

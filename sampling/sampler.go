@@ -94,8 +94,8 @@ func (s *Sampler) Problem() string {
 	case t.obstacle != nil:
 		return fmt.Sprintf("has threads whose host code was not sampled, because %s", t.obstacle.Reason)
 	case t.rested >= time.Second:
-		return fmt.Sprintf("has threads whose host code was not sampled for about %.0f s. They had more than %d context switches a second, "+
-			"and sampling would have slowed them", t.rested.Seconds(), maxSwitchRate)
+		return fmt.Sprintf("was not sampled for about %.0f s on one or more of its threads. With over %d context switches a second, "+
+			"sampling would have slowed them", t.rested.Seconds(), maxSwitchRate)
 	case s.lost > 0:
 		return fmt.Sprintf("lost %d samples of host code, because the sidecar did not read them in time", s.lost)
 	}

@@ -196,7 +196,7 @@ func (d *dispatcher) announceFolding() {
 		d.options.Notify("OMPTEL_DISK_LIMIT is nearly reached: further spans are folded into sums, and totals stay exact")
 	case !closed && !d.announcedRate && !d.options.OutliersOnly:
 		d.announcedRate = true
-		d.options.Notify(fmt.Sprintf("more than %.4g spans a second: the rest are folded into sums, and totals stay exact "+
-			"(OMPTEL_SPAN_RATE=unlimited sends every span)", d.folder.rate))
+		d.options.Notify(fmt.Sprintf("this process makes more spans than its allowance of %.4g a second, so the rest are folded into sums; "+
+			"totals stay exact, and OMPTEL_SPAN_RATE=unlimited sends every span", d.folder.rate))
 	}
 }

@@ -168,7 +168,7 @@ func startJob(t *testing.T, extension string, size int) (*watcher, []*rank) {
 func TestAJobRunsDeadlocksAndIsKilled(t *testing.T) {
 	for _, extension := range []string{".jsonl", ".jsonl.gz"} {
 		w, job := startJob(t, extension, 2)
-		w.expect(12*second, status.Running, "app on 2 ranks, run r", "Step 200, at 5 steps a second; earlier 20 steps a second",
+		w.expect(12*second, status.Running, "app on 2 ranks, run r", "Step 200, at 5 steps a second. Earlier it made 20 steps a second",
 			"Last heard from 2.0 s ago", "Lately: 100% target a.c:3")
 		for i, r := range job {
 			r.append(r.line(r.span(spans.RoleOpen, 11*second, 16*second, receiving(1-i))))
@@ -177,7 +177,7 @@ func TestAJobRunsDeadlocksAndIsKilled(t *testing.T) {
 		for i, r := range job { // by now the notices are far back in the files
 			r.beat(time.Hour, 204, receiving(1-i), since(11*second))
 		}
-		w.expect(time.Hour+11*second, status.Stalled, "Step 204; earlier", "deadlock")
+		w.expect(time.Hour+11*second, status.Stalled, "Step 204. Earlier it made", "waiting for one another", "deadlock")
 		w.expect(time.Hour+13*second, status.Silent, "killed together with its sidecar", "deadlock")
 		for _, r := range job {
 			r.end(time.Hour+second, attributes{spans.KeyExitSignal: "SIGTERM"})

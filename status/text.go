@@ -71,7 +71,7 @@ func (r Run) stepSentence() string {
 		text += ", at " + pace(r.Pace)
 	}
 	if r.EarlierPace > 0 {
-		text += "; earlier " + pace(r.EarlierPace)
+		text += ". Earlier it made " + pace(r.EarlierPace)
 	}
 	return text + "."
 }

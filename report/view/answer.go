@@ -72,6 +72,7 @@ func (v runView) bounds() []bound {
 	kernels := v.lineBound("kernels", "tune that kernel, or run it less often.", func(l *report.Line) report.Duration { return l.Kernels.Time })
 	copies := v.lineBound("copying and allocating", "keep the data of that line on the device, or move less of it.",
 		func(l *report.Line) report.Duration { return l.Transfers().Time + l.Allocations.Time })
+	copies.where = strings.Replace(copies.where, "in ", "in the copies for ", 1)
 	mpi := v.lineBound("MPI", "make that call less often, or overlap it with work.",
 		func(l *report.Line) report.Duration { return pick(!report.StartsOrEndsMPI(l.Construct), l.MPI.Time) })
 	mpi.join(v.hostBound("", "", report.Polling))

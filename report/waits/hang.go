@@ -329,7 +329,11 @@ func describeGroup(group []*state, live bool) string {
 	if live {
 		text += " or more"
 	}
-	if len(awaited) > 0 {
+	switch {
+	case len(awaited) == 0:
+	case len(ranks) > 1 && slices.Equal(slices.Compact(slices.Sorted(slices.Values(awaited))), slices.Sorted(slices.Values(ranks))):
+		text += ", waiting for one another"
+	default:
 		text += ", waiting for " + RankList(awaited)
 	}
 	return text + "."

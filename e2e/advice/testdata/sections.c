@@ -149,7 +149,7 @@ void update_fetches_too_much(void) {
     OMP(target)
     advance(a + at, PART);
     BEFORE(target update from(a[at:N]))
-    AFTER(target update from(a[(at)+0:4095/sizeof a[0]+1]))
+    AFTER(target update from(a[(at)+0:4095/sizeof(a[0])+1]))
     host_reads(a, 2 * N);
   }
 }
