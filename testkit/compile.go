@@ -184,10 +184,11 @@ func Example(t testing.TB, target string, settings ...string) string {
 	return dir
 }
 
-// CacheDir returns the folder under .cache/ that keeps one thing of some kind from run to run.
+// CacheDir returns the folder under .cache/ that keeps one thing of some kind from run to run. Programs hold
+// their sources' paths, so a checkout that was moved or copied starts afresh.
 func CacheDir(t testing.TB, kind, key string) string {
 	t.Helper()
-	dir := filepath.Join(Root(t), ".cache", kind, fmt.Sprintf("%.10x", sha256.Sum256([]byte(key))))
+	dir := filepath.Join(Root(t), ".cache", kind, fmt.Sprintf("%.10x", sha256.Sum256([]byte(Root(t)+key))))
 	Must(t, os.MkdirAll(dir, 0o755))
 	return dir
 }
