@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -172,6 +173,8 @@ func TestThreeEvenRanksOnOneCoreAreStarvedAndNothingElse(t *testing.T) {
 	}
 	expect.Contains(t, text, "Try first: give the program more cores")
 	if !strings.Contains(text, "Its cgroup") { // The tests' own container may be the tighter limit.
+		// Whether MPI's own threads count as busy too depends on how long they waited for the core.
+		text = regexp.MustCompile(`with \d+ busy threads `).ReplaceAllString(text, "")
 		expect.Contains(t, text, fmt.Sprintf("3 processes share 1 core: the affinity mask allows core %d,", core), "--bind-to core")
 	}
 }

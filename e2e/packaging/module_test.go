@@ -147,7 +147,8 @@ func TestModuleLeavesNoFileWhenTheGatewayIsDown(t *testing.T) {
 	receiver := testkit.StartReceiver(t, testkit.ReceiverOptions{})
 	receiver.SetHook(testkit.Hang)
 	s.configure("OMPTEL_EXIT_TIMEOUT=200ms\nOTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.Endpoint(testkit.GRPC))
-	result := s.loaded(testkit.Compile(t, "testdata/bystander.c")).Run()
+	// testkit's own long timeout would prevail over the site's.
+	result := s.loaded(testkit.Compile(t, "testdata/bystander.c")).Env("OMPTEL_EXIT_TIMEOUT").Run()
 	if files, _ := os.ReadDir(result.Dir); len(files) > 0 || result.ExitCode != 7 || len(result.Notices()) == 0 {
 		t.Errorf("want a notice of the loss and no file, got %v and %v", result, files)
 	}
