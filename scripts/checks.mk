@@ -60,7 +60,7 @@ format: ## Format the Go and C sources in place
 TEST_ENV = env -u MAKEFLAGS -u MAKELEVEL OMPTEL_TEST_PREFIX="$$(cd $(BUILD) && pwd)"
 # It ends with the numbers of tests that ran, failed and were skipped, and with the reason for each skip.
 run_suites = gotestsum=$$(scripts/go-tool gotestsum) && $(TEST_ENV) TEST_FLAGS=$(call quote,$(TEST_FLAGS)) \
-	"$$gotestsum" --format pkgname --raw-command -- scripts/test-suites $(1)
+	"$$gotestsum" --format pkgname --ignore-non-json-output-lines --raw-command -- scripts/test-suites $(1)
 
 test: ## Run the linters and the tests, except the slow ones and those that need a server or a GPU
 	@scripts/install-packages $(TEST_PACKAGES)
