@@ -46,7 +46,7 @@ func Command(t testing.TB, program string, args ...string) *Cmd {
 	return &Cmd{Exec: cmd, t: t}
 }
 
-// scratchDir differs from t.TempDir in that a sidecar that still writes there fails no test.
+// scratchDir differs from t.TempDir in that a process that still writes there fails no test.
 func scratchDir(t testing.TB) string {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "omptel-test-")
@@ -98,7 +98,8 @@ func (c *Cmd) MustRun() Result {
 	return result
 }
 
-// Start starts the program. If it is still running at the test's end, its group is killed.
+// Start starts the program. If it is still running at the test's end, its group is killed, and so
+// are its sidecars.
 func (c *Cmd) Start() *Process {
 	c.t.Helper()
 	p := &Process{Dir: c.Exec.Dir, cmd: c, outputs: scratchDir(c.t), done: make(chan struct{})}
@@ -110,6 +111,7 @@ func (c *Cmd) Start() *Process {
 			*stream = file
 		}
 	}
+	c.Env(p.mark())
 	Must(c.t, c.Exec.Start())
 	p.PID = c.Exec.Process.Pid
 	go func() {
@@ -121,6 +123,7 @@ func (c *Cmd) Start() *Process {
 			_ = syscall.Kill(-p.PID, syscall.SIGKILL) // it may have ended just now
 			<-p.done
 		}
+		p.killSidecars()
 	})
 	return p
 }

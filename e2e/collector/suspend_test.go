@@ -2,12 +2,8 @@ package collector
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -19,20 +15,8 @@ import (
 )
 
 // suspend stops the program and its sidecar for longer than the disk's 5 s, as preemption does.
-// The sidecar is the process that omptel's library started with this run's environment.
-func suspend(t *testing.T, program *testkit.Process, runID string) {
-	job := []int{program.PID}
-	folders, _ := filepath.Glob("/proc/[0-9]*")
-	for _, folder := range folders {
-		command, _ := os.ReadFile(folder + "/cmdline")
-		if !strings.Contains(string(command), "\x00export\x00") {
-			continue
-		}
-		if environment, _ := os.ReadFile(folder + "/environ"); strings.Contains(string(environment), runID+"\x00") {
-			pid, _ := strconv.Atoi(filepath.Base(folder))
-			job = append(job, pid)
-		}
-	}
+func suspend(t *testing.T, program *testkit.Process) {
+	job := append(program.Sidecars(), program.PID)
 	expect.Equal(t, "processes", len(job), 2)
 	for _, step := range []struct {
 		signal syscall.Signal
@@ -51,9 +35,8 @@ func TestSuspendingLosesNothingAndBlamesNothing(t *testing.T) {
 	t.Run("while it waits for the disk", func(t *testing.T) {
 		t.Parallel()
 		dir := t.TempDir()
-		runID := fmt.Sprint("OMPTEL_RUN_ID=", dir)
 		testkit.Must(t, syscall.Mkfifo(dir+"/pipe", 0o600))
-		program, input := pause(t, regions(t, 300, 1).Env(runID, "OMPTEL_FILE="+dir+"/pipe", "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=100"))
+		program, input := pause(t, regions(t, 300, 1).Env("OMPTEL_FILE="+dir+"/pipe", "OTEL_BSP_MAX_EXPORT_BATCH_SIZE=100"))
 		pipe, err := os.Open(dir + "/pipe")
 		testkit.Must(t, err)
 		defer pipe.Close()
@@ -61,7 +44,7 @@ func TestSuspendingLosesNothingAndBlamesNothing(t *testing.T) {
 			waiting, _ := unix.IoctlGetInt(int(pipe.Fd()), unix.TIOCINQ)
 			return waiting > 0
 		})
-		suspend(t, program, runID)
+		suspend(t, program)
 		_ = input.Close()
 		text, _ := io.ReadAll(pipe)
 		expect.Equal(t, "stderr", program.Wait().Stderr, "")
@@ -75,13 +58,12 @@ func TestSuspendingLosesNothingAndBlamesNothing(t *testing.T) {
 			<-resumed
 			return testkit.Reply{}
 		})
-		runID := fmt.Sprint("OMPTEL_RUN_ID=", t.TempDir())
 		program := regions(t, 10).To(r).
-			Env(runID, "OMPTEL_EXIT_TIMEOUT=4s", "OTEL_EXPORTER_OTLP_TIMEOUT=4000", "OTEL_BSP_SCHEDULE_DELAY=600000").Start()
+			Env("OMPTEL_EXIT_TIMEOUT=4s", "OTEL_EXPORTER_OTLP_TIMEOUT=4000", "OTEL_BSP_SCHEDULE_DELAY=600000").Start()
 		testkit.Eventually(t, "the request at exit", func() bool { return len(r.Requests()) > 0 })
 		func() {
 			defer close(resumed)
-			suspend(t, program, runID)
+			suspend(t, program)
 		}()
 		expect.Equal(t, "stderr", program.Wait().Stderr, "")
 		expect.Equal(t, "requests", len(r.Requests()), 1)
