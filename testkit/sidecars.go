@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -8,11 +9,13 @@ import (
 	"syscall"
 )
 
-// mark is a variable that only the processes of this command inherit. It is the way to find
+// mark is a variable that only the processes of this test inherit. It is the way to find
 // sidecars, which are nobody's children and leave the process group.
-func (p *Process) mark() string { return "TESTKIT_COMMAND=" + p.outputs }
+func (p *Process) mark() string {
+	return fmt.Sprintf("TESTKIT_TEST=%d-%s", os.Getpid(), p.cmd.t.Name())
+}
 
-// Sidecars returns the ids of the running sidecars of the program, and of all that it started.
+// Sidecars returns the ids of the running sidecars of all programs that this test has started.
 func (p *Process) Sidecars() (pids []int) {
 	folders, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
 	for _, folder := range folders {
