@@ -98,8 +98,8 @@ func (c *Cmd) MustRun() Result {
 	return result
 }
 
-// Start starts the program. If it is still running at the test's end, its group is killed, and so
-// are its sidecars.
+// Start starts the program. At the test's end, the program's group is killed if the program is still
+// running, and any sidecars that are left are killed too.
 func (c *Cmd) Start() *Process {
 	c.t.Helper()
 	p := &Process{Dir: c.Exec.Dir, cmd: c, outputs: scratchDir(c.t), done: make(chan struct{})}
@@ -111,7 +111,7 @@ func (c *Cmd) Start() *Process {
 			*stream = file
 		}
 	}
-	c.Env(p.mark())
+	c.Env(mark(c.t))
 	Must(c.t, c.Exec.Start())
 	p.PID = c.Exec.Process.Pid
 	go func() {
@@ -123,7 +123,7 @@ func (c *Cmd) Start() *Process {
 			_ = syscall.Kill(-p.PID, syscall.SIGKILL) // it may have ended just now
 			<-p.done
 		}
-		p.killSidecars()
+		killSidecars(c.t)
 	})
 	return p
 }

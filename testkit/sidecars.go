@@ -7,23 +7,24 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"testing"
 )
 
-// mark is a variable that only the processes of this test inherit. It is the way to find
-// sidecars, which are nobody's children and leave the process group.
-func (p *Process) mark() string {
-	return fmt.Sprintf("TESTKIT_TEST=%d-%s", os.Getpid(), p.cmd.t.Name())
+// mark is an environment variable that only this test's processes inherit. Sidecars are found by
+// the mark, because a sidecar is not the program's child and leaves the program's process group.
+func mark(t testing.TB) string {
+	return fmt.Sprintf("TESTKIT_TEST=%d-%s", os.Getpid(), t.Name())
 }
 
 // Sidecars returns the ids of the running sidecars of all programs that this test has started.
-func (p *Process) Sidecars() (pids []int) {
+func Sidecars(t testing.TB) (pids []int) {
 	folders, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
 	for _, folder := range folders {
-		// A process that has ended gives no text.
+		// The files of a process that has ended are empty or gone.
 		if command, _ := os.ReadFile(folder + "/cmdline"); !strings.Contains(string(command), "\x00export\x00") {
 			continue
 		}
-		if environment, _ := os.ReadFile(folder + "/environ"); strings.Contains(string(environment), p.mark()+"\x00") {
+		if environment, _ := os.ReadFile(folder + "/environ"); strings.Contains(string(environment), mark(t)+"\x00") {
 			pid, _ := strconv.Atoi(filepath.Base(folder))
 			pids = append(pids, pid)
 		}
@@ -31,17 +32,17 @@ func (p *Process) Sidecars() (pids []int) {
 	return pids
 }
 
-// WaitForSidecars is for reading all that a killed job leaves behind, since its sidecars outlive it.
-func (p *Process) WaitForSidecars() {
-	p.cmd.t.Helper()
-	Eventually(p.cmd.t, "the sidecars to end", func() bool { return len(p.Sidecars()) == 0 })
+// WaitForSidecars waits until this test's sidecars have ended. They go on writing after a job is killed.
+func WaitForSidecars(t testing.TB) {
+	t.Helper()
+	Eventually(t, "the sidecars to end", func() bool { return len(Sidecars(t)) == 0 })
 }
 
-// killSidecars lets a test remove its folders. A sidecar would write a removed trace file again.
-func (p *Process) killSidecars() {
-	p.cmd.t.Helper()
-	for _, pid := range p.Sidecars() {
+// killSidecars must come before a test's folders are removed, or a sidecar would restore its trace file.
+func killSidecars(t testing.TB) {
+	t.Helper()
+	for _, pid := range Sidecars(t) {
 		_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended just now
 	}
-	p.WaitForSidecars()
+	WaitForSidecars(t)
 }

@@ -16,7 +16,7 @@ import (
 
 // suspend stops the program and its sidecar for longer than the disk's 5 s, as preemption does.
 func suspend(t *testing.T, program *testkit.Process) {
-	job := append(program.Sidecars(), program.PID)
+	job := append(testkit.Sidecars(t), program.PID)
 	expect.Equal(t, "processes", len(job), 2)
 	for _, step := range []struct {
 		signal syscall.Signal

@@ -198,9 +198,8 @@ func TestTheFirstRankToDieComesFirst(t *testing.T) {
 	program, kernel := openMPI.CompileOffload(t, source, testkit.Naps(t)), marked(t, source, "KERNEL")
 	die := func(t *testing.T, program string, folded bool, fault, words string) answers {
 		launch := plant(t, program, folded, fault)
-		job := launch.Env("OMPI_MCA_odls_base_sigkill_timeout=0").Start()
-		job.Wait()
-		job.WaitForSidecars()
+		launch.Env("OMPI_MCA_odls_base_sigkill_timeout=0").Run()
+		testkit.WaitForSidecars(t)
 		run, text := launch.report(t)
 		if run.Failure == nil || run.Hang != nil || strings.Contains(text, "No findings") {
 			t.Fatalf("got %s", text)
@@ -256,7 +255,7 @@ func TestAHungJobSaysWhoWaitsForWhom(t *testing.T) {
 		time.Sleep(3 * time.Second) // a call counts as stuck once it has been open for a second
 		job.Signal(syscall.SIGTERM)
 		job.Wait()
-		job.WaitForSidecars()
+		testkit.WaitForSidecars(t)
 		run, text := launch.report(t)
 		if run.Hang == nil || run.Hang.Live || !run.Hang.Deadlock || len(run.Findings) > 0 {
 			t.Fatalf("got %s", text)

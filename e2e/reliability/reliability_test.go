@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -141,13 +139,8 @@ func sidecarOf(t *testing.T, program int) sidecar {
 	if rings == "" {
 		t.Fatal("the program has no rings")
 	}
-	paths, err := filepath.Glob("/proc/[0-9]*")
-	testkit.Must(t, err)
-	omptel, err := os.Stat(testkit.Omptel(t))
-	testkit.Must(t, err)
-	for _, path := range paths {
-		pid, _ := strconv.Atoi(filepath.Base(path))
-		if executable, err := os.Stat(path + "/exe"); err == nil && os.SameFile(executable, omptel) && ringsOf(pid) == rings {
+	for _, pid := range testkit.Sidecars(t) {
+		if ringsOf(pid) == rings {
 			process, err := os.FindProcess(pid) // a pidfd, which never leads to a later process
 			testkit.Must(t, err)
 			t.Cleanup(func() { _ = process.Kill() })
